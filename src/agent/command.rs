@@ -1,0 +1,96 @@
+//! Any command line as the agent: the prompt on stdin, the verdict on stdout.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Agent, Call, Conversation, Outcome, Verdict};
+use crate::error::{Failure, Hint};
+use crate::process::{self, Input, Tail};
+use crate::text;
+
+/// How far from the end of stdout a verdict is looked for.
+const VERDICT_WINDOW: usize = 1 << 20;
+
+pub struct AnyCommand {
+    /// The program alone: this goes into attestations, and the rest of the line may hold a key.
+    name: String,
+    script: String,
+}
+
+impl AnyCommand {
+    /// `program` is the first word of `setting`, and `find` looks it up.
+    pub fn new(setting: &str, program: &str, find: impl Fn() -> Result<PathBuf, Failure>) -> Result<Self> {
+        let mut script = setting.trim().to_owned();
+        // Only a path can be checked here: any other word may be the shell's own.
+        let is_path =
+            program.contains('/') && !program.contains(['=', '$', '~', '(', '`', ';', '<', '>', '|', '&']);
+        if is_path {
+            // A relative path means the user's copy, so a branch cannot swap its own agent.
+            let found = find()?;
+            if let Some(arguments) = script.strip_prefix(program) {
+                script = format!("{}{arguments}", shell_words::quote(&found.to_string_lossy()));
+            }
+        } else if program.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b)) {
+            let known = process::shell(r#"command -v -- "$0""#).arg(program).output()?.status.success();
+            if !known {
+                find()?;
+            }
+        }
+        let words = shell_words::split(setting)?;
+        let name = words.iter().find(|word| !word.contains('=')).and_then(|word| word.rsplit('/').next());
+        Ok(Self { name: name.unwrap_or("agent").to_owned(), script })
+    }
+}
+
+impl Agent for AnyCommand {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn how_to_answer(&self) -> &'static str {
+        "End your output with one JSON object of this shape, on lines of its own:"
+    }
+
+    fn command(&self, call: &Call) -> Command {
+        let mut command = process::shell(&self.script);
+        for (name, value) in [("GIT_TF_MODEL", &call.tuning.model), ("GIT_TF_EFFORT", &call.tuning.effort)] {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    fn conversation(&self, call: &Call) -> Box<dyn Conversation> {
+        Box::new(PlainText { prompt: call.prompt.to_owned(), stdout: Tail::keeping(VERDICT_WINDOW) })
+    }
+
+    fn remedy(&self) -> Hint {
+        Hint::tf("if the command itself is wrong", ["init", "--agent", "COMMAND"])
+    }
+}
+
+struct PlainText {
+    prompt: String,
+    stdout: Tail,
+}
+
+impl Conversation for PlainText {
+    fn open(&mut self, input: Input) {
+        input.send(std::mem::take(&mut self.prompt));
+    }
+
+    fn line(&mut self, line: &[u8]) -> Vec<String> {
+        self.stdout.push(line);
+        vec![text::from_output(line.trim_ascii_end())]
+    }
+
+    fn outcome(&self, unfinished: &[u8]) -> Option<Outcome> {
+        let output = self.stdout.text() + &text::from_output(unfinished);
+        let verdict = Verdict::find(output.trim_start_matches('\u{feff}'))?;
+        Some(verdict.map_or_else(|why| Outcome::Unanswered { why }, Outcome::Answered))
+    }
+}

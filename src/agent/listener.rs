@@ -1,0 +1,103 @@
+//! Passes an agent's output to its backend, the transcript and the user.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::transcript::Recorder;
+use super::{Conversation, Outcome};
+use crate::process::{Input, Stream, Tail, Watcher};
+use crate::report::{Report, Reporter};
+use crate::text;
+
+/// Cuts a stream into lines, in bounded memory.
+#[derive(Default)]
+struct Lines {
+    unfinished: Vec<u8>,
+}
+
+impl Lines {
+    const LONGEST: usize = 8 << 20;
+
+    fn push(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
+        let mut lines = Vec::new();
+        for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
+            let room = Self::LONGEST.saturating_sub(self.unfinished.len());
+            self.unfinished.extend(&piece[..piece.len().min(room)]);
+            if piece.ends_with(b"\n") {
+                lines.push(std::mem::take(&mut self.unfinished));
+            }
+        }
+        lines
+    }
+}
+
+pub struct Listener<'a> {
+    pub conversation: Box<dyn Conversation>,
+    recorder: Recorder,
+    reporter: &'a dyn Reporter,
+    on_spend: &'a mut dyn FnMut(f64) -> Result<()>,
+    stdout: Lines,
+    stderr: Lines,
+    pub last_words: Tail,
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(
+        conversation: Box<dyn Conversation>,
+        recorder: Recorder,
+        reporter: &'a dyn Reporter,
+        on_spend: &'a mut dyn FnMut(f64) -> Result<()>,
+    ) -> Self {
+        let (stdout, stderr) = Default::default();
+        Self { conversation, recorder, reporter, on_spend, stdout, stderr, last_words: Tail::keeping(4096) }
+    }
+
+    /// Ends the last line of each stream.
+    pub fn flush(&mut self) -> Result<()> {
+        if !self.stdout.unfinished.is_empty() {
+            self.output(Stream::Stdout, b"\n")?;
+        }
+        if !self.stderr.unfinished.is_empty() {
+            self.output(Stream::Stderr, b"\n")?;
+        }
+        Ok(())
+    }
+}
+
+impl Watcher for Listener<'_> {
+    fn started(&mut self, input: Input) {
+        self.conversation.open(input);
+    }
+
+    fn output(&mut self, stream: Stream, chunk: &[u8]) -> Result<()> {
+        let spent = self.conversation.dollars();
+        let shown: Vec<String> = match stream {
+            Stream::Stdout => {
+                self.recorder.raw(chunk)?;
+                self.stdout.push(chunk).iter().flat_map(|line| self.conversation.line(line)).collect()
+            }
+            Stream::Stderr => {
+                self.stderr.push(chunk).iter().map(|line| text::from_output(line.trim_ascii_end())).collect()
+            }
+        };
+        self.recorder.readable(&shown)?;
+        for line in shown.iter().filter(|line| !line.trim().is_empty()) {
+            self.last_words.push(format!("{}\n", text::shorten(line, 400)).as_bytes());
+            self.reporter.report(Report::Activity(line));
+        }
+        match self.conversation.dollars() {
+            Some(dollars) if Some(dollars) != spent => (self.on_spend)(dollars),
+            _ => Ok(()),
+        }
+    }
+
+    fn quiet(&mut self, since: Duration) {
+        self.conversation.quiet(since);
+    }
+
+    fn has_answered(&self) -> bool {
+        let outcome = self.conversation.outcome(&self.stdout.unfinished);
+        outcome.is_some_and(|outcome| !matches!(outcome, Outcome::Unanswered { .. }))
+    }
+}

@@ -1,0 +1,180 @@
+//! Calling a coding agent. Whatever it answers is a claim.
+
+mod claude;
+mod command;
+mod listener;
+mod prompt;
+mod transcript;
+mod verdict;
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+pub use prompt::Brief;
+pub use transcript::Transcript;
+pub use verdict::{Status, Verdict};
+
+use crate::error::{Failure, Hint};
+use crate::process::{self, Ending, Input, Limits, Site};
+use crate::report::Reporter;
+use crate::text;
+use crate::ticket::TicketId;
+use listener::Listener;
+
+/// An agent that keeps printing gets this many times the silence that would end it.
+const TIMEOUTS_PER_CALL: u32 = 4;
+
+#[derive(Clone, Default)]
+pub struct Tuning {
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+pub struct Call<'a> {
+    pub ticket: &'a TicketId,
+    pub prompt: &'a str,
+    pub site: Site<'a>,
+    pub tuning: &'a Tuning,
+    /// What one recipe may take, and so how long an agent has reason to be silent.
+    pub timeout: Duration,
+    pub dollars_left: f64,
+    pub transcript: &'a Transcript,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Outcome {
+    Answered(Verdict),
+    /// It ran and gave no usable answer. `why` completes "the agent …".
+    Unanswered {
+        why: String,
+    },
+    /// It could not work at all; trying again at once would not help.
+    Unavailable {
+        why: String,
+        said: Vec<String>,
+    },
+    UsageLimit {
+        resets_at: Option<jiff::Timestamp>,
+    },
+    OutOfMoney,
+    Interrupted,
+}
+
+pub struct Reply {
+    pub outcome: Outcome,
+    /// None if the agent reports no cost.
+    pub dollars: Option<f64>,
+    pub elapsed: Duration,
+    pub ending: Ending,
+}
+
+pub trait Agent {
+    fn name(&self) -> &str;
+
+    /// The prompt's sentence on where the verdict goes.
+    fn how_to_answer(&self) -> &'static str;
+
+    fn command(&self, call: &Call) -> Command;
+
+    fn conversation(&self, call: &Call) -> Box<dyn Conversation>;
+
+    /// The command that shows a person why the agent cannot work.
+    fn remedy(&self) -> Hint;
+}
+
+/// What a backend makes of its agent's stdout.
+pub trait Conversation {
+    fn open(&mut self, input: Input);
+
+    /// Returns what to show for this line.
+    fn line(&mut self, line: &[u8]) -> Vec<String>;
+
+    fn quiet(&mut self, _since: Duration) {}
+
+    /// How the call ends if nothing more comes. `unfinished` is a last line that has no newline yet.
+    fn outcome(&self, unfinished: &[u8]) -> Option<Outcome>;
+
+    fn dollars(&self) -> Option<f64> {
+        None
+    }
+}
+
+/// The agent that the `agent` setting names, once its program is known to exist.
+pub fn resolve(setting: Option<&str>, user_checkout: &Path) -> Result<Box<dyn Agent>> {
+    let Some(setting) = setting.or(installed()) else {
+        bail!(
+            Failure::error("no agent is set, and claude is not on PATH")
+                .hint("to do the work yourself", ["pickup", "ID"])
+                .hint("install Claude Code, or name another command", ["init", "--agent", "COMMAND"])
+        );
+    };
+    let words = shell_words::split(setting)
+        .map_err(|error| unusable(format!("the agent '{setting}' has a {error}")))?;
+    let program = words.first().map_or("", String::as_str);
+    let find = || {
+        which::which_in(program, std::env::var_os("PATH"), user_checkout)
+            .map_err(|_| unusable(format!("the agent '{program}' was not found, or is not executable")))
+    };
+    if let [only] = &words[..] {
+        match only.rsplit('/').next() {
+            Some("claude") => return Ok(Box::new(claude::Claude { program: find()? })),
+            Some(name @ ("codex" | "gemini")) => {
+                bail!(unusable(format!(
+                    "there is no adapter for {name}; it needs a whole command line that reads the prompt from stdin"
+                )))
+            }
+            _ => {}
+        }
+    }
+    Ok(Box::new(command::AnyCommand::new(setting, program, find)?))
+}
+
+/// The first agent on PATH that has an adapter.
+pub fn installed() -> Option<&'static str> {
+    which::which("claude").is_ok().then_some("claude")
+}
+
+fn unusable(why: String) -> Failure {
+    Failure::error(why).hint("install it, or name another", ["init", "--agent", "COMMAND"])
+}
+
+/// Has the agent implement a ticket. `on_spend` hears each new figure for the call's cost.
+pub fn call(
+    agent: &dyn Agent,
+    call: &Call,
+    reporter: &dyn Reporter,
+    on_spend: &mut dyn FnMut(f64) -> Result<()>,
+) -> Result<Reply> {
+    let mut command = agent.command(call);
+    call.site.enter_as_agent(&mut command, call.ticket, "implement");
+    let mut listener =
+        Listener::new(agent.conversation(call), call.transcript.record(call.prompt)?, reporter, on_spend);
+    // The margin lets an agent's own limit on a command strike first.
+    let limits = Limits::Agent { time: call.timeout * TIMEOUTS_PER_CALL, silence: call.timeout.mul_f64(1.1) };
+    let start = Instant::now();
+    let ending = process::supervise(command, limits, &mut listener)?;
+    listener.flush()?;
+    let unanswered = |why: String| Outcome::Unanswered { why };
+    let outcome = match (ending, listener.conversation.outcome(b"")) {
+        (Ending::Interrupted, _) => Outcome::Interrupted,
+        (_, Some(answer @ Outcome::Answered(_))) => answer,
+        (Ending::Silent(time), _) => {
+            unanswered(format!("was silent for {} and was ended", text::duration(time)))
+        }
+        (Ending::OutOfTime(time), _) => {
+            unanswered(format!("was still running after {} and was ended", text::duration(time)))
+        }
+        (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => Outcome::Unavailable {
+            why: format!("exited with code {code} and gave no answer"),
+            said: text::last_lines(&listener.last_words.text(), 8),
+        },
+        (_, Some(outcome)) => outcome,
+        (_, None) => unanswered("ended without an answer".into()),
+    };
+    Ok(Reply { outcome, dollars: listener.conversation.dollars(), elapsed: start.elapsed(), ending })
+}

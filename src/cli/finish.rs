@@ -1,0 +1,89 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::agent::Verdict;
+use crate::error::{Failure, Hint};
+use crate::flow::{self, Landing, Options, Project, Stop};
+use crate::ticket::{State, TicketId};
+use crate::{text, ui};
+
+/// Verify a ticket's branch as it stands, land it, and tidy up
+///
+/// No agent is called. If it is red, it exits with 3 and the work stays as it is.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The ticket [default: the one whose worktree this is]
+    id: Option<String>,
+    /// The answer of an agent that did the work ('-' for stdin); what it left uncommitted is committed
+    #[arg(long, value_name = "FILE")]
+    verdict: Option<PathBuf>,
+    /// Run the recipe and checks even if this tree has a result; after an earlier failure, a pass earns only Testing
+    #[arg(long)]
+    rerun: bool,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<()> {
+    let id = project.ticket(args.id.as_deref())?.id;
+    let verdict = args.verdict.as_deref().map(|file| read_verdict(file, &id)).transpose()?;
+    let options = Options {
+        rerun: args.rerun,
+        verdict_file: args.verdict.and_then(|file| file.canonicalize().ok()),
+        ..Options::default()
+    };
+    print(&id, flow::finish(project, &id, verdict, options)?)
+}
+
+fn read_verdict(file: &Path, id: &TicketId) -> Result<Verdict> {
+    let failure = |why: String| {
+        Failure::error(format!("cannot use the verdict in {}{why}", file.display()))
+            .hint("your own work needs none", ["finish", id.as_str()])
+    };
+    let bytes = std::fs::read(if file == "-" { Path::new("/dev/stdin") } else { file })
+        .with_context(|| failure(String::new()))?;
+    let found = Verdict::find(&text::from_file(&bytes))
+        .unwrap_or(Err("gave no JSON object on lines of its own".into()));
+    Ok(found.map_err(|why| failure(format!(": the agent {why}")))?)
+}
+
+pub fn print(id: &TicketId, stop: Stop) -> Result<()> {
+    let hint = |purpose: &str, command: &str| ui::hint(&Hint::tf(purpose, [command, id.as_str()]));
+    let (Stop::Landed(landing) | Stop::Already(landing) | Stop::Held(landing)) = &stop else {
+        hint("paused; to carry on", "flow");
+        return Ok(());
+    };
+    let Landing { ticket, trunk, green, dollars } = landing;
+    let Some(green) = green else { return ui::answer(format!("{id} is already {}", ticket.state)) };
+    let (merge, evidence) = (green.candidate.merge.short(), &green.evidence);
+    let size = [Some(evidence.size.to_string()), dollars.map(text::dollars)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", ");
+    let (headline, state) = match &stop {
+        Stop::Held(_) => (
+            format!("{id} is verified and held; it would land as {} ({size})", evidence.earns()),
+            evidence.earns(),
+        ),
+        Stop::Already(_) => {
+            (format!("{id} is already {}: it landed as {merge} ({size})", ticket.state), ticket.state)
+        }
+        _ => (
+            format!(
+                "{id} landed on {trunk} as {merge} ({size}) and is {}",
+                if ticket.state == State::Done { "done" } else { "in testing" }
+            ),
+            ticket.state,
+        ),
+    };
+    ui::answer(format!("{headline}\n{}", ui::evidence::describe(evidence, state == State::Testing)?))?;
+    if matches!(stop, Stop::Held(_)) {
+        hint("to look", "diff");
+        hint("to land it", "finish");
+    } else if state == State::Testing {
+        hint("to look", "diff");
+        ui::hint(&Hint::tf("if it is wrong", ["reject", id.as_str(), "REASON"]));
+        hint("if it is right", "accept");
+    }
+    Ok(())
+}

@@ -1,0 +1,22 @@
+use anyhow::Result;
+
+use super::args::AgentArgs;
+use crate::error::Hint;
+use crate::flow::{self, Project};
+use crate::ui;
+
+/// Call the agent once on a ticket that is picked up
+#[derive(clap::Args)]
+pub struct Args {
+    /// The ticket [default: the one whose worktree this is]
+    id: Option<String>,
+    #[command(flatten)]
+    agent: AgentArgs,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<()> {
+    let id = project.ticket(args.id.as_deref())?.id;
+    flow::implement(project, &id, args.agent.into())?;
+    ui::hint(&Hint::tf("to verify and land it", ["finish", id.as_str()]));
+    Ok(())
+}

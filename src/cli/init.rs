@@ -1,0 +1,71 @@
+use anyhow::Result;
+
+use super::args::Format;
+use crate::error::Hint;
+use crate::repo::local_files::INCLUDE_FILE;
+use crate::setup::{self, Choice, InitOptions, Source};
+use crate::{text, ui};
+
+/// Set git tf up in this repository
+///
+/// Finds trunk, the recipe and the agent, says what it chose, and stores that in git config under
+/// ticket-flow. What is already set is kept. Nothing is committed.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The recipe: a shell command that passes when the project is healthy
+    #[arg(long, value_name = "COMMAND")]
+    verify: Option<String>,
+    /// claude, or a command line that reads a prompt on stdin and prints a verdict
+    #[arg(long)]
+    agent: Option<String>,
+    /// What the ids of tickets start with [default: the project's name]
+    #[arg(long)]
+    prefix: Option<String>,
+    /// Say what would be chosen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(Args { verify, agent, prefix, dry_run, format }: Args) -> Result<()> {
+    let chosen = setup::init(InitOptions { verify, agent, prefix, dry_run })?;
+    if format.json {
+        return ui::answer_json(&chosen);
+    }
+    let mut lines = vec![line("Trunk", Some(&chosen.trunk)), line("Recipe", chosen.verify.as_ref())];
+    lines.extend(chosen.setup.as_ref().map(|setup| line("Setup", Some(setup))));
+    lines.extend([line("Agent", chosen.agent.as_ref()), line("Prefix", Some(&chosen.prefix))]);
+    if !chosen.included.is_empty() {
+        lines.push(format!("{:8}{}  (added to {INCLUDE_FILE})", "Copy", chosen.included.join(", ")));
+    }
+    ui::answer(lines.join("\n"))?;
+    if chosen.agent.is_none() {
+        ui::hint(&Hint::tf(
+            "you can do tickets by hand; for an agent, install Claude Code or run",
+            ["init", "--agent", "COMMAND"],
+        ));
+    }
+    if dry_run {
+        ui::hint(&Hint::tf("nothing was changed; to apply this", ["init"]));
+    } else if chosen.verify.is_none() {
+        ui::warn("without a recipe no agent starts and nothing lands");
+        ui::hint(&Hint::tf(
+            "name a command that passes when the project is healthy",
+            ["init", "--verify", "COMMAND"],
+        ));
+    } else {
+        ui::hint(&Hint::tf("to write a ticket", ["new", "TITLE", "--check", "COMMAND"]));
+    }
+    Ok(())
+}
+
+fn line(name: &str, choice: Option<&Choice>) -> String {
+    let Some(Choice { value, source }) = choice else { return format!("{name:8}none found") };
+    let why = match source {
+        Source::Given => "as given",
+        Source::Kept => "already set",
+        Source::Found(why) => why,
+    };
+    format!("{name:8}{}  ({why})", text::one_line(value))
+}

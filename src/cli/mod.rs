@@ -1,0 +1,123 @@
+//! The command line. One file a command: arguments in, one operation called, the result printed.
+
+mod abandon;
+mod accept;
+mod args;
+mod dep;
+mod diff;
+mod edit;
+mod finish;
+mod flow;
+mod implement;
+mod init;
+mod list;
+mod log;
+mod man;
+mod move_to;
+mod new;
+mod note;
+mod pickup;
+mod ready;
+mod reject;
+mod show;
+mod verify;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::error::{Failure, Kind};
+use crate::flow::Project;
+use crate::process;
+use crate::ui::{self, Narrator};
+
+const AFTER_HELP: &str = "\
+To start:
+  git tf init
+  git tf new \"Skip watering after rain\" --check \"make test-rain\"
+  git tf flow 1
+
+Exit codes:
+  0 done, 1 a limit or findings, 2 a person is needed, 3 blocked or refused,
+  4 error, 129 usage, 130 interrupted";
+
+/// Hand tickets to coding agents, and land only what was verified
+#[derive(Parser)]
+#[command(name = "git-tf", bin_name = "git tf", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    New(new::Args),
+    Flow(flow::Args),
+    List(list::Args),
+    Ready(ready::Args),
+    Show(show::Args),
+    Edit(edit::Args),
+    Note(note::Args),
+    Dep(dep::Args),
+    Move(move_to::Args),
+    Pickup(pickup::Args),
+    Implement(implement::Args),
+    Verify(verify::Args),
+    Finish(finish::Args),
+    Log(log::Args),
+    Diff(diff::Args),
+    Accept(accept::Args),
+    Reject(reject::Args),
+    Abandon(abandon::Args),
+    #[command(hide = true)]
+    Man(man::Args),
+    #[command(hide = true, name = process::WATCHDOG_COMMAND)]
+    EndMarked {
+        mark: String,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => {
+            ui::say(error.render().to_string().trim_end());
+            return Kind::Usage.exit_code().into();
+        }
+        Err(help) => help.exit(),
+    };
+    let Err(error) = dispatch(cli.command) else { return ExitCode::SUCCESS };
+    let failure = Failure::from(error);
+    ui::fail(&failure);
+    failure.kind.exit_code().into()
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    let narrator = Narrator::asking(matches!(&command, Command::Flow(args) if !args.yes));
+    let project = || Project::open(&narrator);
+    match command {
+        Command::Init(args) => init::run(args),
+        Command::New(args) => new::run(args, &project()?),
+        Command::Flow(args) => flow::run(args, &project()?),
+        Command::List(args) => list::run(args, &project()?),
+        Command::Ready(args) => ready::run(args, &project()?),
+        Command::Show(args) => show::run(args, &project()?),
+        Command::Edit(args) => edit::run(args, &project()?),
+        Command::Note(args) => note::run(args, &project()?),
+        Command::Dep(args) => dep::run(args, &project()?),
+        Command::Move(args) => move_to::run(args, &project()?),
+        Command::Pickup(args) => pickup::run(args, &project()?),
+        Command::Implement(args) => implement::run(args, &project()?),
+        Command::Verify(args) => verify::run(args, &project()?),
+        Command::Finish(args) => finish::run(args, &project()?),
+        Command::Log(args) => log::run(args, &project()?),
+        Command::Diff(args) => diff::run(args, &project()?),
+        Command::Accept(args) => accept::run(args, &project()?),
+        Command::Reject(args) => reject::run(args, &project()?),
+        Command::Abandon(args) => abandon::run(args, &project()?),
+        Command::Man(args) => man::run(args),
+        Command::EndMarked { mark } => process::end_marked(&mark),
+    }
+}

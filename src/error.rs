@@ -1,0 +1,132 @@
+//! Failures that know their exit code and the command to run next.
+//!
+//! Functions return `anyhow::Result`. A [`Failure`] anywhere in the chain picks the exit code;
+//! any other error is a plain [`Kind::Error`].
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A limit was reached, or a report has findings.
+    Limit,
+    NeedsPerson,
+    Refused,
+    Error,
+    Usage,
+    Interrupted,
+}
+
+impl Kind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Kind::Limit => 1,
+            Kind::NeedsPerson => 2,
+            Kind::Refused => 3,
+            Kind::Error => 4,
+            Kind::Usage => 129,
+            Kind::Interrupted => 130,
+        }
+    }
+}
+
+/// A command to run, and what running it achieves.
+#[derive(Clone, Debug)]
+pub struct Hint {
+    pub purpose: String,
+    pub command: String,
+}
+
+impl Hint {
+    /// `git tf ARGS`, quoted so that it can be pasted into a shell.
+    pub fn tf<'a>(purpose: impl Into<String>, args: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::git(purpose, ["tf"].into_iter().chain(args))
+    }
+
+    /// `git ARGS`, quoted so that it can be pasted into a shell.
+    pub fn git<'a>(purpose: impl Into<String>, args: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::shell(purpose, shell_words::join(["git"].into_iter().chain(args)))
+    }
+
+    pub fn shell(purpose: impl Into<String>, command: impl Into<String>) -> Self {
+        Self { purpose: purpose.into(), command: command.into() }
+    }
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.purpose, self.command)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    pub message: String,
+    /// Evidence shown under the message: file names, or a command's last lines.
+    pub details: Vec<String>,
+    pub hints: Vec<Hint>,
+}
+
+impl Failure {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), details: Vec::new(), hints: Vec::new() }
+    }
+
+    pub fn limit(message: impl Into<String>) -> Self {
+        Self::new(Kind::Limit, message)
+    }
+
+    pub fn needs_person(message: impl Into<String>) -> Self {
+        Self::new(Kind::NeedsPerson, message)
+    }
+
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(Kind::Refused, message)
+    }
+
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Kind::Error, message)
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Kind::Usage, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Kind::Interrupted, "interrupted; nothing is lost")
+    }
+
+    pub fn details(mut self, lines: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.details.extend(lines.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds a `git tf` command to run.
+    pub fn hint<'a>(self, purpose: impl Into<String>, args: impl IntoIterator<Item = &'a str>) -> Self {
+        self.with(Hint::tf(purpose, args))
+    }
+
+    pub fn with(mut self, hint: Hint) -> Self {
+        self.hints.push(hint);
+        self
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    /// Keeps the kind and hints of a `Failure` in the chain, and the context around it.
+    fn from(error: anyhow::Error) -> Self {
+        let message = format!("{error:#}");
+        match error.downcast::<Failure>() {
+            Ok(failure) => Self { message, ..failure },
+            Err(_) => Self::error(message),
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,141 @@
+//! Changing tickets, with the rules that tie the tracker to the work: who may, and when.
+
+use anyhow::{Result, bail};
+
+use super::event::Event;
+use super::run::Run;
+use super::{Options, Project};
+use crate::error::Failure;
+use crate::repo::Checkout;
+use crate::ticket::{self, Author, Criterion, CriterionDraft, Draft, State, Ticket, TicketId, Type};
+
+/// What an agent files waits in the inbox for a person.
+pub fn create(project: &Project, mut draft: Draft) -> Result<TicketId> {
+    if draft.criteria.iter().any(|criterion| criterion.check.is_some()) {
+        project.actor.must_be_person("write a check")?;
+    }
+    if !project.actor.is_person() {
+        draft.state = State::Inbox;
+    }
+    project.tracker.create(draft)
+}
+
+#[derive(Default, PartialEq)]
+pub struct Edits {
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub priority: Option<u8>,
+    pub kind: Option<Type>,
+    /// `Some(None)` takes the ticket out of its parent.
+    pub parent: Option<Option<TicketId>>,
+    pub add_criteria: Vec<CriterionDraft>,
+    pub remove_criteria: Vec<String>,
+}
+
+pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
+    project.actor.must_be_person("edit a ticket")?;
+    let changes_criteria = !edits.add_criteria.is_empty() || !edits.remove_criteria.is_empty();
+    project.store.atomically(|| {
+        let ticket = project.tracker.update(id, &mut |ticket| {
+            if changes_criteria && ticket.state.has_landed() {
+                bail!(
+                    Failure::refused(format!(
+                        "{id} is {}, and its evidence is for the criteria that it has",
+                        ticket.state
+                    ))
+                    .hint("to reopen it first", ["reject", id.as_str(), "REASON"])
+                );
+            }
+            edits.apply(ticket)
+        })?;
+        if changes_criteria && project.progress(id)?.claim.is_some() {
+            if ticket.criteria.is_empty() {
+                bail!(Failure::refused(format!("{id} is picked up, and needs at least one criterion")).hint(
+                    "to replace one",
+                    ["edit", id.as_str(), "--remove-ac", "AC1", "--check", "COMMAND"]
+                ));
+            }
+            project.store.append(id, &Event::Repinned { criteria: ticket.criteria.clone() })?;
+        }
+        Ok(ticket)
+    })
+}
+
+impl Edits {
+    fn apply(&self, ticket: &mut Ticket) -> Result<()> {
+        if let Some(title) = &self.title {
+            ticket.title = ticket::title(title)?;
+        }
+        if let Some(description) = &self.description {
+            ticket.description = description.clone();
+        }
+        if let Some(parent) = &self.parent {
+            ticket.parent = parent.clone();
+        }
+        ticket.priority = self.priority.unwrap_or(ticket.priority);
+        ticket.kind = self.kind.unwrap_or(ticket.kind);
+        if let Some(unknown) = self
+            .remove_criteria
+            .iter()
+            .find(|name| !ticket.criteria.iter().any(|criterion| criterion.is_called(name)))
+        {
+            bail!(
+                Failure::error(format!("{} has no criterion '{unknown}'", ticket.id))
+                    .hint("to see them", ["show", ticket.id.as_str()])
+            );
+        }
+        // Added first, so that a new criterion does not take the id of one that it replaces.
+        Criterion::extend(&mut ticket.criteria, &self.add_criteria)?;
+        ticket
+            .criteria
+            .retain(|criterion| !self.remove_criteria.iter().any(|name| criterion.is_called(name)));
+        Ok(())
+    }
+}
+
+pub fn add_note(project: &Project, id: &TicketId, text: &str) -> Result<()> {
+    if text.trim().is_empty() {
+        bail!(Failure::usage("the note is empty").hint("to write one", ["note", id.as_str(), "TEXT"]));
+    }
+    project.tracker.add_note(id, if project.actor.is_person() { Author::Person } else { Author::Agent }, text)
+}
+
+pub fn depend(project: &Project, id: &TicketId, add: &[TicketId], remove: &[TicketId]) -> Result<Ticket> {
+    project.actor.must_be_person("change what a ticket needs")?;
+    project.tracker.update(id, &mut |ticket| {
+        ticket.needs.retain(|need| !remove.contains(need));
+        for need in add {
+            if !ticket.needs.contains(need) {
+                ticket.needs.push(need.clone());
+            }
+        }
+        Ok(())
+    })
+}
+
+/// A ticket that holds a worktree can be parked in an open state, but closed only with no work in it.
+pub fn move_to(project: &Project, id: &TicketId, state: State) -> Result<Ticket> {
+    project.actor.must_be_person("move a ticket")?;
+    let moved = project.store.atomically(|| match project.progress(id)?.claim {
+        None => project.tracker.move_to(id, state).map(Some),
+        Some(_) => Ok(None),
+    })?;
+    if let Some(ticket) = moved {
+        return Ok(ticket);
+    }
+    let mut run = Run::begin(project, id, Options::default())?;
+    run.tidy_up_after_landing()?;
+    let Some(claim) = run.progress.claim.as_ref().filter(|_| !state.blocks()) else {
+        return project.tracker.move_to(id, state);
+    };
+    let has_edits = Checkout::new(&claim.workspace.worktree).exists() && !run.uncommitted()?.is_empty();
+    if has_edits || run.has_unlanded_commits()? {
+        bail!(
+            Failure::refused(format!("{id} has unlanded work on {}", claim.workspace.branch))
+                .with(run.hint("to archive it", "abandon"))
+                .with(run.hint("to verify and land it", "finish"))
+        );
+    }
+    run.abandon(state)?;
+    run.ticket()
+}

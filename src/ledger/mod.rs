@@ -1,0 +1,26 @@
+//! The record that the guard trusts: which commits are a ticket's, and which merges were verified.
+
+mod attestation;
+mod commits;
+
+pub use attestation::{Attestation, Candidate, Evidence, Exit, Judged, Ran};
+
+use crate::repo::Repo;
+use crate::store::Store;
+use crate::ticket::TicketId;
+
+pub struct Ledger<'a> {
+    pub repo: &'a Repo,
+    pub store: &'a Store,
+    pub trunk: &'a str,
+}
+
+/// Holds a ticket's last landing, which a later `pull --rebase` would drop from trunk.
+pub fn landed_ref(ticket: &TicketId) -> String {
+    format!("refs/tf/landed/{ticket}")
+}
+
+/// Holds, numbered from 1, work that was put away rather than landed.
+pub fn archive_refs(ticket: &TicketId) -> String {
+    format!("refs/tf/archive/{ticket}")
+}

@@ -1,0 +1,27 @@
+//! `git tf`: tickets in, verified merges out. Each group of modules uses only those below it.
+
+mod cli;
+
+mod ui;
+
+mod flow;
+mod setup;
+
+mod proof;
+
+mod agent;
+mod ledger;
+mod tracker;
+
+mod repo;
+mod store;
+
+mod error;
+mod process;
+mod report;
+mod text;
+mod ticket;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,54 @@
+//! The one place that starts a child, and owns its environment, time limit and signals.
+
+mod environment;
+pub mod interrupt;
+mod orphans;
+mod supervise;
+mod tail;
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+pub use environment::{Actor, Site};
+pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};
+pub use supervise::{Ending, Input, Limits, Stream, Watcher, supervise};
+pub use tail::Tail;
+
+/// Variables by which git points a child at one repository, whatever its directory.
+const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    #[expect(clippy::disallowed_methods, reason = "this is the one place")]
+    let mut command = Command::new(program);
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+pub fn shell(script: impl AsRef<OsStr>) -> Command {
+    let mut command = command("sh");
+    command.arg("-c").arg(script);
+    command
+}
+
+/// Gives the child a session of its own: Ctrl-C does not reach it, and it cannot wait for the terminal.
+pub fn detach(command: &mut Command) -> &mut Command {
+    // SAFETY: setsid is async-signal-safe, and the closure neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}

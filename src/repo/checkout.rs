@@ -1,0 +1,176 @@
+//! One working tree: what is uncommitted in it, and what git is in the middle of.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::git::{fields, path};
+use super::{Git, Oid};
+
+/// The files by which git remembers an unfinished operation.
+const OPERATIONS: [(&str, &str); 5] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
+
+#[derive(Clone, Copy)]
+pub struct Checkout<'a> {
+    pub dir: &'a Path,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Tracked {
+        staged: bool,
+        unstaged: bool,
+    },
+    Unmerged,
+    Untracked,
+    /// An untracked folder with a `.git` of its own, which a commit here cannot hold.
+    NestedRepository,
+    /// A file, or a whole folder.
+    Ignored,
+}
+
+/// A path that differs from HEAD.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub path: PathBuf,
+    pub presence: Presence,
+}
+
+impl Change {
+    pub fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+}
+
+impl<'a> Checkout<'a> {
+    pub fn new(dir: &'a Path) -> Self {
+        Self { dir }
+    }
+
+    pub fn git<I: IntoIterator<Item: AsRef<OsStr>>>(&self, args: I) -> Git {
+        // If the `.git` file were lost, git would otherwise work on an enclosing repository.
+        Git::new(self.dir, args).env("GIT_CEILING_DIRECTORIES", self.dir.parent().unwrap_or(self.dir))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.dir.join(".git").exists()
+    }
+
+    pub fn git_dir(&self) -> Result<PathBuf> {
+        let dot_git = self.dir.join(".git");
+        if dot_git.is_dir() {
+            return Ok(dot_git);
+        }
+        gix::discover::path::from_gitdir_file(&dot_git)
+            .with_context(|| format!("{} is no worktree", self.dir.display()))
+    }
+
+    /// None when HEAD is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let head = self.git(["symbolic-ref", "--quiet", "HEAD"]).optional()?;
+        Ok(head.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    /// None on a branch that has no commit.
+    pub fn head(&self) -> Result<Option<Oid>> {
+        self.git(["rev-parse", "--quiet", "--verify", "HEAD"]).optional()?.map(|hex| hex.parse()).transpose()
+    }
+
+    /// The git command that was started here and not finished.
+    pub fn operation(&self) -> Result<Option<&'static str>> {
+        let git_dir = self.git_dir()?;
+        Ok(OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|&(_, name)| name))
+    }
+
+    /// The full name of the branch that an unfinished rebase here will move.
+    pub fn rebasing(&self) -> Option<String> {
+        let git_dir = self.git_dir().ok()?;
+        let name = ["rebase-merge", "rebase-apply"]
+            .iter()
+            .find_map(|dir| std::fs::read_to_string(git_dir.join(dir).join("head-name")).ok());
+        Some(name?.trim_end().to_owned())
+    }
+
+    /// All that is not as HEAD has it, ignored files included.
+    pub fn status(&self) -> Result<Vec<Change>> {
+        let flags = [
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignored=matching",
+            "--ignore-submodules=none",
+        ];
+        // The user may be running git in the same checkout; this must not take its index lock.
+        let output = self.git(["status"]).args(flags).env("GIT_OPTIONAL_LOCKS", "0").bytes()?;
+        let change = |entry: &[u8]| {
+            let (code, name) = entry.split_at_checked(3)?;
+            let folder = name.strip_suffix(b"/");
+            let presence = match (code[0], code[1]) {
+                (b'!', _) => Presence::Ignored,
+                (b'?', _) if folder.is_some() => Presence::NestedRepository,
+                (b'?', _) => Presence::Untracked,
+                (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D') => Presence::Unmerged,
+                (index, file) => Presence::Tracked { staged: index != b' ', unstaged: file != b' ' },
+            };
+            Some(Change { path: path(folder.unwrap_or(name)), presence })
+        };
+        Ok(fields(&output).filter_map(change).collect())
+    }
+
+    /// A value that changes when the file does.
+    pub fn fingerprint(&self, path: &Path) -> Result<String> {
+        let file = self.dir.join(path);
+        let content = match std::fs::read_link(&file) {
+            Ok(target) => target.into_os_string().into_encoded_bytes(),
+            Err(_) if file.is_file() => {
+                std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?
+            }
+            Err(_) => return Ok("no file".into()),
+        };
+        Ok(gix::objs::compute_hash(gix::hash::Kind::Sha256, gix::objs::Kind::Blob, &content)?.to_string())
+    }
+
+    pub fn has_conflict_markers(&self, path: &Path) -> bool {
+        std::fs::read(self.dir.join(path)).is_ok_and(|content| super::has_conflict_markers(&content))
+    }
+
+    /// Makes the index hold these changes as the files are now.
+    pub fn stage(&self, changes: &[Change]) -> Git {
+        let differs =
+            |change: &&Change| !matches!(change.presence, Presence::Tracked { unstaged: false, .. });
+        self.update_index(changes.iter().filter(differs))
+    }
+
+    /// The tree of `commit` with these changes, made without touching the index.
+    pub fn tree_with(&self, commit: &Oid, changes: &[Change]) -> Result<Oid> {
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        self.git(["read-tree"]).arg(commit).env("GIT_INDEX_FILE", &index).run()?;
+        self.update_index(changes.iter()).env("GIT_INDEX_FILE", &index).run()?;
+        self.git(["write-tree"]).env("GIT_INDEX_FILE", &index).oid()
+    }
+
+    fn update_index<'c>(&self, changes: impl Iterator<Item = &'c Change>) -> Git {
+        self.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+            .input_paths(changes.map(|change| &change.path))
+    }
+
+    /// Removes the locks of a git command that was killed. Only for when nothing else runs here.
+    pub fn break_locks(&self) -> Result<()> {
+        let git_dir = self.git_dir()?;
+        for lock in
+            ["index.lock", "HEAD.lock"].map(|name| git_dir.join(name)).iter().filter(|lock| lock.exists())
+        {
+            std::fs::remove_file(lock)?;
+        }
+        Ok(())
+    }
+}

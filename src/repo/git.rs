@@ -1,0 +1,169 @@
+//! One git command.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use super::Oid;
+use crate::error::Failure;
+use crate::process::{self, RunId, interrupt};
+use crate::text;
+
+#[must_use]
+pub struct Git {
+    command: Command,
+    args: Vec<OsString>,
+    input: Option<Vec<u8>>,
+    uses_terminal: bool,
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    subcommand: String,
+}
+
+impl Git {
+    pub fn new<I: IntoIterator<Item: AsRef<OsStr>>>(dir: &Path, args: I) -> Self {
+        let mut command = process::command("git");
+        command.arg("-C").arg(dir).arg("-c").arg(RunId::current().git_setting());
+        // A replacement must not make one tree stand in for another.
+        command.arg("--no-replace-objects");
+        Self { command, args: Vec::new(), input: None, uses_terminal: false }.args(args)
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args<I: IntoIterator<Item: AsRef<OsStr>>>(mut self, args: I) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// A setting for this command only.
+    pub fn config(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut setting = OsString::from(format!("{key}="));
+        setting.push(value);
+        self.command.arg("-c").arg(setting);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn with(mut self, adjust: impl FnOnce(&mut Command)) -> Self {
+        adjust(&mut self.command);
+        self
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Sends `paths` on stdin, each ended by NUL.
+    pub fn input_paths(self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        let ended = paths.into_iter().map(|path| [path.as_ref().as_os_str().as_bytes(), b"\0"].concat());
+        self.input(ended.collect::<Vec<_>>().concat())
+    }
+
+    /// For a command that may ask for a passphrase. Any other runs detached, so that neither Ctrl-C
+    /// nor the death of `git tf` leaves a checkout half written.
+    pub fn at_terminal(mut self) -> Self {
+        self.uses_terminal = true;
+        self
+    }
+
+    /// Runs it; a failure is the caller's to judge.
+    pub fn output(mut self) -> Result<Output> {
+        self.command.args(&self.args).stdin(Stdio::null());
+        if let Some(input) = &self.input {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(input)?;
+            file.rewind()?;
+            self.command.stdin(file);
+        }
+        if !self.uses_terminal {
+            process::detach(&mut self.command);
+        }
+        let std::process::Output { status, stdout, stderr } =
+            self.command.output().context("cannot run git")?;
+        if self.uses_terminal && !status.success() {
+            interrupt::check()?;
+        }
+        let subcommand = self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default();
+        Ok(Output { status, stdout, stderr, subcommand })
+    }
+
+    /// Runs it on the user's terminal, pager and all.
+    pub fn show(mut self) -> Result<ExitStatus> {
+        self.command.args(&self.args).status().context("cannot run git")
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.output()?.successful()?.stdout)
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// For a query that exits 1 to say "none" or "no".
+    pub fn optional(self) -> Result<Option<String>> {
+        let output = self.output()?;
+        if output.status.code() == Some(1) {
+            return Ok(None);
+        }
+        Ok(Some(String::from_utf8_lossy(&output.successful()?.stdout).trim_end_matches('\n').to_owned()))
+    }
+
+    pub fn oid(self) -> Result<Oid> {
+        self.text()?.parse()
+    }
+
+    pub fn oids(self) -> Result<Vec<Oid>> {
+        self.text()?.lines().map(str::parse).collect()
+    }
+
+    pub fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.bytes()?).map(path).collect())
+    }
+}
+
+impl Output {
+    pub fn successful(self) -> Result<Self> {
+        if !self.status.success() {
+            bail!(Failure::error(format!("git {} failed", self.subcommand)).details(self.complaint()));
+        }
+        Ok(self)
+    }
+
+    /// The end of what git, or one of its hooks, said.
+    pub fn complaint(&self) -> Vec<String> {
+        text::last_lines(
+            &text::from_output(if self.stderr.is_empty() { &self.stdout } else { &self.stderr }),
+            40,
+        )
+    }
+}
+
+/// The non-empty fields of `-z` output.
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+pub(super) fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

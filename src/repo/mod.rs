@@ -1,0 +1,102 @@
+//! The git repository. gix reads; git writes, so that hooks run.
+
+mod checkout;
+pub mod disposable;
+mod git;
+mod history;
+pub mod local_files;
+mod merge;
+mod refs;
+mod settings;
+mod submodules;
+mod trunk;
+mod worktrees;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use checkout::{Change, Checkout, Presence};
+pub use git::Git;
+pub use history::{DiffSize, Edit, FileChange};
+pub use merge::{Merged, has_conflict_markers};
+pub use refs::{Oid, branch_ref};
+pub use settings::{Config, Key, Settings};
+pub use trunk::Advance;
+
+use crate::error::{Failure, Hint};
+use crate::process::Site;
+
+pub struct Repo {
+    objects: gix::Repository,
+    /// gix finds no refs in such a repository, so git is asked.
+    uses_reftable: bool,
+    /// The git dir that all worktrees share.
+    pub common_dir: PathBuf,
+    /// The top of the worktree in which the command was typed.
+    pub here: Option<PathBuf>,
+    /// None in the bare layout.
+    pub main_checkout: Option<PathBuf>,
+}
+
+impl Repo {
+    pub fn discover() -> Result<Self> {
+        let start = std::env::current_dir()
+            .context(Failure::error("the current folder is gone").with(Hint::shell("go back", "cd -")))?;
+        let found = gix::discover_with_environment_overrides(&start).map_err(|error| {
+            let failure = if start.ancestors().any(|dir| dir.join(".git").exists()) {
+                Failure::error(format!("cannot open this git repository: {error}"))
+            } else {
+                Failure::error(format!("{} is not in a git repository", start.display()))
+            };
+            failure
+                .with(Hint::git("change to your project's folder, or make this one a repository", ["init"]))
+        })?;
+        // The main repository outlives a linked worktree that this run may remove.
+        let objects = found.main_repo()?;
+        let workdir = |repo: &gix::Repository| repo.workdir().and_then(|dir| dir.canonicalize().ok());
+        Ok(Self {
+            uses_reftable: objects
+                .config_snapshot()
+                .string("extensions.refStorage")
+                .is_some_and(|name| name == "reftable"),
+            common_dir: objects.common_dir().canonicalize()?,
+            here: workdir(&found),
+            main_checkout: workdir(&objects).filter(|_| !objects.is_bare()),
+            objects,
+        })
+    }
+
+    /// A git command about the repository as a whole.
+    pub fn git<I: IntoIterator<Item: AsRef<std::ffi::OsStr>>>(&self, args: I) -> Git {
+        match &self.main_checkout {
+            Some(dir) => Git::new(dir, args),
+            None => Git::new(&self.common_dir, args).env("GIT_DIR", &self.common_dir),
+        }
+    }
+
+    /// The project's folder: the main checkout, or what stands in its place in the bare layout.
+    pub fn home(&self) -> &Path {
+        let is_hidden =
+            self.common_dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let bare_home = self.common_dir.parent().filter(|_| is_hidden).unwrap_or(&self.common_dir);
+        self.main_checkout.as_deref().unwrap_or(bare_home)
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.home().file_name().unwrap_or_default().to_string_lossy();
+        name.strip_suffix(".git").unwrap_or(&name).to_owned()
+    }
+
+    /// The checkout that has the user's local files and installed dependencies.
+    pub fn user_checkout(&self, trunk: &str) -> Result<Option<PathBuf>> {
+        match &self.main_checkout {
+            Some(main) => Ok(Some(main.clone())),
+            None => self.checkout_of(trunk),
+        }
+    }
+
+    pub fn site<'a>(&'a self, dir: &'a Path, user_checkout: Option<&'a Path>) -> Site<'a> {
+        Site { dir, main_checkout: user_checkout, common_dir: &self.common_dir }
+    }
+}

@@ -1,0 +1,111 @@
+//! Object ids and refs.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Oid(String);
+
+impl Oid {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn short(&self) -> &str {
+        self.0.get(..9).unwrap_or(&self.0)
+    }
+
+    pub(super) fn binary(&self) -> Result<gix::ObjectId> {
+        Ok(gix::ObjectId::from_hex(self.0.as_bytes())?)
+    }
+}
+
+impl FromStr for Oid {
+    type Err = anyhow::Error;
+
+    fn from_str(hex: &str) -> Result<Self> {
+        ensure!(
+            matches!(hex.len(), 40 | 64) && hex.bytes().all(|b| b.is_ascii_hexdigit()),
+            "'{hex}' is no object id"
+        );
+        Ok(Self(hex.to_owned()))
+    }
+}
+
+impl From<gix::Id<'_>> for Oid {
+    fn from(id: gix::Id<'_>) -> Self {
+        Self(id.to_string())
+    }
+}
+
+impl fmt::Display for Oid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl AsRef<OsStr> for Oid {
+    fn as_ref(&self) -> &OsStr {
+        self.0.as_ref()
+    }
+}
+
+pub fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+impl Repo {
+    /// What the ref with this full name points to.
+    pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
+        if gix::refs::FullName::try_from(name).is_err() {
+            return Ok(None);
+        }
+        if self.uses_reftable {
+            return self
+                .git(["rev-parse", "--quiet", "--verify", name])
+                .optional()?
+                .map(|hex| hex.parse())
+                .transpose();
+        }
+        let Some(mut reference) = self.objects.try_find_reference(name)? else { return Ok(None) };
+        Ok(Some(reference.peel_to_id()?.into()))
+    }
+
+    pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {
+        self.resolve(&branch_ref(branch))
+    }
+
+    /// The full names and values of the refs that match a `for-each-ref` pattern.
+    pub fn refs(&self, patterns: &[&str]) -> Result<Vec<(String, Oid)>> {
+        let listing =
+            self.git(["for-each-ref", "--format=%(objectname) %(refname)"]).args(patterns).text()?;
+        let parse = |line: &str| {
+            let (oid, name) = line.split_once(' ').context("git for-each-ref gave an odd line")?;
+            Ok((name.to_owned(), oid.parse()?))
+        };
+        listing.lines().map(parse).collect()
+    }
+
+    /// Points a ref at `oid`. Its reflog keeps what it held before.
+    pub fn set_ref(&self, name: &str, oid: &Oid, why: &str) -> Result<()> {
+        self.git(["update-ref", "--create-reflog", "-m", why, name, oid.as_str()]).run()
+    }
+
+    /// Deletes a branch only if it is still at `tip`.
+    pub fn delete_branch(&self, branch: &str, tip: &Oid) -> Result<()> {
+        self.git(["update-ref", "-d", &branch_ref(branch), tip.as_str()]).run()
+    }
+
+    /// Where a branch has been since the Unix time `since`, newest first.
+    pub fn former_tips(&self, branch: &str, since: i64) -> Result<Vec<Oid>> {
+        let since = format!("--max-age={since}");
+        self.git(["rev-list", "--walk-reflogs", &since, &branch_ref(branch), "--"]).oids()
+    }
+}

@@ -1,0 +1,146 @@
+//! The `ticket-flow` section of git config. It is not in the tree, so a branch cannot change its own rules.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use strum::Display;
+
+use super::git::fields;
+use super::{Oid, Repo};
+use crate::error::{Failure, Hint};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const DEFAULT_MAX_COST: f64 = 20.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "camelCase", prefix = "ticket-flow.")]
+pub enum Key {
+    Verify,
+    Setup,
+    Agent,
+    Trunk,
+    Deploy,
+    TestPath,
+    Timeout,
+    MaxCost,
+    WorktreeRoot,
+}
+
+impl Key {
+    pub fn hint(self, purpose: &str, value: &str) -> Hint {
+        Hint::git(purpose, ["config", &self.to_string(), value])
+    }
+}
+
+/// Git's whole configuration at one moment, as git itself reads it.
+pub struct Config(Vec<(String, String)>);
+
+impl Config {
+    pub fn read(repo: &Repo) -> Result<Self> {
+        let listing = repo.git(["config", "--list", "-z"]).bytes()?;
+        let entry = |field| {
+            let entry = String::from_utf8_lossy(field);
+            let (name, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
+            (name.to_owned(), value.to_owned())
+        };
+        Ok(Self(fields(&listing).map(entry).collect()))
+    }
+
+    fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// The last value; a blank one unsets it.
+    pub fn get(&self, name: impl ToString) -> Option<String> {
+        self.all(&name.to_string()).last().filter(|value| !value.trim().is_empty()).map(str::to_owned)
+    }
+}
+
+pub struct Settings {
+    pub trunk: String,
+    recipe: Option<String>,
+    pub setup: Option<String>,
+    pub agent: Option<String>,
+    pub deploy: Option<String>,
+    pub test_paths: Vec<String>,
+    pub timeout: Duration,
+    pub max_cost: f64,
+    pub worktree_root: PathBuf,
+}
+
+impl Settings {
+    pub fn from(config: &Config, repo: &Repo) -> Result<Self> {
+        let Some(trunk) = config.get(Key::Trunk) else {
+            bail!(
+                Failure::error("no trunk is set, so tickets have nowhere to land")
+                    .hint("to find it", ["init"])
+            );
+        };
+        let worktree_root = match config.get(Key::WorktreeRoot) {
+            Some(_) => repo.git(["config", "--type=path", &Key::WorktreeRoot.to_string()]).text()?,
+            None => format!("../{}.worktrees", repo.name()),
+        };
+        Ok(Self {
+            trunk,
+            recipe: config.get(Key::Verify),
+            setup: config.get(Key::Setup),
+            agent: config.get(Key::Agent),
+            deploy: config.get(Key::Deploy),
+            test_paths: config.all(&Key::TestPath.to_string()).map(str::to_owned).collect(),
+            timeout: parsed(config, Key::Timeout, Self::parse_duration, "30m")?.unwrap_or(DEFAULT_TIMEOUT),
+            max_cost: parsed(config, Key::MaxCost, Self::parse_dollars, "20")?.unwrap_or(DEFAULT_MAX_COST),
+            worktree_root: repo.home().join(worktree_root),
+        })
+    }
+
+    pub fn recipe(&self) -> Result<&str> {
+        let missing = || {
+            Failure::error("there is no recipe to verify work with, so no agent starts and nothing lands")
+                .hint(
+                    "name a command that passes when the project is healthy",
+                    ["init", "--verify", "COMMAND"],
+                )
+        };
+        Ok(self.recipe.as_deref().ok_or_else(missing)?)
+    }
+
+    pub fn trunk_tip(&self, repo: &Repo) -> Result<Oid> {
+        Ok(repo.tip(&self.trunk)?.ok_or_else(|| Self::missing_trunk(&self.trunk))?)
+    }
+
+    pub fn missing_trunk(trunk: &str) -> Failure {
+        Failure::error(format!("trunk is set to '{trunk}', but no such branch has a commit"))
+            .with(Key::Trunk.hint("to name the branch that tickets land on", "BRANCH"))
+    }
+
+    /// `90` (seconds), `90s`, `30m`, `1h 30m`.
+    pub fn parse_duration(typed: &str) -> Result<Duration, &'static str> {
+        let typed = typed.trim().to_lowercase();
+        let spelled = || typed.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
+        let duration = typed.parse().ok().map(Duration::from_secs).or_else(spelled);
+        duration
+            .filter(|time| !time.is_zero() && *time <= LONGEST_TIMEOUT)
+            .ok_or("it is not a length of time")
+    }
+
+    pub fn parse_dollars(typed: &str) -> Result<f64, &'static str> {
+        let amount = typed.trim().trim_start_matches('$').parse::<f64>().ok();
+        amount
+            .filter(|amount| amount.is_finite() && *amount > 0.0)
+            .ok_or("it is not an amount of dollars above 0")
+    }
+}
+
+fn parsed<T>(
+    config: &Config,
+    key: Key,
+    parse: fn(&str) -> Result<T, &'static str>,
+    example: &str,
+) -> Result<Option<T>> {
+    let Some(value) = config.get(key) else { return Ok(None) };
+    let failure =
+        |why| Failure::error(format!("{key} is '{value}': {why}")).with(key.hint("for example", example));
+    Ok(Some(parse(&value).map_err(failure)?))
+}

@@ -1,0 +1,78 @@
+//! Submodules in worktrees. Each worktree has its own clone of each, which goes when the worktree does.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Checkout;
+
+impl Checkout<'_> {
+    /// Each submodule's name and path.
+    fn submodules(&self) -> Result<Vec<(String, PathBuf)>> {
+        if !self.dir.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let listing = self
+            .git(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"])
+            .optional()?;
+        let parse = |entry: &str| {
+            let (key, path) = entry.split_once('\n')?;
+            Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), path.into()))
+        };
+        Ok(listing.unwrap_or_default().split('\0').filter_map(parse).collect())
+    }
+
+    /// Checks out the submodules that the user has checked out, from the user's own clones.
+    pub fn fill_submodules(&self, user_checkout: &Path) -> Result<()> {
+        for (name, path) in self.submodules()? {
+            let (source, dir) = (user_checkout.join(&path), self.dir.join(&path));
+            if !Checkout::new(&source).exists() || !dir.is_dir() {
+                continue;
+            }
+            // Settings given here, unlike `--init`, write nothing to the config that all worktrees share.
+            let update =
+                self.git(["submodule", "--quiet", "update", "--checkout", "--force", "--"]).arg(&path);
+            let update = update.config(&format!("submodule.{name}.url"), &source);
+            update
+                .config(&format!("submodule.{name}.active"), "true")
+                .config("protocol.file.allow", "always")
+                .run()?;
+            Checkout::new(&dir).fill_submodules(&source)?;
+        }
+        Ok(())
+    }
+
+    /// The checkouts of submodules, nested ones included.
+    pub fn submodule_dirs(&self) -> Result<Vec<PathBuf>> {
+        let mut dirs = Vec::new();
+        for (_, path) in self.submodules()? {
+            let dir = self.dir.join(path);
+            if Checkout::new(&dir).exists() {
+                dirs.extend(Checkout::new(&dir).submodule_dirs()?);
+                dirs.push(dir);
+            }
+        }
+        Ok(dirs)
+    }
+
+    /// A submodule with edits, or with commits that were made in it and are on no remote.
+    pub fn submodule_with_work(&self) -> Result<Option<PathBuf>> {
+        for dir in self.submodule_dirs()? {
+            let submodule = Checkout::new(&dir);
+            let has_edits = !submodule.git(["status", "--porcelain"]).bytes()?.is_empty();
+            let has_committed =
+                submodule.git(["reflog", "--all", "--format=%gs"]).text()?.lines().any(|action| {
+                    !action.is_empty()
+                        && !["clone", "checkout", "fetch", "reset"]
+                            .iter()
+                            .any(|harmless| action.starts_with(harmless))
+                });
+            let unpushed =
+                submodule.git(["rev-list", "-1", "--all", "--reflog", "--not", "--remotes"]).oids()?;
+            if has_edits || has_committed && !unpushed.is_empty() {
+                return Ok(Some(dir));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,159 @@
+//! `init`: choosing the settings, and making the store. It commits nothing.
+
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+
+use super::recipe::{Found, Survey};
+use super::{include, trunk};
+use crate::agent;
+use crate::error::{Failure, Hint};
+use crate::process::Actor;
+use crate::repo::{Config, Key, Repo};
+use crate::store::Store;
+use crate::text;
+use crate::tracker::Builtin;
+
+/// The oldest that is tested; `merge-tree --write-tree` is little older.
+const OLDEST_GIT: [u32; 2] = [2, 39];
+const LONGEST_PREFIX: usize = 16;
+
+pub struct InitOptions {
+    pub verify: Option<String>,
+    pub agent: Option<String>,
+    pub prefix: Option<String>,
+    pub dry_run: bool,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Given,
+    Kept,
+    Found(String),
+}
+
+#[derive(Serialize)]
+pub struct Choice {
+    pub value: String,
+    pub source: Source,
+}
+
+#[derive(Serialize)]
+pub struct Initialized {
+    pub trunk: Choice,
+    pub verify: Option<Choice>,
+    pub setup: Option<Choice>,
+    pub agent: Option<Choice>,
+    pub prefix: Choice,
+    /// The lines added to `.worktreeinclude`.
+    pub included: Vec<String>,
+}
+
+/// What is given wins, then what is set, then what is found; so running it again changes nothing.
+fn choose(
+    given: Option<String>,
+    kept: Option<String>,
+    find: impl FnOnce() -> Result<Option<Found>>,
+) -> Result<Option<Choice>> {
+    Ok(match (given, kept) {
+        (Some(value), kept) if kept.as_ref() != Some(&value) => Some(Choice { value, source: Source::Given }),
+        (_, Some(value)) => Some(Choice { value, source: Source::Kept }),
+        _ => find()?.map(|found| Choice { value: found.command, source: Source::Found(found.because) }),
+    })
+}
+
+pub fn init(options: InitOptions) -> Result<Initialized> {
+    let repo = Repo::discover()?;
+    Actor::in_repository(&repo.common_dir).must_be_person("set git tf up")?;
+    check_git(&repo)?;
+    for (flag, value) in [("--verify", &options.verify), ("--agent", &options.agent)] {
+        if value.as_ref().is_some_and(|value| value.trim().is_empty()) {
+            bail!(Failure::usage(format!("{flag} needs a command")).hint("to have it found", ["init"]));
+        }
+    }
+    let config = Config::read(&repo)?;
+    let tracker = |store| Builtin(Rc::new(store));
+    let existing =
+        Store::exists(&repo.common_dir).then(|| Store::open(&repo.common_dir).map(tracker)).transpose()?;
+
+    let trunk = choose(None, config.get(Key::Trunk), || {
+        trunk::find(&repo, &config).map(|(command, because)| Some(Found { command, because: because.into() }))
+    })?
+    .context("there is no trunk")?;
+    let tip = repo.tip(&trunk.value)?.with_context(|| crate::repo::Settings::missing_trunk(&trunk.value))?;
+    let user_checkout = repo.user_checkout(&trunk.value)?;
+    let survey = Survey::of(&repo, tip, user_checkout.as_deref())?;
+    let on_path =
+        || Ok(agent::installed().map(|name| Found { command: name.into(), because: "on PATH".into() }));
+    let kept_prefix = existing.as_ref().map(Builtin::prefix).transpose()?.flatten();
+    let chosen = Initialized {
+        verify: choose(options.verify, config.get(Key::Verify), || survey.recipe())?,
+        // Only the first time, so that a setup which the user has unset stays so.
+        setup: choose(None, config.get(Key::Setup), || {
+            if kept_prefix.is_none() { survey.setup() } else { Ok(None) }
+        })?,
+        agent: choose(options.agent, config.get(Key::Agent), on_path)?,
+        prefix: choose(options.prefix.map(checked_prefix).transpose()?, kept_prefix, || {
+            Ok(Some(default_prefix(&repo)))
+        })?
+        .context("there is no prefix")?,
+        included: user_checkout.as_deref().map(include::missing_lines).transpose()?.unwrap_or_default(),
+        trunk,
+    };
+    if options.dry_run {
+        return Ok(chosen);
+    }
+
+    let settings = [
+        (Key::Trunk, Some(&chosen.trunk)),
+        (Key::Verify, chosen.verify.as_ref()),
+        (Key::Setup, chosen.setup.as_ref()),
+        (Key::Agent, chosen.agent.as_ref()),
+    ];
+    for (key, choice) in settings {
+        if let Some(choice) = choice.filter(|choice| choice.source != Source::Kept) {
+            repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), &choice.value]).run()?;
+        }
+    }
+    if chosen.prefix.source != Source::Kept {
+        tracker(Store::create(&repo.common_dir)?).set_prefix(&chosen.prefix.value)?;
+    }
+    if let Some(checkout) = user_checkout.filter(|_| !chosen.included.is_empty()) {
+        include::append(&checkout, &chosen.included)?;
+    }
+    Ok(chosen)
+}
+
+fn check_git(repo: &Repo) -> Result<()> {
+    let version = repo.git(["version"]).text()?;
+    let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
+    if numbers[..] < OLDEST_GIT[..] {
+        let [major, minor] = OLDEST_GIT;
+        bail!(
+            Failure::error(format!("git tf needs git {major}.{minor} or later; this is {version}"))
+                .with(Hint::tf("upgrade git, then run", ["init"]))
+        );
+    }
+    Ok(())
+}
+
+fn default_prefix(repo: &Repo) -> Found {
+    let slug = text::slug(&repo.name(), LONGEST_PREFIX);
+    Found { command: if slug.is_empty() { "t".into() } else { slug }, because: "the project's name".into() }
+}
+
+/// A prefix goes into branch names and file names.
+fn checked_prefix(typed: String) -> Result<String> {
+    let prefix = typed.trim_end_matches('-');
+    let is_plain = prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if !is_plain || !prefix.starts_with(|c: char| c.is_ascii_alphanumeric()) || prefix.len() > LONGEST_PREFIX
+    {
+        bail!(
+            Failure::usage(format!("'{typed}' cannot be a prefix: use up to {LONGEST_PREFIX} letters, digits, '-' and '_', starting with a letter or digit"))
+                .hint("for example", ["init", "--prefix", "app"])
+        );
+    }
+    Ok(prefix.to_owned())
+}

@@ -1,0 +1,55 @@
+//! The append-only record of what happened to each ticket.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Store;
+use crate::ticket::TicketId;
+
+#[derive(Serialize)]
+pub struct Entry<E> {
+    pub ticket: TicketId,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub event: E,
+}
+
+impl Store {
+    pub fn append(&self, ticket: &TicketId, event: &impl Serialize) -> Result<()> {
+        let row = (ticket.as_str(), Timestamp::now().to_string(), serde_json::to_string(event)?);
+        self.db.execute("INSERT INTO journal (ticket, at, event) VALUES (?, ?, ?)", row)?;
+        Ok(())
+    }
+
+    pub fn journal<E: DeserializeOwned>(&self, ticket: &TicketId) -> Result<Vec<Entry<E>>> {
+        self.entries(
+            "SELECT ticket, at, event FROM journal WHERE ticket = ? ORDER BY position",
+            [ticket.as_str()],
+        )
+    }
+
+    /// The last `count` entries of all tickets, oldest first.
+    pub fn journal_tail<E: DeserializeOwned>(&self, count: u32) -> Result<Vec<Entry<E>>> {
+        let mut entries =
+            self.entries("SELECT ticket, at, event FROM journal ORDER BY position DESC LIMIT ?", [count])?;
+        entries.reverse();
+        Ok(entries)
+    }
+
+    fn entries<E: DeserializeOwned>(
+        &self,
+        query: &str,
+        parameters: impl rusqlite::Params,
+    ) -> Result<Vec<Entry<E>>> {
+        let mut statement = self.db.prepare_cached(query)?;
+        let entries = statement.query_and_then(parameters, |row| {
+            let ticket = TicketId::new(row.get::<_, String>(0)?);
+            let event = serde_json::from_str(row.get_ref(2)?.as_str()?)
+                .with_context(|| format!("the journal of {ticket} has an unreadable entry"))?;
+            Ok(Entry { ticket, at: row.get_ref(1)?.as_str()?.parse()?, event })
+        })?;
+        entries.collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! Locks between `git tf` processes. The kernel releases one when its holder dies, so none can stick.
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Store;
+use crate::process::{RunId, interrupt};
+use crate::report::Reporter;
+
+const POLL: Duration = Duration::from_millis(25);
+
+/// The file names the holder, and is emptied on release.
+pub struct Lock {
+    file: File,
+    /// The last holder died without releasing it.
+    pub was_abandoned: bool,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.file.set_len(0);
+    }
+}
+
+impl Store {
+    /// The lock, or else its holder's pid. Whatever a dead holder left running is ended first.
+    pub fn try_lock(&self, name: &str) -> Result<Result<Lock, String>> {
+        let path = self.folder("locks")?.join(name);
+        let file = File::options().write(true).create(true).truncate(false).open(&path)?;
+        let attempt = file.try_lock();
+        let holder = RunId::parse(&std::fs::read_to_string(&path)?);
+        match attempt {
+            Err(TryLockError::WouldBlock) => {
+                Ok(Err(holder.map_or("unknown".into(), |run| run.pid().to_owned())))
+            }
+            Err(TryLockError::Error(error)) => {
+                Err(error).with_context(|| format!("cannot lock {}", path.display()))
+            }
+            Ok(()) => {
+                if let Some(dead) = &holder {
+                    dead.settle()?;
+                }
+                file.set_len(0)?;
+                file.write_all_at(RunId::current().as_str().as_bytes(), 0)?;
+                Ok(Ok(Lock { file, was_abandoned: holder.is_some() }))
+            }
+        }
+    }
+
+    /// Held while trunk is moved, and never during an agent call.
+    pub fn lock_landing(&self, reporter: &dyn Reporter) -> Result<Lock> {
+        self.lock("landing", "another landing", reporter)
+    }
+
+    /// Git's own commands trip over a worktree that is half added or half removed.
+    pub fn lock_worktrees(&self, reporter: &dyn Reporter) -> Result<Lock> {
+        self.lock("worktrees", "another worktree to be made", reporter)
+    }
+
+    fn lock(&self, name: &str, waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
+        if let Ok(lock) = self.try_lock(name)? {
+            return Ok(lock);
+        }
+        reporter.while_busy(&format!("Waiting for {waiting_for}"), || {
+            loop {
+                interrupt::check()?;
+                std::thread::sleep(POLL);
+                if let Ok(lock) = self.try_lock(name)? {
+                    return Ok(lock);
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! The schema version, kept in SQLite's `user_version`.
+
+use anyhow::{Result, bail};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+use crate::error::{Failure, Hint};
+
+/// Step N takes version N to N + 1. A released step never changes. The JSON in the tables is part
+/// of the format: a new kind of event needs a new step, even an empty one.
+const STEPS: [&str; 1] = [include_str!("schema-1.sql")];
+
+pub fn to_latest(db: &Connection) -> Result<()> {
+    if version(db)? == STEPS.len() {
+        return Ok(());
+    }
+    let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+    // Another process may have migrated while this one waited.
+    for step in &STEPS[version(db)?..] {
+        db.execute_batch(step)?;
+    }
+    db.pragma_update(None, "user_version", u32::try_from(STEPS.len())?)?;
+    Ok(transaction.commit()?)
+}
+
+fn version(db: &Connection) -> Result<usize> {
+    let version = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    if version > STEPS.len() {
+        let known = STEPS.len();
+        bail!(
+            Failure::error(format!(
+                "a newer git tf wrote it (format {version}; this one reads up to {known}), so it was left untouched"
+            ))
+            .with(Hint::shell("install the newer release; in its source folder", "cargo install --locked --path ."))
+        );
+    }
+    Ok(version)
+}

@@ -1,0 +1,110 @@
+//! The SQLite file and the folder around it, shared by all worktrees of a repository.
+
+mod journal;
+mod lock;
+mod migrate;
+mod workspaces;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
+
+pub use journal::Entry;
+pub use lock::Lock;
+pub use workspaces::Workspace;
+
+use crate::error::Failure;
+
+const FILE: &str = "tf.sqlite";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Store {
+    db: Connection,
+    dir: PathBuf,
+}
+
+impl Store {
+    fn dir_in(common_dir: &Path) -> PathBuf {
+        common_dir.join("tf")
+    }
+
+    pub fn exists(common_dir: &Path) -> bool {
+        Self::dir_in(common_dir).join(FILE).exists()
+    }
+
+    pub fn open(common_dir: &Path) -> Result<Self> {
+        if !Self::exists(common_dir) {
+            bail!(Failure::error("git tf is not set up in this repository").hint("to set it up", ["init"]));
+        }
+        let dir = Self::dir_in(common_dir);
+        let file = dir.join(FILE);
+        let open = || -> Result<Connection> {
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let db = Connection::open_with_flags(&file, flags)?;
+            db.busy_timeout(BUSY_TIMEOUT)?;
+            migrate::to_latest(&db)?;
+            // With a write-ahead log this is safe against any crash of the process.
+            db.pragma_update(None, "synchronous", "NORMAL")?;
+            Ok(db)
+        };
+        let db = open().with_context(|| format!("cannot open {}", file.display()))?;
+        Ok(Self { db, dir })
+    }
+
+    /// Opens the store, making it first if there is none. It appears whole or not at all.
+    pub fn create(common_dir: &Path) -> Result<Self> {
+        if !Self::exists(common_dir) {
+            let dir = Self::dir_in(common_dir);
+            std::fs::create_dir_all(&dir)?;
+            let scratch = tempfile::tempdir_in(&dir)?;
+            let draft = scratch.path().join(FILE);
+            let db = Connection::open(&draft)?;
+            migrate::to_latest(&db)?;
+            db.pragma_update(None, "journal_mode", "WAL")?;
+            drop(db);
+            if let Err(error) = tempfile::TempPath::try_from_path(draft)?.persist_noclobber(dir.join(FILE))
+                && !Self::exists(common_dir)
+            {
+                return Err(error.into());
+            }
+        }
+        Self::open(common_dir)
+    }
+
+    pub fn db(&self) -> &Connection {
+        &self.db
+    }
+
+    /// A folder of the store's, made on demand.
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = self.dir.join(name);
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Runs `work` as the only writer; all of it is kept or none. A nested call joins the outer one.
+    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.db.is_autocommit() {
+            return work();
+        }
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        let value = work()?;
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    pub fn meta(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.db.query_row("SELECT value FROM meta WHERE key = ?", [key], |row| row.get(0)).optional()?)
+    }
+
+    pub fn set_meta(&self, key: &str, value: &str) -> Result<()> {
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, value])?;
+        Ok(())
+    }
+}

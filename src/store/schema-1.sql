@@ -1,0 +1,68 @@
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- The built-in tracker. What `ready` reads comes first in the row.
+CREATE TABLE tickets (
+    position    INTEGER PRIMARY KEY,
+    id          TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    state       TEXT NOT NULL,
+    type        TEXT NOT NULL,
+    priority    INTEGER NOT NULL,
+    parent      TEXT,
+    needs       TEXT NOT NULL, -- ids, separated by spaces
+    title       TEXT NOT NULL,
+    done_by     TEXT,
+    created_at  TEXT NOT NULL,
+    labels      TEXT NOT NULL, -- JSON
+    criteria    TEXT NOT NULL, -- JSON
+    description TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE notes (
+    position INTEGER PRIMARY KEY,
+    ticket   TEXT NOT NULL,
+    at       TEXT NOT NULL,
+    author   TEXT NOT NULL,
+    text     TEXT NOT NULL
+) STRICT;
+CREATE INDEX notes_by_ticket ON notes (ticket);
+
+-- Append-only. A ticket's phase is computed from its events.
+CREATE TABLE journal (
+    position INTEGER PRIMARY KEY,
+    ticket   TEXT NOT NULL,
+    at       TEXT NOT NULL,
+    event    TEXT NOT NULL -- JSON
+) STRICT;
+CREATE INDEX journal_by_ticket ON journal (ticket);
+
+-- Tickets that hold a branch and a worktree now.
+CREATE TABLE workspaces (
+    position INTEGER PRIMARY KEY,
+    ticket   TEXT NOT NULL UNIQUE,
+    branch   TEXT NOT NULL UNIQUE,
+    worktree TEXT NOT NULL,
+    adopted  INTEGER NOT NULL,
+    seen_tip TEXT -- `ticket_commits` is complete up to this commit
+) STRICT;
+
+CREATE TABLE ticket_commits (
+    oid    TEXT PRIMARY KEY,
+    ticket TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX commits_by_ticket ON ticket_commits (ticket);
+
+-- Written before trunk moves. A note in refs/notes/tf counts only with its row here.
+CREATE TABLE attestations (
+    oid         TEXT PRIMARY KEY,
+    ticket      TEXT NOT NULL,
+    attestation TEXT NOT NULL -- JSON
+) STRICT;
+
+-- What a command gave on a tree.
+CREATE TABLE results (
+    tree    TEXT NOT NULL,
+    setup   TEXT NOT NULL,
+    command TEXT NOT NULL,
+    result  TEXT NOT NULL, -- JSON
+    PRIMARY KEY (tree, setup, command)
+) STRICT;

@@ -1,0 +1,46 @@
+//! Which ticket holds which branch and worktree now.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::ticket::TicketId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    pub branch: String,
+    pub worktree: PathBuf,
+    /// Another tool made it, so it is never removed.
+    pub adopted: bool,
+}
+
+impl Store {
+    pub fn add_workspace(&self, ticket: &TicketId, workspace: &Workspace) -> Result<()> {
+        let worktree = workspace.worktree.to_str().context("the worktree's path is not UTF-8")?;
+        self.db.execute(
+            "INSERT INTO workspaces (ticket, branch, worktree, adopted) VALUES (?, ?, ?, ?)",
+            (ticket.as_str(), &workspace.branch, worktree, workspace.adopted),
+        )?;
+        Ok(())
+    }
+
+    pub fn remove_workspace(&self, ticket: &TicketId) -> Result<()> {
+        self.db.execute("DELETE FROM workspaces WHERE ticket = ?", [ticket.as_str()])?;
+        Ok(())
+    }
+
+    /// In the order of pickup.
+    pub fn workspaces(&self) -> Result<Vec<(TicketId, Workspace)>> {
+        let mut statement = self
+            .db
+            .prepare_cached("SELECT ticket, branch, worktree, adopted FROM workspaces ORDER BY position")?;
+        let rows = statement.query_and_then([], |row| {
+            let worktree = row.get::<_, String>(2)?.into();
+            let workspace = Workspace { branch: row.get(1)?, worktree, adopted: row.get(3)? };
+            Ok((TicketId::new(row.get::<_, String>(0)?), workspace))
+        })?;
+        rows.collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! Shaping text that others wrote, so that it stays text and stays short.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// Spells out every character that could drive a terminal or reorder a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::new();
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_active(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// A program's output as text, without its colours.
+pub fn from_output(bytes: &[u8]) -> String {
+    console::strip_ansi_codes(&String::from_utf8_lossy(bytes)).into_owned()
+}
+
+/// A file as a person saved it; a byte-order mark picks the encoding.
+pub fn from_file(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+pub fn shorten(text: &str, most_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most_chars) {
+        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// The last `count` lines, each cut to a readable length.
+pub fn last_lines(text: &str, count: usize) -> Vec<String> {
+    let mut lines: Vec<_> =
+        text.trim_end().lines().rev().take(count).map(|line| shorten(line, 400).into_owned()).collect();
+    lines.reverse();
+    lines
+}
+
+/// A Markdown quote. No line of it can pass for a heading, or for an agent's answer.
+pub fn quoted(text: &str) -> String {
+    printable(text.trim_end()).lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+}
+
+pub fn indented(text: &str, columns: usize) -> String {
+    text.trim_end().lines().map(|line| format!("{:columns$}{line}", "")).collect::<Vec<_>>().join("\n")
+}
+
+/// Lower-case ASCII words joined by `-`, cut at a word within `most` characters.
+pub fn slug(text: &str, most: usize) -> String {
+    let ascii = deunicode::deunicode_with_tofu(&console::strip_ansi_codes(text), " ").to_lowercase();
+    let mut slug = String::new();
+    for word in ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if slug.is_empty() {
+            slug.extend(word.chars().take(most));
+        } else if slug.len() + 1 + word.len() <= most {
+            slug = format!("{slug}-{word}");
+        } else {
+            break;
+        }
+    }
+    slug
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn duration(elapsed: Duration) -> String {
+    match elapsed.as_secs() {
+        0..10 => format!("{:.1}s", elapsed.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.01 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2Jb\rc\r\n\u{202e}雨"), "a\\u{1b}[2Jb\\rc\n\\u{202e}雨");
+    }
+
+    #[test]
+    fn slugs_are_safe_in_branch_names() {
+        assert_eq!(slug("Größe: $(rm -rf ..) \"x\"", 30), "grosse-rm-rf-x");
+        assert_eq!(slug("Skip the next watering after heavy rain", 30), "skip-the-next-watering-after");
+        assert_eq!(slug("Полив", 30), "poliv");
+        assert_eq!(slug("?!", 30), "");
+    }
+}

@@ -1,0 +1,76 @@
+//! The journal as sentences.
+
+use std::time::Duration;
+
+use crate::agent::Outcome;
+use crate::flow::Event;
+use crate::text;
+
+/// A line and the evidence under it; None for bookkeeping.
+pub fn describe(event: &Event) -> Option<(String, &[String])> {
+    let line = match event {
+        Event::Claimed(claim) => {
+            format!("Picked up on {} in {}", claim.workspace.branch, claim.workspace.worktree.display())
+        }
+        Event::CheckedOut { copied } if !copied.is_empty() => format!("Copied {}", copied.join(", ")),
+        Event::WorktreeLost => "The worktree was gone".into(),
+        Event::Repinned { .. } => "A person changed the criteria".into(),
+        Event::AgentStarted { call, agent, .. } => format!("Call {call} to {agent}"),
+        Event::AgentEnded { outcome, dollars, seconds, .. } => {
+            let cost = dollars.map_or("no cost reported".into(), text::dollars);
+            format!(
+                "After {} ({cost}) the agent {}",
+                text::duration(Duration::from_secs_f64(*seconds)),
+                ending(outcome)
+            )
+        }
+        Event::Submitted { verdict: Some(verdict) } => {
+            format!("Submitted with a verdict: {}", verdict.summary)
+        }
+        Event::Submitted { verdict: None } => "Submitted as it stands".into(),
+        Event::Faulted { fault }
+        | Event::TrunkRed { fault }
+        | Event::Collected { trouble: Some(fault), .. } => {
+            return Some((text::capitalized(&fault.summary), &fault.evidence));
+        }
+        Event::Verified(green) => {
+            format!("Verified the tree {} ({})", green.candidate.tree.short(), green.evidence.size)
+        }
+        Event::Escalated { to } => format!("Escalated as {to}"),
+        Event::Landed { merge } => format!("Landed as {}", merge.short()),
+        Event::Closed { state } => format!("Moved to {state}"),
+        Event::Released { archive, kept } | Event::Abandoned { archive, kept } => {
+            let verb = if matches!(event, Event::Released { .. }) { "Tidied up" } else { "Abandoned" };
+            let archived = (!archive.is_empty()).then(|| format!("archived {archive}"));
+            [Some(verb.to_owned()), archived, kept.clone()]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("; ")
+        }
+        Event::Accepted => "Accepted by a person".into(),
+        Event::Rejected { reason, revert: None } => format!("Rejected: {reason}"),
+        Event::Rejected { reason, revert: Some(commit) } => {
+            format!("Rejected, and reverted by {}: {reason}", commit.short())
+        }
+        Event::CheckedOut { .. }
+        | Event::SetUp { .. }
+        | Event::Spent { .. }
+        | Event::Collected { .. }
+        | Event::Landing { .. }
+        | Event::Deployed => return None,
+    };
+    Some((text::one_line(&line), &[]))
+}
+
+fn ending(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Answered(verdict) => {
+            format!("answered {}: {}", verdict.status, verdict.summary).trim_end_matches([':', ' ']).into()
+        }
+        Outcome::Unanswered { why } | Outcome::Unavailable { why, .. } => why.clone(),
+        Outcome::UsageLimit { .. } => "was at its usage limit".into(),
+        Outcome::OutOfMoney => "reached the cost limit".into(),
+        Outcome::Interrupted => "was interrupted".into(),
+    }
+}

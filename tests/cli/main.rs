@@ -1,0 +1,17 @@
+//! The real binary with real git, in hermetic repositories. One test binary, a module for each topic.
+#![allow(clippy::unwrap_used, clippy::disallowed_methods, clippy::print_stderr)]
+
+mod lab;
+
+mod afterwards;
+mod agents;
+mod by_hand;
+mod flow;
+mod init;
+mod landing;
+mod man;
+mod resume;
+mod terminal;
+mod tickets;
+mod verification;
+mod worktrees;
