@@ -8,6 +8,7 @@ use crate::flow::{self, Project};
 #[command(allow_missing_positional = true)]
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
+    #[arg(allow_hyphen_values = true)]
     id: Option<String>,
     /// The note
     #[arg(allow_hyphen_values = true)]

@@ -19,7 +19,7 @@ pub struct Lab {
     _dir: tempfile::TempDir,
     /// `$LAB` in scripts.
     pub root: PathBuf,
-    /// `$REPO` in scripts, and where they start.
+    /// `$REPO` in scripts, and where they start. For an agent, `git tf` repoints that at its worktree.
     pub repo: PathBuf,
 }
 

@@ -1,1 +1,142 @@
+//! Moving trunk around the user's own work.
 
+use crate::lab::{CLAIM, Lab, finish};
+
+#[test]
+fn the_users_staged_unstaged_and_untracked_edits_survive() {
+    let lab = Lab::with_ticket();
+    lab.ok("echo staged >> README; git add README; echo unstaged >> README; touch notes; git config merge.autoStash true; git config branch.main.mergeOptions --squash");
+    let edits = "git status --porcelain; git diff; git diff --cached; git stash list";
+    let before = lab.out(edits);
+    lab.ok("git tf flow 1");
+    assert_eq!((lab.out(edits), lab.landings(1), lab.read("rain.txt")), (before, 1, "skip\n".into()));
+}
+
+#[test]
+fn files_in_the_way_are_named_and_the_same_command_carries_on() {
+    for setup in [
+        "echo mine > rain.txt",
+        "echo mine > rain.txt; echo rain.txt >> .git/info/exclude",
+        "echo mine > rain.txt; git add rain.txt",
+    ] {
+        let lab = Lab::with_ticket();
+        lab.agent(&format!("echo skip > rain.txt; git add -f rain.txt; {CLAIM}"));
+        lab.ok(setup);
+        lab.exits(2, "git tf flow 1").says("    rain.txt");
+        assert_eq!(
+            (lab.read("rain.txt"), lab.landings(1), lab.state(1)),
+            ("mine\n".into(), 0, "in-progress".into())
+        );
+        lab.ok("git reset -q; rm rain.txt; git tf flow 1");
+        assert_eq!((lab.landings(1), lab.calls()), (1, 1));
+    }
+}
+
+#[test]
+fn trunk_may_be_checked_out_elsewhere_or_nowhere() {
+    let lab = Lab::with_ticket();
+    lab.agent(&format!("echo $CALL > rain.txt; {CLAIM}"));
+    lab.ok("git switch -qc feature; git tf flow 1");
+    assert!(lab.landings(1) == 1 && !lab.has("rain.txt"));
+    lab.ok("git worktree add -q ../other main; git tf new Next --check true; git tf flow 2");
+    assert_eq!(
+        (lab.read("../other/rain.txt"), lab.out("git -C ../other status --porcelain")),
+        ("2\n".into(), String::new())
+    );
+}
+
+#[test]
+fn in_the_bare_layout_trunks_worktree_stays() {
+    let lab = Lab::project().initialized();
+    lab.ok("git clone -q --bare . ../garden.git; cd ../garden.git; git worktree add -q ../main main; cd ../main; echo KEY > .env
+            git tf init --agent agent; git tf new T --check 'test -f .env'; git tf flow 1; test -f rain.txt -a -d ../garden.worktrees
+            cd ../garden.git; git worktree remove --force ../main; git tf new U --check true
+            cd \"$(git tf pickup 2)\"; git rm -q rain.txt; git commit -qm Dry; git tf finish");
+    assert_eq!(lab.out("git -C ../garden.git rev-list --merges --count main"), "2");
+}
+
+#[test]
+fn a_trunk_that_is_being_rebased_is_not_moved() {
+    let lab = Lab::with_ticket();
+    lab.ok("git commit -q --allow-empty -m Two; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD^");
+    lab.exits(2, "git tf flow 1").says("in the middle of a rebase");
+    lab.ok("git rebase --abort; git tf flow 1");
+    assert_eq!(lab.landings(1), 1);
+}
+
+/// A recipe during which, the first `times` runs, a person commits on trunk.
+fn moving_trunk(times: u32) -> Lab {
+    let lab = Lab::with_ticket();
+    lab.script(
+        "../bin/recipe",
+        &format!(
+            r#"git rev-parse 'HEAD^{{tree}}' >> "$LAB/trees"; n=$(($(wc -l < "$LAB/trees")))
+            test $n -gt {times} || {{ unset GIT_TF_TICKET; cd "$LAB/drip"; echo $n > README; git commit -qam "Person $n"; }}"#
+        ),
+    );
+    lab.ok("git config ticket-flow.verify recipe");
+    lab
+}
+
+#[test]
+fn when_trunk_moves_the_tree_that_lands_is_verified_again() {
+    let lab = moving_trunk(2);
+    lab.ok("git tf flow 1");
+    assert_eq!(lab.read("../trees").lines().collect::<Vec<_>>()[2..], [lab.tip("main^{tree}")]);
+    assert_eq!((lab.read("README"), lab.calls()), ("2\n".into(), 1));
+}
+
+#[test]
+fn a_trunk_that_never_rests_is_a_limit() {
+    let lab = moving_trunk(99);
+    lab.exits(1, "git tf flow 1").says("moved during each of 6");
+    assert_eq!(lab.landings(1), 0);
+}
+
+#[test]
+fn commits_dropped_from_trunk_do_not_come_back() {
+    let lab = Lab::with_ticket();
+    lab.ok("touch oops; git add .; git commit -qm Oops; git tf pickup 1; git tf implement 1; git reset -q --hard HEAD^; git tf edit 1 --check 'test ! -f oops'");
+    lab.ok("git tf verify 1; git tf diff 1").never_says("a/oops");
+    lab.ok("git tf finish 1").says("Rebased");
+    lab.ok("git log --format=%s main").never_says("Oops");
+    assert!(lab.has("rain.txt") && !lab.has("oops"));
+}
+
+#[test]
+fn nor_do_they_if_the_branch_merged_them_after_pickup() {
+    let lab = Lab::with_ticket();
+    lab.ok("git tf pickup 1; git tf implement 1; touch oops; git add .; git commit -qm Oops");
+    lab.in_worktree(1, "git merge -q --no-edit main");
+    lab.ok("git reset -q --hard HEAD^; git tf finish 1");
+    assert!(lab.has("rain.txt") && !lab.has("oops"));
+}
+
+#[test]
+fn a_branch_that_holds_another_tickets_commits_waits_for_it() {
+    let lab = Lab::with_ticket();
+    lab.ok("git tf flow 1 --hold; git tf new Next --check true; cd \"$(git tf pickup 2)\"; git merge -q tf/drip-1-skip-rain; touch more; git add .; git commit -qm More");
+    lab.exits(3, "git tf finish 2").says("holds unlanded commits of drip-1");
+    lab.ok("git tf finish 1; git tf finish 2");
+    assert!(lab.has("more"));
+}
+
+#[test]
+fn the_merge_is_signed_if_commits_are() {
+    let lab = Lab::with_ticket();
+    lab.script("../bin/signer", r"cat > /dev/null; printf '\n[GNUPG:] SIG_CREATED \n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\n\nx\n-----END PGP SIGNATURE-----\n'");
+    lab.ok("git config gpg.program signer; git config commit.gpgSign yes; git tf flow 1; git cat-file commit main").says("gpgsig");
+}
+
+#[test]
+fn flows_side_by_side_all_land() {
+    let lab = Lab::project().initialized();
+    lab.agent(&format!("touch $GIT_TF_TICKET; {CLAIM}"));
+    lab.ok("for n in 1 2 3 4 5 6 7 8; do git tf new T --check \"test -f drip-$n\"; done");
+    let flows: Vec<_> = (1..=8).map(|number| lab.spawn(&format!("git tf flow {number}"))).collect();
+    for ran in flows.into_iter().map(finish) {
+        assert_eq!(ran.code, 0, "{}", ran.stderr);
+    }
+    assert_eq!((1..=8).map(|number| lab.landings(number)).collect::<Vec<_>>(), [1; 8]);
+    lab.assert_nothing_left_behind();
+}

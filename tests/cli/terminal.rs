@@ -1,1 +1,97 @@
+//! `flow` in a real pseudo-terminal, read as the user sees it.
 
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+
+use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+use crate::lab::{CLAIM, Lab, wait_until};
+
+struct Terminal {
+    child: Box<dyn portable_pty::Child + Send + Sync>,
+    keys: Box<dyn Write + Send>,
+    screen: Arc<Mutex<vt100::Parser>>,
+}
+
+impl Terminal {
+    fn run(lab: &Lab, args: &str) -> Self {
+        let pty = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let mut command = CommandBuilder::new(lab.root.join("bin/git-tf"));
+        command.args(args.split(' '));
+        command.cwd(&lab.repo);
+        command.env_clear();
+        lab.environment()
+            .into_iter()
+            .chain([("TERM", "xterm".into())])
+            .for_each(|(name, value)| command.env(name, value));
+        let screen =
+            Arc::new(Mutex::new(vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0)));
+        let (mut output, shared) = (pty.master.try_clone_reader().unwrap(), Arc::clone(&screen));
+        std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(length @ 1..) = output.read(&mut buffer) {
+                shared.lock().unwrap().process(&buffer[..length]);
+            }
+        });
+        Self {
+            child: pty.slave.spawn_command(command).unwrap(),
+            keys: pty.master.take_writer().unwrap(),
+            screen,
+        }
+    }
+
+    #[track_caller]
+    fn see(&mut self, text: &str) -> &mut Self {
+        wait_until(text, || self.screen.lock().unwrap().screen().contents().contains(text));
+        self
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.keys.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    fn exit_code(&mut self) -> u32 {
+        self.child.wait().unwrap().exit_code()
+    }
+}
+
+#[test]
+fn it_pauses_before_the_agent_and_before_landing() {
+    let lab = Lab::with_ticket();
+    let mut terminal = Terminal::run(&lab, "flow 1");
+    terminal.see("Start the agent on drip-1?");
+    assert_eq!(lab.calls(), 0);
+    terminal
+        .press("y")
+        .see("Land drip-1 on main as done (1 file, +1 -0)?")
+        .press("n")
+        .see("git tf flow drip-1");
+    assert_eq!((terminal.exit_code(), lab.landings(1)), (0, 0));
+    assert_eq!(
+        Terminal::run(&lab, "flow 1").see("Land drip-1").press("y").see("landed on main").exit_code(),
+        0
+    );
+    assert_eq!((lab.landings(1), lab.calls()), (1, 1));
+}
+
+#[test]
+fn with_yes_it_shows_the_agent_at_work_and_asks_nothing() {
+    let lab = Lab::with_ticket();
+    lab.agent(&format!(
+        "echo Reading the gauge; until test -f $LAB/go; do sleep 0.05; done; touch rain.txt; {CLAIM}"
+    ));
+    let mut terminal = Terminal::run(&lab, "flow 1 --yes");
+    terminal.see("] Reading the gauge").see("s agent is working on drip-1");
+    lab.write("../go", "");
+    assert_eq!(terminal.see("landed on main").exit_code(), 0);
+}
+
+#[test]
+fn ctrl_c_at_a_checkpoint_gives_the_cursor_back() {
+    let lab = Lab::with_ticket();
+    let mut terminal = Terminal::run(&lab, "flow 1");
+    assert_eq!(terminal.see("Start the agent").press("\x03").see("interrupted").exit_code(), 130);
+    assert!(!terminal.screen.lock().unwrap().screen().hide_cursor());
+    assert_eq!(lab.calls(), 0);
+}
