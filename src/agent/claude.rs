@@ -1,8 +1,10 @@
 //! The Claude Code CLI.
 //!
 //! Its events carry no cost before the last one. So the prompt goes in as a stream that stays open,
-//! and after each turn the CLI is asked what it has spent.
+//! and the CLI is asked what it has spent: after each turn, and once while a slow command runs.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -15,10 +17,21 @@ use crate::process::{self, Input};
 use crate::text;
 
 /// A wrapper that reads all of stdin before it starts the CLI would wait for ever on an open stream.
-const PATIENCE_FOR_FIRST_EVENT: Duration = Duration::from_secs(4);
+const PATIENCE_WITH_SCRIPT: Duration = Duration::from_secs(4);
+/// A binary is most likely the CLI itself, slow to start. Closing its input costs the running figure.
+const PATIENCE_WITH_BINARY: Duration = Duration::from_secs(60);
+/// The CLI prints a tool call before it has counted the turn that made it.
+const TIME_TO_COUNT_A_TURN: Duration = Duration::from_secs(1);
 
 pub struct Claude {
     pub program: PathBuf,
+}
+
+impl Claude {
+    fn is_script(&self) -> bool {
+        let mut magic = [0; 2];
+        File::open(&self.program).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"#!"
+    }
 }
 
 impl Agent for Claude {
@@ -55,6 +68,11 @@ impl Agent for Claude {
         Box::new(Events {
             prompt: call.prompt.to_owned(),
             worktree: call.site.dir.to_owned(),
+            patience_for_first_event: if self.is_script() {
+                PATIENCE_WITH_SCRIPT
+            } else {
+                PATIENCE_WITH_BINARY
+            },
             ..Events::default()
         })
     }
@@ -69,9 +87,13 @@ struct Events {
     prompt: String,
     worktree: PathBuf,
     input: Option<Input>,
+    patience_for_first_event: Duration,
     events_seen: u64,
+    has_uncounted_turn: bool,
     dollars: Option<f64>,
     usage_limit: Option<Outcome>,
+    /// With no login the CLI makes no request, so its result has no HTTP status to tell that by.
+    is_logged_out: bool,
     outcome: Option<Outcome>,
 }
 
@@ -80,6 +102,12 @@ impl Events {
         if let Some(input) = &self.input {
             input.send(format!("{message}\n"));
         }
+    }
+
+    fn ask_for_cost(&mut self) {
+        self.has_uncounted_turn = false;
+        let (id, request) = (self.events_seen.to_string(), json!({"subtype": "get_session_cost"}));
+        self.send(&json!({"type": "control_request", "request_id": id, "request": request}));
     }
 
     /// Neither the exit code nor `subtype` tells success: only a verdict without `is_error` does.
@@ -95,16 +123,15 @@ impl Events {
             };
             return verdict.map_or_else(|why| Outcome::Unanswered { why }, Outcome::Answered);
         }
+        let unavailable = |why: &str| Outcome::Unavailable { why: why.into(), said: said() };
         match (result["terminal_reason"].as_str(), result["api_error_status"].as_u64()) {
             (Some("budget_exhausted"), _) => Outcome::OutOfMoney,
             (_, Some(429)) => self.usage_limit.clone().unwrap_or(Outcome::UsageLimit { resets_at: None }),
-            (_, Some(401 | 403)) => {
-                Outcome::Unavailable { why: "is logged out, or its key was refused".into(), said: said() }
-            }
-            (Some("api_error"), _) => {
-                Outcome::Unavailable { why: "could not reach its model".into(), said: said() }
-            }
-            _ => Outcome::Unavailable { why: "stopped with an error".into(), said: said() },
+            (_, Some(401 | 403)) => unavailable("is logged out, or its key was refused"),
+            (_, Some(status)) => unavailable(&format!("got error {status} from its model")),
+            _ if self.is_logged_out => unavailable("is logged out"),
+            (Some("api_error"), _) => unavailable("could not reach its model"),
+            _ => unavailable("stopped with an error"),
         }
     }
 }
@@ -122,10 +149,13 @@ impl Conversation for Events {
         self.events_seen += 1;
         let blocks = event["message"]["content"].as_array().into_iter().flatten();
         match event["type"].as_str().unwrap_or_default() {
-            "assistant" => return blocks.filter_map(|block| describe(block, &self.worktree)).collect(),
+            "assistant" => {
+                self.has_uncounted_turn = true;
+                self.is_logged_out = event["error"] == "authentication_failed";
+                return blocks.filter_map(|block| describe(block, &self.worktree)).collect();
+            }
             "user" => {
-                let request = json!({"subtype": "get_session_cost"});
-                self.send(&json!({"type": "control_request", "request_id": self.events_seen.to_string(), "request": request}));
+                self.ask_for_cost();
                 let failures = blocks
                     .filter(|block| block["is_error"] == true)
                     .filter_map(|block| block["content"].as_str());
@@ -170,8 +200,10 @@ impl Conversation for Events {
     }
 
     fn quiet(&mut self, since: Duration) {
-        if self.events_seen == 0 && since > PATIENCE_FOR_FIRST_EVENT {
+        if self.events_seen == 0 && since > self.patience_for_first_event {
             self.input = None;
+        } else if self.has_uncounted_turn && since > TIME_TO_COUNT_A_TURN {
+            self.ask_for_cost();
         }
     }
 
