@@ -1,0 +1,46 @@
+# The programs that the tests run. Sourced by .ci/run.
+#
+# Each function installs one program if it is missing, and prints its path and nothing else.
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/git-tf-ci
+
+# once FOLDER COMMAND...: runs COMMAND to fill FOLDER, unless an earlier run got to the end.
+once() {
+    local folder=$1
+    shift
+    if [[ ! -e $folder/.installed ]]; then
+        rm -rf "$folder"
+        "$@" >&2
+        touch "$folder/.installed"
+    fi
+}
+
+claude_code() {
+    local version=2.1.358
+    local folder=$tools/claude-code-$version
+    # The binary comes in a package for each platform, so no install script has to run.
+    once "$folder" npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund \
+        "@anthropic-ai/claude-code@$version"
+    realpath -e "$folder/node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
+}
+
+# The oldest git that is supported, which is Debian 12's.
+oldest_git() {
+    local version=2.39 git=/usr/bin/git
+    if [[ ! -x $git ]]; then
+        apt-get update >&2
+        apt-get install -y --no-install-recommends git >&2
+    fi
+    if [[ $("$git" --version) != "git version $version."* ]]; then
+        echo "$git is $("$git" --version), not $version" >&2
+        return 1
+    fi
+    echo "$git"
+}
+
+# conda-forge's newest at the time of installing. Delete the folder to get a newer one.
+newest_git() {
+    local folder=$tools/git-newest
+    once "$folder" micromamba create --yes --quiet --prefix "$folder" --channel conda-forge git
+    realpath -e "$folder/bin/git"
+}
