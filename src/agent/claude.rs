@@ -12,7 +12,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Agent, Call, Conversation, Outcome, Verdict};
-use crate::error::Hint;
 use crate::process::{self, Input};
 use crate::text;
 
@@ -76,10 +75,6 @@ impl Agent for Claude {
             ..Events::default()
         })
     }
-
-    fn remedy(&self) -> Hint {
-        Hint::shell("if it is logged out", "claude auth login")
-    }
 }
 
 #[derive(Default)]
@@ -123,13 +118,18 @@ impl Events {
             };
             return verdict.map_or_else(|why| Outcome::Unanswered { why }, Outcome::Answered);
         }
-        let unavailable = |why: &str| Outcome::Unavailable { why: why.into(), said: said() };
+        let unavailable = |why: &str| Outcome::Unavailable { why: why.into(), said: said(), fix: None };
+        let logged_out = |why: &str| Outcome::Unavailable {
+            why: why.into(),
+            said: said(),
+            fix: Some("claude auth login".into()),
+        };
         match (result["terminal_reason"].as_str(), result["api_error_status"].as_u64()) {
             (Some("budget_exhausted"), _) => Outcome::OutOfMoney,
             (_, Some(429)) => self.usage_limit.clone().unwrap_or(Outcome::UsageLimit { resets_at: None }),
-            (_, Some(401 | 403)) => unavailable("is logged out, or its key was refused"),
+            (_, Some(401 | 403)) => logged_out("is logged out, or its key was refused"),
             (_, Some(status)) => unavailable(&format!("got error {status} from its model")),
-            _ if self.is_logged_out => unavailable("is logged out"),
+            _ if self.is_logged_out => logged_out("is logged out"),
             (Some("api_error"), _) => unavailable("could not reach its model"),
             _ => unavailable("stopped with an error"),
         }

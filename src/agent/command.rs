@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::{Agent, Call, Conversation, Outcome, Verdict};
-use crate::error::{Failure, Hint};
+use crate::error::Failure;
 use crate::process::{self, Input, Tail};
 use crate::text;
 
@@ -66,10 +66,6 @@ impl Agent for AnyCommand {
 
     fn conversation(&self, call: &Call) -> Box<dyn Conversation> {
         Box::new(PlainText { prompt: call.prompt.to_owned(), stdout: Tail::keeping(VERDICT_WINDOW) })
-    }
-
-    fn remedy(&self) -> Hint {
-        Hint::tf("if the command itself is wrong", ["init", "--agent", "COMMAND"])
     }
 }
 

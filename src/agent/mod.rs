@@ -18,7 +18,7 @@ pub use prompt::Brief;
 pub use transcript::Transcript;
 pub use verdict::{Status, Verdict};
 
-use crate::error::{Failure, Hint};
+use crate::error::Failure;
 use crate::process::{self, Ending, Input, Limits, Site};
 use crate::report::Reporter;
 use crate::text;
@@ -53,10 +53,16 @@ pub enum Outcome {
     Unanswered {
         why: String,
     },
-    /// It could not work at all; trying again at once would not help.
+    /// It exited with an error and no answer.
+    Crashed {
+        why: String,
+        said: Vec<String>,
+    },
+    /// Its login or its model failed; trying again at once would not help.
     Unavailable {
         why: String,
         said: Vec<String>,
+        fix: Option<String>,
     },
     UsageLimit {
         resets_at: Option<jiff::Timestamp>,
@@ -82,9 +88,6 @@ pub trait Agent {
     fn command(&self, call: &Call) -> Command;
 
     fn conversation(&self, call: &Call) -> Box<dyn Conversation>;
-
-    /// The command that shows a person why the agent cannot work.
-    fn remedy(&self) -> Hint;
 }
 
 /// What a backend makes of its agent's stdout.
@@ -169,7 +172,7 @@ pub fn call(
         (Ending::OutOfTime(time), _) => {
             unanswered(format!("was still running after {} and was ended", text::duration(time)))
         }
-        (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => Outcome::Unavailable {
+        (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => Outcome::Crashed {
             why: format!("exited with code {code} and gave no answer"),
             said: text::last_lines(&listener.last_words.text(), 8),
         },

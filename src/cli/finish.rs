@@ -31,7 +31,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         verdict_file: args.verdict.and_then(|file| file.canonicalize().ok()),
         ..Options::default()
     };
-    print(&id, flow::finish(project, &id, verdict, options)?)
+    print(&id, flow::finish(project, &id, verdict, options)?, false)
 }
 
 fn read_verdict(file: &Path, id: &TicketId) -> Result<Verdict> {
@@ -46,10 +46,13 @@ fn read_verdict(file: &Path, id: &TicketId) -> Result<Verdict> {
     Ok(found.map_err(|why| failure(format!(": the agent {why}")))?)
 }
 
-pub fn print(id: &TicketId, stop: Stop) -> Result<()> {
+pub fn print(id: &TicketId, stop: Stop, hold: bool) -> Result<()> {
     let hint = |purpose: &str, command: &str| ui::hint(&Hint::tf(purpose, [command, id.as_str()]));
     let (Stop::Landed(landing) | Stop::Already(landing) | Stop::Held(landing)) = &stop else {
-        hint("paused; to carry on", "flow");
+        ui::hint(&Hint::tf(
+            "paused; to carry on",
+            ["flow", id.as_str()].into_iter().chain(hold.then_some("--hold")),
+        ));
         return Ok(());
     };
     let Landing { ticket, trunk, green, dollars } = landing;

@@ -29,5 +29,5 @@ pub struct Args {
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
     let options = Options { placement: args.place.into(), hold: args.hold, ..args.agent.into() };
-    super::finish::print(&id, flow::flow(project, &id, options)?)
+    super::finish::print(&id, flow::flow(project, &id, options)?, args.hold)
 }

@@ -47,7 +47,7 @@ pub fn run(Args { verify, agent, prefix, dry_run, format }: Args) -> Result<()> 
         ));
     }
     if dry_run {
-        ui::hint(&Hint::tf("nothing was changed; to apply this", ["init"]));
+        ui::say("Nothing was changed; run it without --dry-run to apply this");
     } else if chosen.verify.is_none() {
         ui::warn("without a recipe no agent starts and nothing lands");
         ui::hint(&Hint::tf(

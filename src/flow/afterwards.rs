@@ -47,10 +47,15 @@ pub fn reject(project: &Project, id: &TicketId, reason: &str, revert: bool) -> R
     let note = |run: &Run| run.project.tracker.add_note(id, Author::Person, &format!("Rejected: {reason}"));
     if run.progress.claim.is_some() && !run.next().is_preparation() && !revert {
         let fault = Fault::new(FaultKind::Rejected, "a person rejected the work", "Change it accordingly.");
-        run.record_with(|run| {
-            note(run).map(|()| Event::Faulted { fault: fault.showing(vec![reason.into()]) })
-        })?;
+        let (fault, tree) = (fault.showing(vec![reason.into()]), run.repo.tree_of(&run.tip()?)?);
+        run.record_with(|run| note(run).map(|()| Event::SentBack { fault, tree }))?;
         return Ok(None);
+    }
+    if revert && run.progress.claim.is_some() && run.progress.landed.is_some() {
+        bail!(
+            Failure::refused(format!("{id} is picked up again, on top of its landing"))
+                .with(run.hint("to archive that work first", "abandon"))
+        );
     }
     let state = run.ticket()?.state;
     let is_reopened = state == State::Backlog && run.progress.landed.is_some();

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::origin::Origin;
 use super::run::Work;
 use crate::ledger::archive_refs;
 use crate::repo::local_files::{self, Copier};
@@ -43,24 +44,28 @@ impl Work<'_> {
             return Ok(Archive { commits: self.save_commit(dir, tip, &[])?, files: None });
         }
         let user_checkout = self.user_checkout()?;
-        let (mut edits, mut files) = (Vec::new(), Vec::new());
+        let is_unchanged_copy = |path: &Path| {
+            user_checkout
+                .as_ref()
+                .is_some_and(|source| local_files::is_unchanged_copy(&dir.join(path), &source.join(path)))
+        };
+        let (mut edits, mut files) = (Checkout::new(dir).hidden_edits()?, Vec::new());
         for change in Checkout::new(dir).status()? {
-            let is_unchanged_copy = |source: &PathBuf| {
-                local_files::is_unchanged_copy(&dir.join(&change.path), &source.join(&change.path))
-            };
-            let left_by_setup = self.progress.left_by_setup.get(&change.name());
-            match change.presence {
-                _ if left_by_setup.is_some()
-                    && left_by_setup == Some(&Checkout::new(dir).fingerprint(&change.path)?) => {}
-                Presence::Ignored if disposable::is_build_output(dir, &change.path) => {}
-                Presence::Untracked if disposable::is_litter(dir, &change.path) => {}
-                Presence::Ignored | Presence::Untracked
-                    if user_checkout.as_ref().is_some_and(is_unchanged_copy) => {}
-                Presence::Ignored | Presence::NestedRepository => files.push(change.path),
-                _ if self.is_copied(&change.path) => files.push(change.path),
-                _ => edits.push(change),
+            match (self.origin(&change)?, change.presence) {
+                (Origin::Tool, Presence::Ignored) => {
+                    // A local file or someone's clone can lie among build output.
+                    let copied = self.progress.copied.iter().map(PathBuf::from);
+                    files.extend(
+                        copied.filter(|file| file.starts_with(&change.path) && dir.join(file).is_file()),
+                    );
+                    files.extend(disposable::repositories_in(dir, &change.path));
+                }
+                (Origin::Tool, _) => {}
+                (Origin::Local, _) | (_, Presence::NestedRepository) => files.push(change.path),
+                (Origin::User | Origin::Work, _) => edits.push(change),
             }
         }
+        files.retain(|path| !is_unchanged_copy(path));
         Ok(Archive { commits: self.save_commit(dir, tip, &edits)?, files: self.save_files(dir, &files)? })
     }
 

@@ -1,5 +1,7 @@
 //! Building the merge that would land, without touching any checkout.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::Project;
@@ -21,29 +23,6 @@ pub enum Purpose {
 }
 
 impl Work<'_> {
-    /// The commit at which `tip` left trunk, if trunk has since dropped it. Merging the branch as it
-    /// is would bring the dropped commits back.
-    pub fn dropped_base(&self, tip: &Oid, trunk: &Oid) -> Result<Option<Oid>> {
-        let mut former = self.repo.former_tips(&self.settings.trunk, self.picked_up_at()?)?;
-        former.push(self.claim()?.base.clone());
-        former.retain(|commit| commit != trunk && commit != tip);
-        if former.is_empty() {
-            return Ok(None);
-        }
-        for base in self.repo.merge_bases(tip, &former)? {
-            if base != *tip && !self.repo.contains(trunk, &base)? {
-                return Ok(Some(base));
-            }
-        }
-        Ok(None)
-    }
-
-    fn picked_up_at(&self) -> Result<i64> {
-        let entries = self.project.store.journal(&self.id)?;
-        let claimed = entries.iter().rfind(|entry| matches!(entry.event, super::Event::Claimed(_)));
-        Ok(claimed.map_or(0, |entry| entry.at.as_second()))
-    }
-
     pub fn candidate(&self, trunk: Oid, tip: Oid, purpose: Purpose) -> Result<Result<Candidate, Fault>> {
         let name = &self.settings.trunk;
         let ledger = self.project.ledger(&self.settings);
@@ -75,6 +54,14 @@ impl Work<'_> {
                 remedy,
             )));
         }
+        if !self.options.is_submitted && self.progress.rejected_tree == Some(self.repo.tree_of(&tip)?) {
+            let remedy = "Read the reason in the notes, and change the work accordingly.";
+            return Ok(Err(Fault::new(
+                FaultKind::Rejected,
+                "the work is still as it was when a person rejected it",
+                remedy,
+            )));
+        }
         if let Some(fault) = self.local_files_in(&tip, &trunk)?.or(self.markers_in(&trunk, &tree)?) {
             return Ok(Err(fault));
         }
@@ -98,18 +85,16 @@ impl Work<'_> {
 
     /// A local file in any of the branch's commits would be in trunk's history for good.
     fn local_files_in(&self, tip: &Oid, trunk: &Oid) -> Result<Option<Fault>> {
-        if self.progress.copied.is_empty() {
+        // A person who commits one by hand means to.
+        let is_persons_work = self.options.is_submitted && self.progress.agent.is_none();
+        if is_persons_work || self.progress.copied.is_empty() && self.progress.ignored.is_empty() {
             return Ok(None);
         }
-        let mut files = self.repo.paths_written(tip, std::slice::from_ref(trunk))?;
-        files.retain(|path| self.is_copied(path));
-        files.sort();
-        files.dedup();
         let mut names = Vec::new();
-        for file in files.iter().take(50) {
-            if self.repo.read(trunk, file)?.is_none() {
-                names.push(file.display().to_string());
-            }
+        for file in
+            self.repo.paths_written(tip, std::slice::from_ref(trunk))?.into_iter().collect::<BTreeSet<_>>()
+        {
+            names.extend(self.is_local(&file, trunk)?.then(|| file.display().to_string()));
         }
         let remedy = format!(
             "Rewrite the branch so that no commit holds them: `git reset --soft $(git merge-base HEAD {})`, `git rm --cached` each, and commit.",

@@ -115,7 +115,10 @@ fn hypothesis(attempts: &[Attempt]) -> &'static str {
         Some(FaultKind::NoAnswer) => {
             "The agent gave no usable answer. Its command may not follow the protocol, or it needs longer than `ticket-flow.timeout` allows."
         }
-        Some(FaultKind::Untidy | FaultKind::Rejected) | None => {
+        Some(FaultKind::Rejected) => {
+            "The agent did not act on the rejection. Its reason may not say what to change."
+        }
+        Some(FaultKind::Untidy) | None => {
             "The agent left the branch or the worktree in a state that cannot be merged."
         }
     }

@@ -44,8 +44,10 @@ pub enum Event {
     },
     SetUp {
         left: Fingerprints,
+        ignored: Vec<String>,
     },
     WorktreeLost,
+    WorktreeMoved(Workspace),
     Repinned {
         criteria: Vec<Criterion>,
     },
@@ -76,6 +78,11 @@ pub enum Event {
     },
     Faulted {
         fault: Fault,
+    },
+    /// A person rejected the branch while it had this tree.
+    SentBack {
+        fault: Fault,
+        tree: Oid,
     },
     TrunkRed {
         fault: Fault,

@@ -6,7 +6,7 @@ use super::event::Event;
 use super::machine::Step;
 use super::run::Run;
 use crate::agent::{self, Agent, Brief, Call, Outcome, Reply, Status, Transcript, Verdict};
-use crate::error::Failure;
+use crate::error::{Failure, Hint};
 use crate::process::Ending;
 use crate::report::Report;
 use crate::text;
@@ -101,7 +101,10 @@ impl Run<'_> {
             store.append(&self.id, &Event::Spent { dollars })
         };
         self.reporter.while_busy(&format!("{} is working on {}", agent.name(), self.id), || {
-            earlier.into_iter().for_each(|dollars| self.reporter.report(Report::Spent(dollars)));
+            earlier
+                .into_iter()
+                .filter(|dollars| *dollars > 0.0)
+                .for_each(|dollars| self.reporter.report(Report::Spent(dollars)));
             agent::call(agent, &call, self.reporter, &mut on_spend)
         })
     }
@@ -116,10 +119,15 @@ impl Run<'_> {
             Outcome::Answered(verdict) => self.stopped_by(&verdict)?,
             Outcome::Interrupted => Failure::interrupted(),
             Outcome::OutOfMoney => self.out_of_money(),
-            Outcome::Unavailable { why, said } => Failure::error(format!("the agent ({name}) {why}"))
+            Outcome::Crashed { why, said } => Failure::error(format!("the agent ({name}) {why}"))
                 .details(said)
-                .with(agent.remedy())
+                .hint("if the command itself is wrong", ["init", "--agent", "COMMAND"])
                 .with(self.hint("to carry on", "flow")),
+            Outcome::Unavailable { why, said, fix } => {
+                let hints = fix.map(|command| Hint::shell("to log in", command)).into_iter().collect();
+                Failure { hints, ..Failure::error(format!("the agent ({name}) {why}")).details(said) }
+                    .with(self.hint("to carry on", "flow"))
+            }
             Outcome::UsageLimit { resets_at } => {
                 let until =
                     resets_at.map(|time| format!(" until {}", text::local_time(time))).unwrap_or_default();
@@ -167,6 +175,11 @@ impl Run<'_> {
             text::dollars(spent),
             text::dollars(self.max_cost())
         ))
-        .hint("to allow more", ["flow", self.id.as_str(), "--max-cost", &higher])
+        .hint(
+            "to allow more",
+            ["flow", self.id.as_str(), "--max-cost", &higher]
+                .into_iter()
+                .chain(self.options.hold.then_some("--hold")),
+        )
     }
 }

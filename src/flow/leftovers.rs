@@ -1,66 +1,14 @@
-//! What is uncommitted in a ticket's worktree: whose it is, and committing the agent's.
-
-use std::path::Path;
+//! Committing what an agent left uncommitted.
 
 use anyhow::Result;
 
-use super::event::{Event, Fingerprints};
+use super::event::Event;
 use super::fault::{Fault, FaultKind};
 use super::run::{Run, Work};
-use crate::repo::{Change, Checkout, Presence, disposable};
+use crate::repo::{Change, Checkout, Presence};
 use crate::text;
 
-pub fn fingerprints(dir: &Path, changes: &[Change]) -> Result<Fingerprints> {
-    changes.iter().map(|change| Ok((change.name(), Checkout::new(dir).fingerprint(&change.path)?))).collect()
-}
-
 impl Work<'_> {
-    /// Edits and new files, leaving out what is ignored and the litter of tools.
-    pub fn uncommitted_in(&self, dir: &Path) -> Result<Vec<Change>> {
-        let mut changes = Checkout::new(dir).status()?;
-        changes.retain(|change| match change.presence {
-            Presence::Ignored => false,
-            Presence::Untracked | Presence::NestedRepository => !disposable::is_litter(dir, &change.path),
-            Presence::Tracked { .. } | Presence::Unmerged => true,
-        });
-        Ok(changes)
-    }
-
-    /// Whether the path came from the user's checkout as a local file, and must stay out of commits.
-    pub fn is_copied(&self, path: &Path) -> bool {
-        self.progress.copied.iter().any(|copied| path.starts_with(copied))
-    }
-
-    /// What was done in the ticket's worktree since it was set up, and is not committed.
-    pub fn uncommitted(&self) -> Result<Vec<Change>> {
-        let claim = self.claim()?;
-        let checkout = Checkout::new(&claim.workspace.worktree);
-        let mut changes = Vec::new();
-        for change in self.uncommitted_in(checkout.dir)? {
-            let name = change.name();
-            let was = claim.predating.get(&name).or(self.progress.left_by_setup.get(&name));
-            let is_as_it_was = was.is_some() && was == Some(&checkout.fingerprint(&change.path)?);
-            let is_local_file =
-                self.is_copied(&change.path) && self.repo.read(&claim.base, &change.path)?.is_none();
-            let is_verdict = change.presence == Presence::Untracked
-                && self.options.verdict_file == Some(checkout.dir.join(&change.path));
-            if !is_as_it_was && !is_local_file && !is_verdict {
-                changes.push(change);
-            }
-        }
-        Ok(changes)
-    }
-
-    /// The files that were uncommitted before pickup, and still are.
-    pub fn users_files(&self) -> Result<Vec<String>> {
-        let claim = self.claim()?;
-        if claim.predating.is_empty() {
-            return Ok(Vec::new());
-        }
-        let uncommitted = self.uncommitted_in(&claim.workspace.worktree)?;
-        Ok(uncommitted.iter().map(Change::name).filter(|name| claim.predating.contains_key(name)).collect())
-    }
-
     /// What keeps the worktree's HEAD from being the branch's tip, as a clause.
     pub fn off_branch(&self) -> Result<Option<String>> {
         let workspace = &self.claim()?.workspace;
@@ -96,6 +44,9 @@ impl Run<'_> {
             checkout.break_locks()?;
         }
         if let Some(summary) = self.off_branch()? {
+            if let Some(saved) = self.save_commit(checkout.dir, None, &[])? {
+                self.reporter.done(format!("Kept the commits that are off the branch at {saved}"));
+            }
             return untidy(
                 &summary,
                 &format!(
@@ -148,21 +99,17 @@ impl Run<'_> {
                 &message,
             ]);
             if !others.is_empty() && !is_concluding {
-                commit = commit
-                    .args(["--only", "--pathspec-from-file=-", "--pathspec-file-nul"])
-                    .input_paths(&own)
-                    .env("GIT_LITERAL_PATHSPECS", "1");
+                commit = commit.args(["--only", "--"]).args(&own).env("GIT_LITERAL_PATHSPECS", "1");
             }
             // The user's commit hooks run, and may run the agent's code.
             let user_checkout = self.user_checkout()?;
             let site = self.repo.site(checkout.dir, user_checkout.as_deref());
-            let output =
-                commit.with(|command| site.enter_as_agent(command, &self.id, "implement")).output()?;
-            if !output.status.success() {
+            let commit = commit.with(|command| site.enter_as_agent(command, &self.id, "implement"));
+            if let Err(complaint) = commit.supervised(self.settings.timeout)? {
                 return untidy(
                     "git refused to commit what was left uncommitted",
                     "Put that right, and commit your work.",
-                    output.complaint(),
+                    complaint,
                 );
             }
             self.reporter.done(format!("Committed {} that the agent left", text::count(own.len(), "file")));

@@ -61,6 +61,8 @@ pub struct Progress {
     pub next: Step,
     pub claim: Option<Claim>,
     pub copied: Vec<String>,
+    /// What was ignored before work began. It stays local even if the branch changes the rules.
+    pub ignored: Vec<String>,
     pub left_by_setup: Fingerprints,
     /// Agent calls in the ticket's whole life; they number its transcripts.
     pub calls: u32,
@@ -76,6 +78,7 @@ pub struct Progress {
     pub fault: Option<Fault>,
     /// Every file that was ever handed back as in conflict.
     pub conflicted: Vec<String>,
+    pub rejected_tree: Option<Oid>,
     pub green: Option<Green>,
     /// A verified merge that trunk may have moved to.
     pub landing: Option<Green>,
@@ -114,7 +117,12 @@ impl Progress {
                 };
             }
             Event::CheckedOut { copied } => (self.copied, self.next) = (copied, Step::SetUp),
-            Event::SetUp { left } => (self.left_by_setup, self.next) = (left, Step::Implement),
+            Event::SetUp { left, ignored } => {
+                (self.left_by_setup, self.ignored, self.next) = (left, ignored, Step::Implement)
+            }
+            Event::WorktreeMoved(workspace) => {
+                self.claim.iter_mut().for_each(|claim| claim.workspace = workspace.clone())
+            }
             Event::WorktreeLost => self.next = Step::CheckOut,
             Event::Repinned { criteria } => {
                 if let Some(claim) = &mut self.claim {
@@ -161,6 +169,10 @@ impl Progress {
             }
             Event::Collected { tip, trouble } => self.collected(&tip, trouble),
             Event::Faulted { fault } => self.faulted(fault),
+            Event::SentBack { fault, tree } => {
+                self.rejected_tree = Some(tree);
+                self.faulted(fault);
+            }
             Event::TrunkRed { fault } => (self.fault, self.next) = (Some(fault), Step::Verify),
             Event::Verified(green) => {
                 (self.green, self.fault, self.is_agents_turn_unjudged) = (Some(*green), None, false);
@@ -180,16 +192,13 @@ impl Progress {
     }
 
     fn collected(&mut self, tip: &Oid, trouble: Option<Fault>) {
-        let Some(call) = self.open_call.clone() else { return };
-        if trouble.is_none() {
-            self.open_call = None;
-        }
+        let Some(call) = self.open_call.take() else { return };
         let is_complete = match &call.outcome {
             None => true,
             Some(Outcome::Answered(verdict)) => verdict.status == Status::Complete,
             Some(Outcome::Unanswered { why }) => return self.faulted(Fault::no_answer(why)),
             // One that crashed half-way is worth another try; one that could not start is not.
-            Some(Outcome::Unavailable { why, .. }) if call.tip_before.as_ref() != Some(tip) => {
+            Some(Outcome::Crashed { why, .. }) if call.tip_before.as_ref() != Some(tip) => {
                 return self.faulted(Fault::no_answer(why));
             }
             Some(_) => false,
@@ -234,7 +243,7 @@ mod tests {
                 predating: Fingerprints::new(),
             }),
             Event::CheckedOut { copied: vec![] },
-            Event::SetUp { left: Fingerprints::new() },
+            Event::SetUp { left: Fingerprints::new(), ignored: vec![] },
         ]
     }
 
@@ -263,11 +272,12 @@ mod tests {
     fn limits_interruptions_and_a_persons_failures_use_up_no_tries() {
         let by_hand =
             vec![Event::Submitted { verdict: None }, Event::Faulted { fault: Fault::no_answer("x") }];
-        let logged_out = Outcome::Unavailable { why: "is logged out".into(), said: vec![] };
+        let logged_out = Outcome::Unavailable { why: "is logged out".into(), said: vec![], fix: None };
         let progress = progress(&[
             call(Outcome::UsageLimit { resets_at: None }, 0.0, '1'),
             call(Outcome::Interrupted, 0.0, '1'),
-            call(logged_out, 0.0, '0'),
+            call(logged_out, 0.0, '1'),
+            call(Outcome::Crashed { why: "could not start".into(), said: vec![] }, 0.0, '0'),
             by_hand,
         ]);
         assert_eq!((progress.next, progress.attempts.len()), (Step::Implement, 0));

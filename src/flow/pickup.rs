@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::event::{Claim, Event, Fingerprints};
-use super::leftovers::fingerprints;
 use super::machine::Step;
+use super::origin::{edits_in, fingerprints};
 use super::run::Run;
 use crate::error::{Failure, Hint};
 use crate::proof::Task;
@@ -51,6 +51,20 @@ impl Run<'_> {
         }
         self.check_ready(&self.ticket()?)?;
         self.mark_in_progress().map(drop)
+    }
+
+    /// Follows the branch if the user has moved its worktree, or checked it out somewhere else.
+    pub fn notice_moved_worktree(&mut self) -> Result<()> {
+        let Some(Claim { workspace, .. }) = &self.progress.claim else { return Ok(()) };
+        if Checkout::new(&workspace.worktree).exists() {
+            return Ok(());
+        }
+        let Some(worktree) = self.repo.checkout_of(&workspace.branch)? else { return Ok(()) };
+        let adopted = workspace.adopted || Some(&worktree) == self.repo.main_checkout.as_ref();
+        let moved = Workspace { branch: workspace.branch.clone(), worktree, adopted };
+        self.record_with(|run| {
+            run.project.store.set_workspace(&run.id, &moved).map(|()| Event::WorktreeMoved(moved))
+        })
     }
 
     pub fn notice_lost_worktree(&mut self) -> Result<()> {
@@ -109,6 +123,8 @@ impl Run<'_> {
             failure
                 .hint("to read why", ["show", first_id])
                 .hint("when that is settled", ["move", first_id, "done"])
+        } else if first.kind == Type::Epic {
+            failure.hint("when that epic is complete", ["move", first_id, "done"])
         } else {
             failure.hint("to land that first", ["flow", first_id])
         })
@@ -140,7 +156,7 @@ impl Run<'_> {
         };
         let mut predating = Fingerprints::new();
         if workspace.adopted {
-            let edits = self.uncommitted_in(&workspace.worktree)?;
+            let edits = edits_in(&workspace.worktree)?;
             predating = fingerprints(&workspace.worktree, &edits)?;
             // An agent's `git clean` or `git checkout .` must not be the end of them.
             if let Some(saved) =
@@ -155,7 +171,7 @@ impl Run<'_> {
         let message = format!("{verb} {} on {}", self.id, workspace.branch);
         self.record_with(|run| {
             let criteria = run.mark_in_progress()?.criteria;
-            run.project.store.add_workspace(&run.id, &workspace)?;
+            run.project.store.set_workspace(&run.id, &workspace)?;
             Ok(Event::Claimed(Claim { workspace, base, criteria, predating }))
         })?;
         self.reporter.done(message);
@@ -192,8 +208,8 @@ impl Run<'_> {
         let Some(base) = self.repo.merge_bases(&head, std::slice::from_ref(trunk))?.pop() else {
             return refuse(format!("it shares no history with {}", self.settings.trunk));
         };
-        // Commits that are already here would land with the ticket, so that takes `--here`.
-        if !is_asked && (base != head || branch.is_none()) {
+        // Any other branch has a life of its own, so adopting it takes `--here`.
+        if !is_asked && (head != *trunk || branch.is_none()) {
             return Ok(None);
         }
         let branch = match branch {
@@ -272,7 +288,7 @@ impl Run<'_> {
         let mut left = Fingerprints::new();
         if let Some(setup) = Task::setup(&self.settings) {
             let Claim { workspace: Workspace { worktree, .. }, .. } = self.claim()?;
-            let before = fingerprints(worktree, &self.uncommitted_in(worktree)?)?;
+            let before = fingerprints(worktree, &edits_in(worktree)?)?;
             let user_checkout = self.user_checkout()?;
             let site = self.repo.site(worktree, user_checkout.as_deref());
             let finished = setup.run_as_agent(&self.id, &site, &self.settings, self.reporter)?;
@@ -284,9 +300,13 @@ impl Run<'_> {
                         .with(self.hint("to try again", "pickup"))
                 );
             }
-            left = fingerprints(worktree, &self.uncommitted_in(worktree)?)?;
+            left = fingerprints(worktree, &edits_in(worktree)?)?;
             left.retain(|name, _| !before.contains_key(name));
         }
-        self.record(Event::SetUp { left })
+        let ignored = local_files::ignored(&self.claim()?.workspace.worktree)?;
+        self.record(Event::SetUp {
+            left,
+            ignored: ignored.iter().map(|path| path.display().to_string()).collect(),
+        })
     }
 }

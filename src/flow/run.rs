@@ -52,9 +52,10 @@ impl<'a> Work<'a> {
         })
     }
 
-    /// `git tf COMMAND <id>`.
+    /// `git tf COMMAND <id>`. Pasting it must not land what was to be held.
     pub fn hint(&self, purpose: &str, command: &str) -> Hint {
-        Hint::tf(purpose, [command, self.id.as_str()])
+        let hold = (self.options.hold && command == "flow").then_some("--hold");
+        Hint::tf(purpose, [command, self.id.as_str()].into_iter().chain(hold))
     }
 
     pub fn trunk_tip(&self) -> Result<Oid> {
@@ -103,6 +104,7 @@ impl<'a> Run<'a> {
                 .hint("to see how far it is", ["log", id.as_str()])
         })?;
         let mut run = Self { work: Work::read(project, id, options)?, _lock: lock };
+        run.notice_moved_worktree()?;
         run.notice_landing()?;
         Ok(run)
     }

@@ -7,10 +7,10 @@ use super::event::{Event, Green};
 use super::fault::{Fault, FaultKind};
 use super::run::{Run, Work};
 use super::{Options, Project};
-use crate::error::{Failure, Hint};
+use crate::error::Failure;
 use crate::ledger::Candidate;
 use crate::proof::{Judgement, Recall, Verifier};
-use crate::repo::{Change, Checkout, Oid, Presence};
+use crate::repo::{Change, Checkout};
 use crate::ticket::TicketId;
 
 #[derive(serde::Serialize)]
@@ -25,7 +25,11 @@ pub enum Verified {
 /// since they will be committed for it.
 pub fn verify(project: &Project, id: &TicketId, rerun: bool) -> Result<Verified> {
     crate::process::interrupt::catch()?;
-    let work = Work::read(project, id, Options { rerun, ..Options::default() })?;
+    let work = Work::read(
+        project,
+        id,
+        Options { rerun, is_submitted: project.actor.is_person(), ..Options::default() },
+    )?;
     work.claim()?;
     work.settings.recipe()?;
     let tip = if project.actor.is_person() && work.progress.open_call.is_none() {
@@ -167,39 +171,5 @@ impl Run<'_> {
             );
         }
         Ok(())
-    }
-
-    /// Rebases the branch if trunk has dropped the commit that it started from.
-    fn leave_dropped_base(&self, trunk: &Oid) -> Result<Option<Fault>> {
-        let Some(base) = self.dropped_base(&self.tip()?, trunk)? else { return Ok(None) };
-        let workspace = &self.claim()?.workspace;
-        let checkout = Checkout::new(&workspace.worktree);
-        let name = &self.settings.trunk;
-        if !checkout.exists() {
-            let rebase = ["rebase", "--onto", name, base.short(), &workspace.branch];
-            bail!(
-                Failure::needs_person(format!(
-                    "{name} was rewritten, and {} has no worktree to rebase in",
-                    self.id
-                ))
-                .with(Hint::git("to do it here", rebase))
-            );
-        }
-        let flags =
-            ["--quiet", "--autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto"];
-        let output = checkout.git(["rebase"]).args(flags).args([trunk, &base]).output()?;
-        if !output.status.success() && checkout.operation()?.is_some() {
-            let conflicts =
-                checkout.status()?.into_iter().filter(|change| change.presence == Presence::Unmerged);
-            let fault = self.conflict(conflicts.map(|change| change.name()).collect(), Some(&base));
-            checkout.git(["rebase", "--abort"]).run()?;
-            return Ok(Some(fault));
-        }
-        output.successful()?;
-        self.reporter.done(format!(
-            "Rebased {} onto {name}, which no longer has the commit that it started from",
-            workspace.branch
-        ));
-        Ok(None)
     }
 }

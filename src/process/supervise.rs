@@ -15,7 +15,9 @@ use super::orphans::{Watchdog, end_marked};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a child that has answered may stay silent without exiting.
-const LINGER: Duration = Duration::from_secs(5);
+const LINGER: Duration = Duration::from_secs(10);
+/// The same, while it still writes to stderr, which may be work or a mere heartbeat.
+const LINGER_ON_STDERR: Duration = Duration::from_secs(60);
 /// SIGINT comes first because it lets an agent report its cost.
 const WAYS_TO_STOP: [(Signal, Duration); 3] = [
     (Signal::INT, Duration::from_secs(2)),
@@ -145,7 +147,9 @@ impl<'a> Running<'a> {
                 return Ok(Ending::Exited(code));
             } else if interrupt::requested() {
                 return Ok(Ending::Interrupted);
-            } else if self.last_stdout.elapsed() > LINGER && self.watcher.has_answered() {
+            } else if (self.last_output.elapsed() > LINGER || self.last_stdout.elapsed() > LINGER_ON_STDERR)
+                && self.watcher.has_answered()
+            {
                 return Ok(Ending::Lingered);
             } else if start.elapsed() > time {
                 return Ok(Ending::OutOfTime(time));

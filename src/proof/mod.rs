@@ -76,7 +76,7 @@ impl Verifier<'_> {
             },
         };
 
-        let mut doubts = test_changes::find(self.repo, self.settings, candidate)?;
+        let mut doubts = test_changes::find(self.repo, self.settings, candidate, criteria)?;
         doubts.extend(
             earlier_failure.map(|failure| format!("{} failed earlier on this same tree", failure.task.label)),
         );

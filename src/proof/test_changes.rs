@@ -1,6 +1,6 @@
 //! Finding changes to the yardstick itself: existing tests, and what the recipe runs.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::error::Failure;
 use crate::ledger::Candidate;
 use crate::repo::{Edit, FileChange, Key, Repo, Settings};
+use crate::ticket::Criterion;
 
 /// Each language's conventions, in gitignore syntax.
 const TEST_PATHS: &str = "test/ tests/ Tests/ __tests__/ spec/ testdata/ fixtures/ __snapshots__/ e2e/ *.snap *.bats
@@ -27,10 +28,16 @@ const MANIFESTS: [(&str, &str); 3] = [
         "/test /package/autotests /lib/test /lib/doctest /lib/harness /workspace/members /workspace/default-members /workspace/exclude",
     ),
 ];
-const INTERPRETERS: [&str; 9] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl", "source"];
+const INTERPRETERS: [&str; 10] =
+    ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl", "source", "."];
 
 /// One sentence for each such change between trunk and the merge.
-pub fn find(repo: &Repo, settings: &Settings, candidate: &Candidate) -> Result<Vec<String>> {
+pub fn find(
+    repo: &Repo,
+    settings: &Settings,
+    candidate: &Candidate,
+    criteria: &[Criterion],
+) -> Result<Vec<String>> {
     let tests = match &settings.test_paths[..] {
         [] => globs(TEST_PATHS.split_whitespace())?,
         own => globs(own.iter().map(String::as_str)).context(
@@ -40,6 +47,8 @@ pub fn find(repo: &Repo, settings: &Settings, candidate: &Candidate) -> Result<V
     };
     let runner_files = globs(RUNNER_FILES.split_whitespace())?;
     let scripts = scripts_run_by(settings.recipe()?);
+    let checks = criteria.iter().filter_map(|criterion| criterion.check.as_deref());
+    let check_scripts: Vec<_> = checks.flat_map(scripts_run_by).collect();
     let mut found = Vec::new();
     for FileChange { path, edit } in repo.changes(&candidate.trunk, &candidate.merge)? {
         let matches = |globs: &Gitignore| globs.matched_path_or_any_parents(&path, false).is_ignore();
@@ -60,9 +69,9 @@ pub fn find(repo: &Repo, settings: &Settings, candidate: &Candidate) -> Result<V
             Edit::Removed => "removed",
         };
         let shown = path.display();
-        if edit != Edit::Added && matches(&tests) {
+        if edit != Edit::Added && (matches(&tests) || check_scripts.contains(&path)) {
             found.push(format!("it {verb} the existing test {shown}"));
-        } else if matches(&runner_files) || scripts.iter().any(|script| Path::new(script) == path) {
+        } else if matches(&runner_files) || scripts.contains(&path) {
             found.push(format!("it {verb} {shown}, which steers the test run"));
         } else if edit == Edit::Added {
             continue;
@@ -87,17 +96,27 @@ fn globs<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Gitignore> {
     Ok(builder.build()?)
 }
 
-/// The files that a shell command runs, as programs or through an interpreter.
-fn scripts_run_by(command: &str) -> Vec<String> {
+/// The files whose exit code decides a shell command. One whose output is piped on or captured is
+/// what is being tested, not the test.
+fn scripts_run_by(command: &str) -> Vec<PathBuf> {
     let script = |simple_command: &str| {
         let words = shell_words::split(simple_command).ok()?;
-        let mut words = words.iter().skip_while(|word| word.contains('='));
+        let mut words = words
+            .iter()
+            .skip_while(|word| word.contains('=') || ["env", "exec", "!"].contains(&word.as_str()));
         let program = words.next()?;
         let is_interpreter = INTERPRETERS.contains(&program.rsplit('/').next()?);
-        let script = if is_interpreter { words.next()? } else { program };
-        Some(script.trim_start_matches("./").to_owned())
+        let only_parses = |word: &&String| ["-n", "-c", "--check"].contains(&word.as_str());
+        let script = if is_interpreter {
+            words.find(|word| !word.starts_with('-') || only_parses(word))?
+        } else {
+            program
+        };
+        Some(script.trim_start_matches("./").into())
     };
-    command.split([';', '&', '|', '\n', '(', ')']).filter_map(script).collect()
+    let command = command.replace("||", ";").replace(">&", ">").replace("$(", "$<");
+    let pipelines = command.split([';', '&', '\n', '(', ')']);
+    pipelines.filter_map(|pipeline| script(pipeline.rsplit('|').next()?)).collect()
 }
 
 /// A Rust file's test items: each from its attribute to the closing line at the same depth.

@@ -7,7 +7,7 @@ const RAN_SOME: [&str; 5] = [
     r"(?-u)\b[1-9]\d* (passed|passing)\b", // cargo, pytest, jest, vitest, mocha
     r"(?m)^Ran [1-9][0-9]* test",          // unittest
     r"(?m)^(#|ℹ) pass +[1-9]",             // node, tape
-    r"(?m)^ok[ \t]+[^\[\n]+$",             // go
+    r"(?m)^ok[ \t]+[^ \t]+\t(\(cached\)|[0-9.]+s)[^\[\n]*$", // go
     r"(?m)^ *--- PASS: ",                  // go -v
 ];
 const RAN_NONE: [&str; 6] = [
@@ -38,7 +38,7 @@ mod tests {
             "Ran 0 tests in 0.000s\n\nOK",
             "ok  \texample.com/drip\t0.002s [no tests to run]",
             "?   \texample.com/drip\t[no test files]",
-            "# tests 2\n# pass 0\n# skipped 2",
+            "ok 1 - a # SKIP test name does not match\n# tests 2\n# pass 0\n# skipped 2",
             "  0 passing (1ms)",
             "Tests:       4 skipped, 4 total",
         ] {

@@ -1,6 +1,6 @@
 //! One working tree: what is uncommitted in it, and what git is in the middle of.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -125,6 +125,26 @@ impl<'a> Checkout<'a> {
         Ok(fields(&output).filter_map(change).collect())
     }
 
+    /// Edited files that `status` was told not to look at.
+    pub fn hidden_edits(&self) -> Result<Vec<Change>> {
+        let listing = self.git(["ls-files", "-v", "-z"]).bytes()?;
+        let hidden = fields(&listing).filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase());
+        let mut edits = Vec::new();
+        for file in hidden.map(|entry| path(&entry[2..])).filter(|file| self.dir.join(file).is_file()) {
+            let mut in_index = OsString::from(":0:");
+            in_index.push(&file);
+            if self.git(["hash-object", "--"]).arg(&file).oid()?
+                != self.git(["rev-parse"]).arg(in_index).oid()?
+            {
+                edits.push(Change {
+                    path: file,
+                    presence: Presence::Tracked { staged: false, unstaged: true },
+                });
+            }
+        }
+        Ok(edits)
+    }
+
     /// A value that changes when the file does.
     pub fn fingerprint(&self, path: &Path) -> Result<String> {
         let file = self.dir.join(path);
@@ -132,6 +152,14 @@ impl<'a> Checkout<'a> {
             Ok(target) => target.into_os_string().into_encoded_bytes(),
             Err(_) if file.is_file() => {
                 std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?
+            }
+            Err(_) if Checkout::new(&file).exists() => {
+                let nested = Checkout::new(&file);
+                [
+                    nested.git(["for-each-ref"]).bytes()?,
+                    nested.git(["status", "--porcelain=2", "--branch"]).bytes()?,
+                ]
+                .concat()
             }
             Err(_) => return Ok("no file".into()),
         };

@@ -1,6 +1,6 @@
 //! Which untracked files a tool made and can make again.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Installed packages that work from any path, so a worktree can start with a copy.
 const DEPENDENCIES: [&str; 6] =
@@ -27,8 +27,6 @@ const OUTPUT_FOLDERS: [&str; 12] = [
 ];
 const OUTPUT_ENDINGS: [&str; 10] =
     [".pyc", ".o", ".a", ".so", ".dylib", ".class", ".egg-info", ".tsbuildinfo", ".coverage", ".DS_Store"];
-/// Never source, even in a project that forgot to ignore them.
-const NEVER_SOURCE: [&str; 3] = ["node_modules", "__pycache__", ".DS_Store"];
 
 fn is_named(path: &Path, names: &[&str]) -> bool {
     path.file_name().is_some_and(|name| names.iter().any(|wanted| name == *wanted))
@@ -61,8 +59,27 @@ pub fn is_build_output(root: &Path, path: &Path) -> bool {
         || is_litter(root, path)
 }
 
-/// Whether the untracked `path` is a tool's litter, which is not to be committed.
+/// Whether the untracked `path` is a tool's litter, even in a project that forgot to ignore it.
 pub fn is_litter(root: &Path, path: &Path) -> bool {
-    let mut parts = path.ancestors().filter(|part| !part.as_os_str().is_empty());
-    parts.any(|part| is_named(part, &NEVER_SOURCE) || is_marked_cache(&root.join(part)))
+    path.ancestors().filter(|part| !part.as_os_str().is_empty()).any(|part| {
+        let at = root.join(part);
+        is_named(part, &["__pycache__", ".DS_Store"])
+            || is_named(part, &["node_modules"])
+                && !is_fixture(part)
+                && at.with_file_name("package.json").exists()
+            || !is_fixture(part) && (at.join("CACHEDIR.TAG").exists() || is_virtualenv(&at))
+    })
+}
+
+/// Test data may look like anything.
+fn is_fixture(path: &Path) -> bool {
+    path.ancestors().any(|part| is_named(part, &["test", "tests", "fixtures", "testdata", "__tests__"]))
+}
+
+/// Repositories at the top of an ignored folder, which may hold someone's commits.
+pub fn repositories_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let paths = [folder.to_owned()].into_iter().chain(folders.map(|entry| folder.join(entry.file_name())));
+    paths.filter(|path| root.join(path).join(".git").is_dir()).collect()
 }

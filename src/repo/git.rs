@@ -5,12 +5,13 @@ use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
 use super::Oid;
 use crate::error::Failure;
-use crate::process::{self, RunId, interrupt};
+use crate::process::{self, Ending, Limits, RunId, Tail, interrupt};
 use crate::text;
 
 #[must_use]
@@ -101,6 +102,18 @@ impl Git {
         }
         let subcommand = self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default();
         Ok(Output { status, stdout, stderr, subcommand })
+    }
+
+    /// For a command whose hooks may hang: it ends on Ctrl-C or after `time`. Gives its last words if it fails.
+    pub fn supervised(mut self, time: Duration) -> Result<Result<(), Vec<String>>> {
+        self.command.args(&self.args);
+        let mut tail = Tail::keeping(16 << 10);
+        let ending = process::supervise(self.command, Limits::Task { time }, &mut tail)?;
+        interrupt::check()?;
+        let timed_out =
+            (!matches!(ending, Ending::Exited(_))).then(|| format!("[ended after {}]", text::duration(time)));
+        let said = text::last_lines(&tail.text(), 40).into_iter().chain(timed_out).collect();
+        Ok(if ending == Ending::Exited(0) { Ok(()) } else { Err(said) })
     }
 
     /// Runs it on the user's terminal, pager and all.

@@ -111,19 +111,23 @@ impl Repo {
         self.git(["ls-tree", "-r", "-z", "--name-only", "--full-tree"]).arg(commit).paths()
     }
 
+    fn blob(&self, treeish: &Oid, file: &Path) -> Result<Option<Oid>> {
+        let tree = self.objects.find_object(treeish.binary()?)?.peel_to_tree()?;
+        let entry = tree
+            .lookup_entry_by_path(file)
+            .with_context(|| format!("cannot read {} in {}", file.display(), treeish.short()))?;
+        Ok(entry.filter(|entry| entry.mode().is_blob_or_symlink()).map(|entry| entry.id().into()))
+    }
+
+    pub fn has_file(&self, treeish: &Oid, file: &Path) -> Result<bool> {
+        Ok(self.blob(treeish, file)?.is_some())
+    }
+
     /// The contents of a file in a commit or tree.
     pub fn read(&self, treeish: &Oid, file: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
-        let file = file.as_ref();
-        let read = || -> Result<_> {
-            let tree = self.objects.find_object(treeish.binary()?)?.peel_to_tree()?;
-            let Some(entry) =
-                tree.lookup_entry_by_path(file)?.filter(|entry| entry.mode().is_blob_or_symlink())
-            else {
-                return Ok(None);
-            };
-            // Through git, which fetches the blob in a partial clone.
-            self.git(["cat-file", "blob"]).arg(Oid::from(entry.id())).bytes().map(Some)
-        };
-        read().with_context(|| format!("cannot read {} in {}", file.display(), treeish.short()))
+        // Through git, which fetches the blob in a partial clone.
+        self.blob(treeish, file.as_ref())?
+            .map(|blob| self.git(["cat-file", "blob"]).arg(blob).bytes())
+            .transpose()
     }
 }

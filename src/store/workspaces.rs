@@ -17,10 +17,11 @@ pub struct Workspace {
 }
 
 impl Store {
-    pub fn add_workspace(&self, ticket: &TicketId, workspace: &Workspace) -> Result<()> {
+    pub fn set_workspace(&self, ticket: &TicketId, workspace: &Workspace) -> Result<()> {
         let worktree = workspace.worktree.to_str().context("the worktree's path is not UTF-8")?;
         self.db.execute(
-            "INSERT INTO workspaces (ticket, branch, worktree, adopted) VALUES (?, ?, ?, ?)",
+            "INSERT INTO workspaces (ticket, branch, worktree, adopted) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (ticket) DO UPDATE SET worktree = ?3, adopted = ?4",
             (ticket.as_str(), &workspace.branch, worktree, workspace.adopted),
         )?;
         Ok(())

@@ -14,6 +14,9 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         }
         Event::CheckedOut { copied } if !copied.is_empty() => format!("Copied {}", copied.join(", ")),
         Event::WorktreeLost => "The worktree was gone".into(),
+        Event::WorktreeMoved(workspace) => {
+            format!("The worktree had moved to {}", workspace.worktree.display())
+        }
         Event::Repinned { .. } => "A person changed the criteria".into(),
         Event::AgentStarted { call, agent, .. } => format!("Call {call} to {agent}"),
         Event::AgentEnded { outcome, dollars, seconds, .. } => {
@@ -29,6 +32,7 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         }
         Event::Submitted { verdict: None } => "Submitted as it stands".into(),
         Event::Faulted { fault }
+        | Event::SentBack { fault, .. }
         | Event::TrunkRed { fault }
         | Event::Collected { trouble: Some(fault), .. } => {
             return Some((text::capitalized(&fault.summary), &fault.evidence));
@@ -68,7 +72,9 @@ fn ending(outcome: &Outcome) -> String {
         Outcome::Answered(verdict) => {
             format!("answered {}: {}", verdict.status, verdict.summary).trim_end_matches([':', ' ']).into()
         }
-        Outcome::Unanswered { why } | Outcome::Unavailable { why, .. } => why.clone(),
+        Outcome::Unanswered { why } | Outcome::Crashed { why, .. } | Outcome::Unavailable { why, .. } => {
+            why.clone()
+        }
         Outcome::UsageLimit { .. } => "was at its usage limit".into(),
         Outcome::OutOfMoney => "reached the cost limit".into(),
         Outcome::Interrupted => "was interrupted".into(),

@@ -26,7 +26,10 @@ fn a_rejected_ticket_starts_again_from_trunk_with_the_reason() {
 #[test]
 fn a_held_ticket_that_is_rejected_goes_back_to_the_agent() {
     let lab = Lab::with_ticket();
-    lab.ok("git tf flow 1 --hold; git tf reject 1 'Name it better'; git tf flow 1");
+    lab.agent(&format!("test $CALL = 3 && echo better > rain.txt || echo first > rain.txt; {CLAIM}"));
+    lab.ok("git tf flow 1 --hold; git tf reject 1 'Name it better'; git tf flow 1")
+        .says("still as it was when a person rejected it");
+    assert_eq!(lab.read("rain.txt"), "better\n");
     assert!(lab.prompt(2).contains("Name it better"));
 }
 

@@ -175,3 +175,28 @@ fn leftovers_go_through_the_users_commit_hooks_and_leave_litter_out() {
     lab.ok("git log -p main").never_says("SECRET");
     assert_eq!(lab.out("git ls-files"), ".gitignore\nrain.txt\ntest.sh\nwater.sh");
 }
+
+#[test]
+fn commits_left_on_a_detached_head_are_kept() {
+    let lab = Lab::with_ticket();
+    lab.agent(&format!(
+        "if test $CALL = 1; then git switch -q --detach; git commit -q --allow-empty -m Lost; else git switch -q tf/drip-1-skip-rain; touch rain.txt; fi; {CLAIM}"
+    ));
+    lab.ok("git tf flow 1; git log --format=%s refs/tf/archive/drip-1/1").says("Lost\n");
+}
+
+#[test]
+fn a_commit_hook_that_hangs_is_ended_and_later_edits_are_the_persons() {
+    let lab = Lab::with_ticket();
+    lab.script(".git/hooks/pre-commit", "test -z \"$GIT_TF_TICKET\" || sleep 300");
+    lab.exits(3, "git tf pickup 1; git -c ticket-flow.timeout=2 tf implement 1").says("[ended after 2.0s]");
+    lab.in_worktree(1, "git commit -qm Rain; touch my-notes");
+    lab.exits(2, "git tf finish 1").says("my-notes");
+}
+
+#[test]
+fn the_hint_after_a_stop_does_not_land_what_was_to_be_held() {
+    let lab = Lab::with_ticket();
+    lab.agent("echo '<promise>BLOCKED: no</promise>'");
+    lab.exits(3, "git tf flow 1 --hold").says("git tf flow drip-1 --hold");
+}

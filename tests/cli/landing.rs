@@ -140,3 +140,20 @@ fn flows_side_by_side_all_land() {
     assert_eq!((1..=8).map(|number| lab.landings(number)).collect::<Vec<_>>(), [1; 8]);
     lab.assert_nothing_left_behind();
 }
+
+#[test]
+fn that_rebase_keeps_what_a_merge_commit_added() {
+    let lab = Lab::with_ticket();
+    lab.ok("git tf pickup 1; git tf implement 1; touch theirs; git add .; git commit -qm Theirs");
+    lab.in_worktree(1, "git merge -q --no-commit main; touch fix; git add .; git commit -qm Merge");
+    lab.ok("git commit -q --amend -m Reworded; git tf finish 1");
+    assert!(lab.has("rain.txt") && lab.has("fix") && lab.has("theirs"));
+}
+
+#[test]
+fn the_tickets_own_work_is_no_dropped_base_though_trunk_once_had_it() {
+    let lab = Lab::with_ticket();
+    lab.ok("git tf pickup 1; git tf implement 1; TICKET_FLOW_MERGE_OK=1 git merge -q tf/drip-1-skip-rain; git reset -q --hard HEAD^");
+    lab.in_worktree(1, "touch more; git add .; git commit -qm More; git tf finish");
+    assert!(lab.has("rain.txt") && lab.has("more"));
+}

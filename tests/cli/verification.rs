@@ -23,6 +23,11 @@ fn a_change_to_the_yardstick_lands_in_testing() {
         "git mv tests/a.py a.py",
         "removed the existing test tests/a.py",
     );
+    lands_in_testing(
+        "echo false > accept; git tf edit 1 --check 'sh -e accept'",
+        "echo > accept",
+        "existing test accept",
+    );
     lands_in_testing(":", "touch conftest.py", "added conftest.py");
     lands_in_testing(
         "cp test.sh gate; git config ticket-flow.verify 'A=1 sh ./gate && true'",
@@ -47,9 +52,9 @@ fn new_tests_and_code_beside_tests_still_earn_done() {
     let lab = Lab::with_ticket();
     lab.write("lib.rs", "fn a() {}\n#[cfg(test)]\nmod t {\n    #[test]\n    fn b() {}\n}\nfn c() {}\n");
     lab.write("package.json", r#"{"version": "1"}"#);
-    lab.ok("git add .; git commit -qm Lib");
+    lab.ok("git add .; git commit -qm Lib; git tf edit 1 --check 'sh water.sh 2>&1 | grep 5 && test $(sh water.sh) = 5 && sh -n water.sh'");
     lab.agent(&format!(
-        r#"mkdir tests; touch rain.txt tests/new.sh; sed 's/fn a/fn x/; s/fn c/fn y/' lib.rs > new; mv new lib.rs; echo '{{"version": "2"}}' > package.json; {CLAIM}"#
+        r#"mkdir tests; touch rain.txt tests/new.sh; echo >> water.sh; sed 's/fn a/fn x/; s/fn c/fn y/' lib.rs > new; mv new lib.rs; echo '{{"version": "2"}}' > package.json; {CLAIM}"#
     ));
     lab.ok("git tf flow 1");
     assert_eq!(lab.state(1), "done");

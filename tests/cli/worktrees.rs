@@ -163,3 +163,41 @@ fn worktrees_inside_the_checkout_do_not_show_in_its_status() {
         ("done".into(), "?? .worktreeinclude".into())
     );
 }
+
+#[test]
+fn what_was_ignored_stays_local_when_the_agent_empties_the_ignore_rules() {
+    for before in [
+        "echo KEY=secret > .env; git switch -qc mine; git tf pickup 1 --here",
+        "git config ticket-flow.setup 'echo KEY=secret > .env'",
+    ] {
+        let lab = Lab::with_ticket();
+        lab.agent(&format!("touch rain.txt; echo > .gitignore; {CLAIM}"));
+        lab.ok(&format!("{before}; git tf flow 1"));
+        lab.ok("git log -p --all").never_says("KEY=secret");
+    }
+}
+
+#[test]
+fn work_that_hides_among_build_output_is_archived() {
+    let lab = Lab::with_ticket();
+    lab.ok(r"printf 'build/\nvendor/\n' >> .gitignore; git commit -qam Ignore; mkdir build; echo old > build/local.conf; echo local.conf > .worktreeinclude
+             git config ticket-flow.setup 'git init -q tool'");
+    lab.agent(&format!(
+        "echo new > build/local.conf; touch build/out; git init -q vendor/fork; echo fork > vendor/fork/a
+         git update-index --skip-worktree README; echo hidden > README
+         mkdir -p lib tests/node_modules; touch rain.txt lib/CMakeCache.txt lib/new.c tests/package.json tests/node_modules/a; git add -f tests; {CLAIM}"
+    ));
+    lab.ok("git tf flow 1 --hold");
+    lab.in_worktree(1, "echo tool > tool/a");
+    lab.exits(2, "git tf finish 1").says("tool");
+    lab.ok("git tf abandon 1");
+    let saved = "git show refs/tf/archive/drip-1/1:README refs/tf/archive/drip-1/1:lib/new.c; cd .git/tf/archive/drip-1/1; cat build/* vendor/fork/a tool/a";
+    assert_eq!(lab.out(saved), "hidden\nnew\nfork\ntool");
+}
+
+#[test]
+fn a_worktree_that_was_moved_is_followed() {
+    let lab = Lab::with_ticket();
+    lab.ok("git worktree move \"$(git tf pickup 1)\" ../moved; git tf flow 1");
+    assert!(lab.has("rain.txt") && !lab.has("../moved"));
+}
