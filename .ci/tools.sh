@@ -44,3 +44,16 @@ newest_git() {
     once "$folder" micromamba create --yes --quiet --prefix "$folder" --channel conda-forge git
     realpath -e "$folder/bin/git"
 }
+
+# A folder with git-lfs, lefthook and pre-commit in bin/, and husky in node_modules/.
+hook_managers() {
+    local folder=$tools/hook-managers
+    once "$folder" install_hook_managers "$folder"
+    echo "$folder"
+}
+
+install_hook_managers() {
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge git-lfs lefthook pre-commit
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund husky@9
+    ln -s "$(command -v node)" "$1/node"
+}

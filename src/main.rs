@@ -7,6 +7,8 @@ mod ui;
 mod flow;
 mod setup;
 
+mod guard;
+
 mod proof;
 
 mod agent;

@@ -66,6 +66,12 @@ impl Sandbox {
         self.run(&self.repo, "git", arguments)
     }
 
+    /// Runs a shell script in the repository.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        self.run(&self.repo, "sh", &["-ec", script])
+    }
+
     /// The stdout of a program that must succeed.
     #[track_caller]
     pub fn run(&self, dir: &Path, program: &str, arguments: &[&str]) -> String {

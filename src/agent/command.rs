@@ -53,6 +53,10 @@ impl Agent for AnyCommand {
         "End your output with one JSON object of this shape, on lines of its own:"
     }
 
+    fn shows_its_actions(&self) -> bool {
+        false
+    }
+
     fn command(&self, call: &Call) -> Command {
         let mut command = process::shell(&self.script);
         for (name, value) in [("GIT_TF_MODEL", &call.tuning.model), ("GIT_TF_EFFORT", &call.tuning.effort)] {

@@ -85,6 +85,11 @@ pub trait Agent {
     /// The prompt's sentence on where the verdict goes.
     fn how_to_answer(&self) -> &'static str;
 
+    /// Whether the transcript has every command that it runs and every file that it writes.
+    fn shows_its_actions(&self) -> bool {
+        true
+    }
+
     fn command(&self, call: &Call) -> Command;
 
     fn conversation(&self, call: &Call) -> Box<dyn Conversation>;

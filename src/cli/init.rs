@@ -3,13 +3,14 @@ use anyhow::Result;
 use super::args::Format;
 use crate::error::Hint;
 use crate::repo::local_files::INCLUDE_FILE;
+use crate::report::Reporter;
 use crate::setup::{self, Choice, InitOptions, Source};
 use crate::{text, ui};
 
 /// Set git tf up in this repository
 ///
 /// Finds trunk, the recipe and the agent, says what it chose, and stores that in git config under
-/// ticket-flow. What is already set is kept. Nothing is committed.
+/// ticket-flow. Installs the hooks. What is already set is kept. Nothing is committed.
 #[derive(clap::Args)]
 pub struct Args {
     /// The recipe: a shell command that passes when the project is healthy
@@ -28,14 +29,15 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(Args { verify, agent, prefix, dry_run, format }: Args) -> Result<()> {
-    let chosen = setup::init(InitOptions { verify, agent, prefix, dry_run })?;
+pub fn run(Args { verify, agent, prefix, dry_run, format }: Args, reporter: &dyn Reporter) -> Result<()> {
+    let chosen = setup::init(InitOptions { verify, agent, prefix, dry_run }, reporter)?;
     if format.json {
         return ui::answer_json(&chosen);
     }
     let mut lines = vec![line("Trunk", Some(&chosen.trunk)), line("Recipe", chosen.verify.as_ref())];
     lines.extend(chosen.setup.as_ref().map(|setup| line("Setup", Some(setup))));
     lines.extend([line("Agent", chosen.agent.as_ref()), line("Prefix", Some(&chosen.prefix))]);
+    lines.push(format!("{:8}reference-transaction, pre-push  (they guard {})", "Hooks", chosen.trunk.value));
     if !chosen.included.is_empty() {
         lines.push(format!("{:8}{}  (added to {INCLUDE_FILE})", "Copy", chosen.included.join(", ")));
     }

@@ -8,6 +8,8 @@ mod diff;
 mod edit;
 mod finish;
 mod flow;
+mod hook;
+mod hooks;
 mod implement;
 mod init;
 mod list;
@@ -71,6 +73,9 @@ enum Command {
     Accept(accept::Args),
     Reject(reject::Args),
     Abandon(abandon::Args),
+    Hooks(hooks::Args),
+    #[command(hide = true)]
+    Hook(hook::Args),
     #[command(hide = true)]
     Man(man::Args),
     #[command(hide = true, name = process::WATCHDOG_COMMAND)]
@@ -98,7 +103,7 @@ fn dispatch(command: Command) -> Result<()> {
     let narrator = Narrator::asking(matches!(&command, Command::Flow(args) if !args.yes));
     let project = || Project::open(&narrator);
     match command {
-        Command::Init(args) => init::run(args),
+        Command::Init(args) => init::run(args, &narrator),
         Command::New(args) => new::run(args, &project()?),
         Command::Flow(args) => flow::run(args, &project()?),
         Command::List(args) => list::run(args, &project()?),
@@ -117,6 +122,8 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Accept(args) => accept::run(args, &project()?),
         Command::Reject(args) => reject::run(args, &project()?),
         Command::Abandon(args) => abandon::run(args, &project()?),
+        Command::Hooks(args) => hooks::run(args, &narrator),
+        Command::Hook(args) => hook::run(args),
         Command::Man(args) => man::run(args),
         Command::EndMarked { mark } => process::end_marked(&mark),
     }

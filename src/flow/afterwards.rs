@@ -99,7 +99,7 @@ impl Run<'_> {
     }
 
     pub fn abandon(&mut self, state: State) -> Result<()> {
-        self.project.ledger(&self.settings).observe_all()?;
+        self.observe_branch()?;
         let (archive, kept) = self.dismantle()?;
         self.let_go(Event::Abandoned { archive, kept }, |run| {
             let ticket = run.project.tracker.move_to(&run.id, state)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::origin::Origin;
 use super::run::Work;
-use crate::ledger::archive_refs;
+use crate::ledger::{archive_refs, tip_ref};
 use crate::repo::local_files::{self, Copier};
 use crate::repo::{Change, Checkout, Oid, Presence, disposable};
 
@@ -39,7 +39,7 @@ impl Work<'_> {
     pub fn archive(&self) -> Result<Archive> {
         let workspace = &self.claim()?.workspace;
         let dir = &workspace.worktree;
-        let tip = self.repo.tip(&workspace.branch)?;
+        let tip = self.repo.tip(&workspace.branch)?.or(self.repo.resolve(&tip_ref(&self.id))?);
         if workspace.adopted || !Checkout::new(dir).exists() {
             return Ok(Archive { commits: self.save_commit(dir, tip, &[])?, files: None });
         }

@@ -27,7 +27,7 @@ impl Work<'_> {
         let name = &self.settings.trunk;
         let ledger = self.project.ledger(&self.settings);
         let commits = ledger.unlanded(&self.id, &tip, &self.claim()?.base)?;
-        ledger.observe_all()?;
+        ledger.record_all(None)?;
         if let Some(other) = ledger.other_owner(&self.id, &commits)? {
             bail!(
                 Failure::refused(format!(

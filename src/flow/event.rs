@@ -111,6 +111,14 @@ pub enum Event {
         archive: Archive,
         kept: Option<String>,
     },
+    /// The audit stopped the run.
+    Audited {
+        findings: Vec<String>,
+    },
+    /// A person overrode the guard, which would have said this.
+    Overridden {
+        refusal: String,
+    },
     Accepted,
     Rejected {
         reason: String,

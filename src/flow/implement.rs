@@ -7,6 +7,7 @@ use super::machine::Step;
 use super::run::Run;
 use crate::agent::{self, Agent, Brief, Call, Outcome, Reply, Status, Transcript, Verdict};
 use crate::error::{Failure, Hint};
+use crate::guard::audit::Scope;
 use crate::process::Ending;
 use crate::report::Report;
 use crate::text;
@@ -36,6 +37,7 @@ impl Run<'_> {
         let users_files = self.users_files()?;
         let prompt = self.prompt(agent.as_ref(), &users_files)?;
         let (call, tip) = (self.progress.calls + 1, self.tip()?);
+        self.begin_watch(Scope::WithCheckout)?;
         self.record(Event::AgentStarted { call, agent: agent.name().into(), tip, users_files })?;
         let Reply { outcome, dollars, elapsed, ending } = self.call(agent.as_ref(), &prompt)?;
         let was_ended = !matches!(ending, Ending::Exited(..128));
@@ -58,6 +60,7 @@ impl Run<'_> {
         if ending == Ending::Lingered {
             self.reporter.done("The agent did not exit after its answer, and was ended");
         }
+        self.end_watch(self.reach_of(agent.as_ref())?, "the agent's call")?;
         let tries = self.progress.attempts.len();
         self.collect()?;
         let is_handed_back = self.progress.attempts.len() > tries;
@@ -65,6 +68,17 @@ impl Run<'_> {
             Some(failure) if !is_handed_back => Err(failure.into()),
             _ => Ok(()),
         }
+    }
+
+    /// Edits in the user's checkout are the user's if the agent shows all that it does, and never went there.
+    fn reach_of(&self, agent: &dyn Agent) -> Result<Scope> {
+        let Some(checkout) = self.user_checkout()?.filter(|_| agent.shows_its_actions()) else {
+            return Ok(Scope::WithCheckout);
+        };
+        let actions = Transcript::of(self.project.store.dir(), &self.id, self.progress.calls).text(None)?;
+        let elsewhere = actions.replace(&*self.claim()?.workspace.worktree.to_string_lossy(), "");
+        let went_there = [&checkout.to_string_lossy(), "../"].iter().any(|path| elsewhere.contains(path));
+        Ok(if went_there { Scope::WithCheckout } else { Scope::Repository })
     }
 
     fn prompt(&self, agent: &dyn Agent, users_files: &[String]) -> Result<String> {

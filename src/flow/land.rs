@@ -6,7 +6,7 @@ use super::event::{Event, Green};
 use super::machine::Step;
 use super::run::Run;
 use crate::error::{Failure, Hint};
-use crate::ledger::{Attestation, landed_ref};
+use crate::ledger::{Attestation, Candidate, landed_ref};
 use crate::proof::{Bench, Task};
 use crate::repo::{Advance, Key, Oid};
 use crate::ticket::{Author, DoneBy, Standing, State};
@@ -19,6 +19,7 @@ impl Run<'_> {
         let _lock = self.project.store.lock_landing(self.reporter)?;
         for repeat in 0..=MOST_REPEATS {
             self.refresh()?;
+            self.refuse_standing_findings()?;
             let green = self.progress.green.clone().context("nothing is verified")?;
             if self.is_current(&green)? && self.move_trunk(green)? {
                 return Ok(());
@@ -63,7 +64,7 @@ impl Run<'_> {
         let again = self.hint("then run", "finish");
         let has_moved = self.advance_trunk(&candidate.trunk, &candidate.merge, "land", again)?;
         if has_moved {
-            self.landed(candidate.merge)?;
+            self.landed(candidate)?;
         }
         Ok(has_moved)
     }
@@ -104,12 +105,13 @@ impl Run<'_> {
             )
         };
         if self.repo.contains(&trunk, &candidate.merge)? || was_rebased()? {
-            self.landed(candidate.merge)?;
+            self.landed(candidate)?;
         }
         Ok(())
     }
 
-    fn landed(&mut self, merge: Oid) -> Result<()> {
+    fn landed(&mut self, Candidate { trunk, merge, .. }: Candidate) -> Result<()> {
+        self.project.ledger(&self.settings).mark_landed(&trunk, &merge)?;
         self.repo.set_ref(&landed_ref(&self.id), &merge, "git tf: landed")?;
         self.record(Event::Landed { merge })
     }

@@ -30,7 +30,7 @@ impl Run<'_> {
         let exists = Checkout::new(&self.claim()?.workspace.worktree).exists();
         let trouble = if exists { self.commit_leftovers()? } else { None };
         let tip = self.tip()?;
-        self.project.ledger(&self.settings).observe_all()?;
+        self.observe_branch()?;
         self.record(Event::Collected { tip, trouble })
     }
 

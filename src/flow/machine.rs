@@ -186,7 +186,7 @@ impl Progress {
             Event::Released { .. } | Event::Abandoned { .. } => {
                 (self.claim, self.green, self.landing, self.next) = (None, None, None, Step::Claim);
             }
-            Event::Accepted | Event::Rejected { .. } => {}
+            Event::Audited { .. } | Event::Overridden { .. } | Event::Accepted | Event::Rejected { .. } => {}
         }
         self
     }

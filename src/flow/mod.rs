@@ -9,6 +9,7 @@ mod candidate;
 mod escalate;
 mod event;
 mod fault;
+mod guarded;
 mod implement;
 mod land;
 mod leftovers;

@@ -23,8 +23,8 @@ pub enum Origin {
 
 /// Edits and new files, leaving out what is ignored and the litter of tools.
 pub fn edits_in(dir: &Path) -> Result<Vec<Change>> {
-    let mut changes = Checkout::new(dir).status()?;
-    changes.retain(|change| change.presence != Presence::Ignored && !is_litter(dir, change));
+    let mut changes = Checkout::new(dir).edits()?;
+    changes.retain(|change| !is_litter(dir, change));
     Ok(changes)
 }
 

@@ -167,13 +167,21 @@ impl Run<'_> {
                     .done(format!("Your {files} here will be left out of the ticket; a copy is at {saved}"));
             }
         }
-        let verb = if workspace.adopted { "Adopted this worktree for" } else { "Claimed" };
+        let is_adopted = workspace.adopted;
+        let verb = if is_adopted { "Adopted this worktree for" } else { "Claimed" };
         let message = format!("{verb} {} on {}", self.id, workspace.branch);
         self.record_with(|run| {
             let criteria = run.mark_in_progress()?.criteria;
             run.project.store.set_workspace(&run.id, &workspace)?;
+            if is_adopted {
+                run.project.ledger(&run.settings).mark_brought(&run.id)?;
+            }
             Ok(Event::Claimed(Claim { workspace, base, criteria, predating }))
         })?;
+        if is_adopted {
+            // The shims must learn the branch's name.
+            self.repair_hooks()?;
+        }
         self.reporter.done(message);
         Ok(())
     }
@@ -256,7 +264,7 @@ impl Run<'_> {
             }
             copied = self.copy_local_files(&source, &workspace.worktree)?;
         }
-        self.project.ledger(&self.settings).observe_all()?;
+        self.observe_branch()?;
         self.record(Event::CheckedOut { copied })
     }
 

@@ -44,6 +44,7 @@ impl Run<'_> {
             }
             kept.iter().for_each(|why| self.reporter.warn(why));
         }
+        self.project.ledger(&self.settings).let_go(&self.id)?;
         self.record_with(|run| {
             change(run)?;
             run.project.store.remove_workspace(&run.id)?;

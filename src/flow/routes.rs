@@ -182,9 +182,10 @@ fn already_landed(run: &Run) -> Result<Option<Stop>> {
     is_over.then(|| run.landing().map(Stop::Already)).transpose()
 }
 
-/// Runs `steps`. An error with no advice of its own gets the one that always holds: run it again.
+/// Runs `steps` behind the guard. An error with no advice of its own gets the one that always holds: run it again.
 fn carry_on<T>(run: &mut Run, command: &str, steps: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
-    steps(run).map_err(|error| {
+    let guarded = run.repair_hooks().and_then(|()| run.refuse_standing_findings());
+    guarded.and_then(|()| steps(run)).map_err(|error| {
         let failure = Failure::from(error);
         match failure.kind {
             _ if !failure.hints.is_empty() => failure,

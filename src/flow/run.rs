@@ -104,6 +104,7 @@ impl<'a> Run<'a> {
                 .hint("to see how far it is", ["log", id.as_str()])
         })?;
         let mut run = Self { work: Work::read(project, id, options)?, _lock: lock };
+        run.end_stale_watch()?;
         run.notice_moved_worktree()?;
         run.notice_landing()?;
         Ok(run)

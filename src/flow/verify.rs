@@ -8,6 +8,7 @@ use super::fault::{Fault, FaultKind};
 use super::run::{Run, Work};
 use super::{Options, Project};
 use crate::error::Failure;
+use crate::guard::audit::Scope;
 use crate::ledger::Candidate;
 use crate::proof::{Judgement, Recall, Verifier};
 use crate::repo::{Change, Checkout};
@@ -132,7 +133,10 @@ impl Run<'_> {
             Some(fault) => Err(fault),
             None => self.candidate(trunk, self.tip()?, Purpose::Landing)?,
         };
-        match self.judge(candidate)? {
+        self.begin_watch(Scope::Repository)?;
+        let verified = self.judge(candidate);
+        self.end_watch(Scope::Repository, "its verification")?;
+        match verified? {
             Verified::Green(green) => self.record(Event::Verified(green)),
             Verified::Red(fault) => self.record(Event::Faulted { fault }),
             Verified::TrunkRed(fault) => {

@@ -113,6 +113,12 @@ impl Attestation {
 }
 
 impl Ledger<'_> {
+    /// Whether `merge` is one that git tf verified on top of `trunk`. A note alone does not count.
+    pub fn is_attested(&self, trunk: &Oid, merge: &Oid) -> Result<bool> {
+        let mut query = self.store.db().prepare_cached("SELECT 1 FROM attestations WHERE oid = ?")?;
+        Ok(query.exists([merge.as_str()])? && self.repo.parents(merge)?.first() == Some(trunk))
+    }
+
     /// Callers hold the landing lock: two writers of notes would race.
     pub fn attest(&self, attestation: &Attestation) -> Result<()> {
         let json = serde_json::to_string_pretty(attestation)?;

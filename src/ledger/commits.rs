@@ -1,12 +1,31 @@
 //! A ticket's commits: the first-parent commits that its branch was the first to hold, and that
 //! trunk did not have at the time.
 
+use std::slice::from_ref;
+
 use anyhow::Result;
 use rusqlite::OptionalExtension;
 
-use super::{Ledger, landed_ref};
-use crate::repo::Oid;
+use super::{Ledger, landed_ref, tip_ref};
+use crate::repo::{Oid, branch_ref};
 use crate::ticket::TicketId;
+
+/// One that has not landed.
+pub struct TicketCommit {
+    pub oid: Oid,
+    pub ticket: TicketId,
+    /// A person has let it onto trunk.
+    pub is_excused: bool,
+}
+
+impl TicketCommit {
+    pub fn tickets(commits: &[Self]) -> Vec<TicketId> {
+        let mut tickets: Vec<_> = commits.iter().map(|commit| commit.ticket.clone()).collect();
+        tickets.sort();
+        tickets.dedup();
+        tickets
+    }
+}
 
 impl Ledger<'_> {
     /// Where the ticket's branch was when it was last looked at.
@@ -16,39 +35,133 @@ impl Ledger<'_> {
         tip.flatten().map(|hex| hex.parse()).transpose()
     }
 
-    /// Records what the ticket's branch holds now that it is at `tip`.
-    pub fn observe(&self, ticket: &TicketId, tip: &Oid) -> Result<()> {
-        let seen = self.seen_tip(ticket)?;
-        if seen.as_ref() == Some(tip) {
-            return Ok(());
+    /// The option of `rev-list` that leaves out what any remote's trunk has.
+    fn not_on_remotes(&self) -> [String; 3] {
+        ["--not".into(), format!("--glob=refs/remotes/*/{}", self.trunk), "--not".into()]
+    }
+
+    /// `trunk` stands in for trunk and its reflog, when those are not to be trusted.
+    fn record(&self, ticket: &TicketId, tip: &Oid, seen: Option<Oid>, trunk: Option<&Oid>) -> Result<()> {
+        let list = |hidden: &[Oid]| {
+            self.repo.rev_list(from_ref(tip), hidden).arg("--first-parent").args(self.not_on_remotes()).oids()
+        };
+        let now = self.repo.tip(self.trunk)?;
+        let mut hidden: Vec<_> = trunk.or(now.as_ref()).cloned().into_iter().chain(seen).collect();
+        let mut commits = if hidden.contains(tip) { Vec::new() } else { list(&hidden)? };
+        if !commits.is_empty() && trunk.is_none() && now.is_some() {
+            hidden.extend(self.repo.former_tips(self.trunk, 0)?);
+            commits = list(&hidden)?;
         }
-        let hidden: Vec<_> = self.repo.tip(self.trunk)?.into_iter().chain(seen).collect();
-        let commits = self.repo.rev_list(std::slice::from_ref(tip), &hidden).arg("--first-parent").oids()?;
         self.store.atomically(|| {
             // A commit passes to this ticket only from one that has let go of its branch.
             let mut insert = self.store.db().prepare_cached(
-                "INSERT INTO ticket_commits VALUES (?1, ?2) ON CONFLICT (oid) DO UPDATE SET ticket = ?2
+                "INSERT INTO ticket_commits (oid, ticket) VALUES (?1, ?2) ON CONFLICT (oid) DO UPDATE SET ticket = ?2
                  WHERE ticket NOT IN (SELECT ticket FROM workspaces)",
             )?;
             for commit in &commits {
                 insert.execute([commit.as_str(), ticket.as_str()])?;
             }
-            self.store.db().execute(
-                "UPDATE workspaces SET seen_tip = ? WHERE ticket = ?",
-                [tip.as_str(), ticket.as_str()],
-            )?;
+            let row = [tip.as_str(), ticket.as_str()];
+            self.store.db().execute("UPDATE workspaces SET seen_tip = ? WHERE ticket = ?", row)?;
             Ok(())
         })
     }
 
-    /// Catches up with every ticket's branch, in the order of pickup.
-    pub fn observe_all(&self) -> Result<()> {
-        for (ticket, workspace) in self.store.workspaces()? {
-            if let Some(tip) = self.repo.tip(&workspace.branch)? {
-                self.observe(&ticket, &tip)?;
+    /// Catches up with every ticket's branch, in the order of pickup, and returns their tips. It writes
+    /// no ref, so it can be called while git holds its locks.
+    pub fn record_all(&self, trunk: Option<&Oid>) -> Result<Vec<(TicketId, Oid)>> {
+        let mut query =
+            self.store.db().prepare("SELECT ticket, branch, seen_tip FROM workspaces ORDER BY position")?;
+        let rows: Vec<(String, String, Option<String>)> =
+            query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let names: Vec<_> = rows.iter().map(|(_, branch, _)| branch_ref(branch)).collect();
+        let mut tips = Vec::new();
+        for ((ticket, _, seen), tip) in rows.into_iter().zip(self.repo.resolve_all(&names)?) {
+            let (ticket, seen) = (TicketId::new(ticket), seen.map(|hex| hex.parse()).transpose()?);
+            let Some(tip) = tip else { continue };
+            if seen.as_ref() != Some(&tip) {
+                self.record(&ticket, &tip, seen, trunk)?;
             }
+            tips.push((ticket, tip));
+        }
+        Ok(tips)
+    }
+
+    /// Records what the ticket's branch holds now that it is at `tip`, and keeps that from being lost.
+    pub fn observe(&self, ticket: &TicketId, tip: &Oid) -> Result<()> {
+        let seen = self.seen_tip(ticket)?;
+        if seen.as_ref() != Some(tip) {
+            self.record(ticket, tip, seen, None)?;
+        }
+        let name = tip_ref(ticket);
+        if self.owner(tip)?.is_some() && self.repo.resolve(&name)?.as_ref() != Some(tip) {
+            self.repo.git(["update-ref", "--create-reflog", &name, tip.as_str()]).without_hooks().run()?;
         }
         Ok(())
+    }
+
+    /// Notes that what the ticket's branch holds so far was there before the ticket.
+    pub fn mark_brought(&self, ticket: &TicketId) -> Result<()> {
+        self.record_all(None)?;
+        self.store
+            .db()
+            .execute("UPDATE ticket_commits SET brought = 1 WHERE ticket = ?", [ticket.as_str()])?;
+        Ok(())
+    }
+
+    /// The ticket has let go of its branch: what an adopted branch brought is its owner's again.
+    pub fn let_go(&self, ticket: &TicketId) -> Result<()> {
+        let query = "DELETE FROM ticket_commits WHERE ticket = ? AND brought AND NOT landed";
+        self.store.db().execute(query, [ticket.as_str()])?;
+        self.repo.git(["update-ref", "-d", &tip_ref(ticket)]).without_hooks().run()
+    }
+
+    /// The tickets' commits that `tips` reach, and neither `hidden`, a remote's trunk nor a landing has.
+    pub fn unverified(&self, tips: &[Oid], hidden: &[Oid]) -> Result<Vec<TicketCommit>> {
+        // The usual case, a commit on trunk, needs no git command.
+        if let [tip] = tips
+            && matches!(&self.repo.parents(tip)?[..], [parent] if hidden.contains(parent))
+            && self.unlanded_among(from_ref(tip))?.is_empty()
+        {
+            return Ok(Vec::new());
+        }
+        self.unlanded_among(&self.repo.rev_list(tips, hidden).args(self.not_on_remotes()).oids()?)
+    }
+
+    fn unlanded_among(&self, commits: &[Oid]) -> Result<Vec<TicketCommit>> {
+        let query = "SELECT ticket, excused FROM ticket_commits WHERE oid = ? AND NOT landed";
+        let mut query = self.store.db().prepare_cached(query)?;
+        let mut found = Vec::new();
+        for oid in commits {
+            let row: Option<(String, bool)> =
+                query.query_row([oid.as_str()], |row| row.try_into()).optional()?;
+            found.extend(row.map(|(ticket, is_excused)| TicketCommit {
+                oid: oid.clone(),
+                ticket: TicketId::new(ticket),
+                is_excused,
+            }));
+        }
+        Ok(found)
+    }
+
+    pub fn excuse(&self, commits: &[TicketCommit]) -> Result<()> {
+        self.mark(
+            "UPDATE ticket_commits SET excused = 1 WHERE oid = ?",
+            commits.iter().map(|commit| &commit.oid),
+        )
+    }
+
+    /// From now on a person may undo and redo this landing as they like.
+    pub fn mark_landed(&self, trunk: &Oid, merge: &Oid) -> Result<()> {
+        let commits = self.repo.rev_list(from_ref(merge), from_ref(trunk)).oids()?;
+        self.mark("UPDATE ticket_commits SET landed = 1 WHERE oid = ?", commits.iter())
+    }
+
+    fn mark<'o>(&self, update: &str, mut commits: impl Iterator<Item = &'o Oid>) -> Result<()> {
+        self.store.atomically(|| {
+            let mut update = self.store.db().prepare_cached(update)?;
+            Ok(commits.try_for_each(|oid| update.execute([oid.as_str()]).map(drop))?)
+        })
     }
 
     pub fn owner(&self, commit: &Oid) -> Result<Option<TicketId>> {

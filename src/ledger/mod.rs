@@ -5,6 +5,8 @@ mod commits;
 
 pub use attestation::{Attestation, Candidate, Evidence, Exit, Judged, Ran};
 
+pub use commits::TicketCommit;
+
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::ticket::TicketId;
@@ -23,4 +25,9 @@ pub fn landed_ref(ticket: &TicketId) -> String {
 /// Holds, numbered from 1, work that was put away rather than landed.
 pub fn archive_refs(ticket: &TicketId) -> String {
     format!("refs/tf/archive/{ticket}")
+}
+
+/// Follows a ticket's branch, so that its reflog has every tip even if the branch is overwritten.
+pub fn tip_ref(ticket: &TicketId) -> String {
+    format!("refs/tf/tips/{ticket}")
 }

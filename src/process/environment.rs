@@ -65,6 +65,7 @@ impl Site<'_> {
         self.enter(command);
         command.env(TICKET, ticket.as_str()).env(ROLE, role).env(REPOSITORY, self.common_dir);
         command.env("GIT_EDITOR", "true").env("GIT_TERMINAL_PROMPT", "0");
+        super::agent_config::include(command, self.common_dir);
     }
 
     /// Makes `command` work here, on this checkout's code and no other's.

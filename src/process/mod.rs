@@ -1,5 +1,6 @@
 //! The one place that starts a child, and owns its environment, time limit and signals.
 
+pub mod agent_config;
 mod environment;
 pub mod interrupt;
 mod orphans;

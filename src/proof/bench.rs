@@ -70,11 +70,7 @@ impl<'a> Bench<'a> {
     pub fn restore_tracked_files(&self) -> Result<()> {
         let checkout =
             self.checkout().git(["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules"]);
-        checkout
-            .arg(&self.commit)
-            .config("core.hooksPath", "/dev/null")
-            .config("core.sparseCheckout", "false")
-            .run()
+        checkout.arg(&self.commit).without_hooks().config("core.sparseCheckout", "false").run()
     }
 
     fn rebuild(&self) -> Result<()> {

@@ -100,12 +100,21 @@ impl<'a> Checkout<'a> {
 
     /// All that is not as HEAD has it, ignored files included.
     pub fn status(&self) -> Result<Vec<Change>> {
+        self.differences("--ignored=matching")
+    }
+
+    /// The same without ignored files.
+    pub fn edits(&self) -> Result<Vec<Change>> {
+        self.differences("--ignored=no")
+    }
+
+    fn differences(&self, ignored: &str) -> Result<Vec<Change>> {
         let flags = [
             "--porcelain",
             "-z",
             "--no-renames",
             "--untracked-files=all",
-            "--ignored=matching",
+            ignored,
             "--ignore-submodules=none",
         ];
         // The user may be running git in the same checkout; this must not take its index lock.

@@ -55,6 +55,11 @@ impl Git {
         self
     }
 
+    /// For git tf's own bookkeeping, which is no business of any hook.
+    pub fn without_hooks(self) -> Self {
+        self.config("core.hooksPath", "/dev/null")
+    }
+
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self

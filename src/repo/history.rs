@@ -44,6 +44,12 @@ impl Repo {
         Ok(self.objects.find_commit(commit.binary()?)?.tree_id()?.into())
     }
 
+    /// Empty for an object that is no commit.
+    pub fn parents(&self, commit: &Oid) -> Result<Vec<Oid>> {
+        let commit = self.objects.find_object(commit.binary()?)?.try_into_commit();
+        Ok(commit.iter().flat_map(gix::Commit::parent_ids).map(Oid::from).collect())
+    }
+
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: &Oid, commit: &Oid) -> Result<bool> {
         Ok(tip == commit

@@ -1,6 +1,7 @@
 //! The git repository. gix reads; git writes, so that hooks run.
 
 mod checkout;
+mod config;
 pub mod disposable;
 mod git;
 mod history;
@@ -17,11 +18,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub use checkout::{Change, Checkout, Presence};
+pub use config::Config;
 pub use git::Git;
 pub use history::{DiffSize, Edit, FileChange};
 pub use merge::{Merged, has_conflict_markers};
 pub use refs::{Oid, branch_ref};
-pub use settings::{Config, Key, Settings};
+pub use settings::{Key, Settings};
 pub use trunk::Advance;
 
 use crate::error::{Failure, Hint};
@@ -53,18 +55,31 @@ impl Repo {
                 .with(Hint::git("change to your project's folder, or make this one a repository", ["init"]))
         })?;
         // The main repository outlives a linked worktree that this run may remove.
-        let objects = found.main_repo()?;
-        let workdir = |repo: &gix::Repository| repo.workdir().and_then(|dir| dir.canonicalize().ok());
+        Self::new(found.main_repo()?, workdir(&found))
+    }
+
+    /// For a hook. Git starts one at the top of a worktree, and with a `GIT_DIR` that may be half made.
+    pub fn for_hook(common_dir: &Path) -> Result<Self> {
+        let here = std::env::current_dir().ok().filter(|dir| Checkout::new(dir).exists());
+        Self::new(gix::open(common_dir.canonicalize()?)?, here)
+    }
+
+    fn new(objects: gix::Repository, here: Option<PathBuf>) -> Result<Self> {
         Ok(Self {
             uses_reftable: objects
                 .config_snapshot()
                 .string("extensions.refStorage")
                 .is_some_and(|name| name == "reftable"),
             common_dir: objects.common_dir().canonicalize()?,
-            here: workdir(&found),
+            here,
             main_checkout: workdir(&objects).filter(|_| !objects.is_bare()),
             objects,
         })
+    }
+
+    /// One setting, read without starting git.
+    pub fn setting(&self, key: Key) -> Option<String> {
+        self.objects.config_snapshot().string(key.to_string().as_str()).map(|value| value.to_string())
     }
 
     /// A git command about the repository as a whole.
@@ -99,4 +114,8 @@ impl Repo {
     pub fn site<'a>(&'a self, dir: &'a Path, user_checkout: Option<&'a Path>) -> Site<'a> {
         Site { dir, main_checkout: user_checkout, common_dir: &self.common_dir }
     }
+}
+
+fn workdir(repo: &gix::Repository) -> Option<PathBuf> {
+    repo.workdir().and_then(|dir| dir.canonicalize().ok())
 }

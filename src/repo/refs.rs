@@ -1,5 +1,6 @@
 //! Object ids and refs.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::str::FromStr;
@@ -75,7 +76,16 @@ impl Repo {
                 .transpose();
         }
         let Some(mut reference) = self.objects.try_find_reference(name)? else { return Ok(None) };
-        Ok(Some(reference.peel_to_id()?.into()))
+        Ok(Some(reference.follow_to_object()?.into()))
+    }
+
+    /// As [`Self::resolve`], and with at most one git command.
+    pub fn resolve_all(&self, names: &[String]) -> Result<Vec<Option<Oid>>> {
+        if !self.uses_reftable || names.len() < 2 {
+            return names.iter().map(|name| self.resolve(name)).collect();
+        }
+        let all: HashMap<_, _> = self.refs(&[])?.into_iter().collect();
+        Ok(names.iter().map(|name| all.get(name).cloned()).collect())
     }
 
     pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {

@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use strum::Display;
 
-use super::git::fields;
-use super::{Oid, Repo};
+use super::{Config, Oid, Repo};
 use crate::error::{Failure, Hint};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -31,30 +30,6 @@ pub enum Key {
 impl Key {
     pub fn hint(self, purpose: &str, value: &str) -> Hint {
         Hint::git(purpose, ["config", &self.to_string(), value])
-    }
-}
-
-/// Git's whole configuration at one moment, as git itself reads it.
-pub struct Config(Vec<(String, String)>);
-
-impl Config {
-    pub fn read(repo: &Repo) -> Result<Self> {
-        let listing = repo.git(["config", "--list", "-z"]).bytes()?;
-        let entry = |field| {
-            let entry = String::from_utf8_lossy(field);
-            let (name, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
-            (name.to_owned(), value.to_owned())
-        };
-        Ok(Self(fields(&listing).map(entry).collect()))
-    }
-
-    fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
-    }
-
-    /// The last value; a blank one unsets it.
-    pub fn get(&self, name: impl ToString) -> Option<String> {
-        self.all(&name.to_string()).last().filter(|value| !value.trim().is_empty()).map(str::to_owned)
     }
 }
 

@@ -66,6 +66,7 @@ impl Repo {
         self.git(["worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout"])
             .arg(dir)
             .arg(start)
+            .without_hooks()
             .run()?;
         std::fs::rename(Checkout::new(dir).git_dir()?, git_dir)?;
         let line = |prefix: &str, path: &Path| {

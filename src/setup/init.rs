@@ -9,8 +9,11 @@ use super::recipe::{Found, Survey};
 use super::{include, trunk};
 use crate::agent;
 use crate::error::{Failure, Hint};
+use crate::guard::{audit::Audit, hooks};
+use crate::ledger::Ledger;
 use crate::process::Actor;
 use crate::repo::{Config, Key, Repo};
+use crate::report::Reporter;
 use crate::store::Store;
 use crate::text;
 use crate::tracker::Builtin;
@@ -64,7 +67,7 @@ fn choose(
     })
 }
 
-pub fn init(options: InitOptions) -> Result<Initialized> {
+pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized> {
     let repo = Repo::discover()?;
     Actor::in_repository(&repo.common_dir).must_be_person("set git tf up")?;
     check_git(&repo)?;
@@ -106,6 +109,7 @@ pub fn init(options: InitOptions) -> Result<Initialized> {
         return Ok(chosen);
     }
 
+    let store = Rc::new(Store::create(&repo.common_dir)?);
     let settings = [
         (Key::Trunk, Some(&chosen.trunk)),
         (Key::Verify, chosen.verify.as_ref()),
@@ -114,12 +118,16 @@ pub fn init(options: InitOptions) -> Result<Initialized> {
     ];
     for (key, choice) in settings {
         if let Some(choice) = choice.filter(|choice| choice.source != Source::Kept) {
+            store.vouch_for_setting(&key.to_string())?;
             repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), &choice.value]).run()?;
         }
     }
     if chosen.prefix.source != Source::Kept {
-        tracker(Store::create(&repo.common_dir)?).set_prefix(&chosen.prefix.value)?;
+        Builtin(Rc::clone(&store)).set_prefix(&chosen.prefix.value)?;
     }
+    hooks::install(&repo, &store, reporter)?.iter().for_each(|note| reporter.done(note));
+    // The audit follows trunk from here on.
+    Audit(Ledger { repo: &repo, store: &store, trunk: &chosen.trunk.value }).standing()?;
     if let Some(checkout) = user_checkout.filter(|_| !chosen.included.is_empty()) {
         include::append(&checkout, &chosen.included)?;
     }

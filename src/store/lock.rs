@@ -60,6 +60,10 @@ impl Store {
         self.lock("worktrees", "another worktree to be made", reporter)
     }
 
+    pub fn lock_hooks(&self, reporter: &dyn Reporter) -> Result<Lock> {
+        self.lock("hooks", "the hooks to be installed", reporter)
+    }
+
     fn lock(&self, name: &str, waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
         if let Ok(lock) = self.try_lock(name)? {
             return Ok(lock);

@@ -5,6 +5,7 @@ mod lock;
 mod migrate;
 mod workspaces;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ pub struct Store {
 }
 
 impl Store {
-    fn dir_in(common_dir: &Path) -> PathBuf {
+    pub fn dir_in(common_dir: &Path) -> PathBuf {
         common_dir.join("tf")
     }
 
@@ -82,6 +83,24 @@ impl Store {
         let folder = self.dir.join(name);
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         Ok(folder)
+    }
+
+    /// Where the audit keeps a log for each ticket whose code is running. The hooks write to them.
+    pub fn watch_folder(&self) -> Result<PathBuf> {
+        self.folder("watch")
+    }
+
+    /// Tells the audit of each running ticket that a person is about to change a setting.
+    pub fn vouch_for_setting(&self, key: &str) -> Result<()> {
+        for log in self.watch_folder()?.read_dir()? {
+            let log = log?.path();
+            if log.extension().is_some_and(|extension| extension == "log")
+                && let Ok(mut file) = std::fs::File::options().append(true).open(log)
+            {
+                file.write_all(format!("{}\n", key.to_lowercase()).as_bytes())?;
+            }
+        }
+        Ok(())
     }
 
     pub fn dir(&self) -> &Path {

@@ -46,8 +46,11 @@ CREATE TABLE workspaces (
 ) STRICT;
 
 CREATE TABLE ticket_commits (
-    oid    TEXT PRIMARY KEY,
-    ticket TEXT NOT NULL
+    oid     TEXT PRIMARY KEY,
+    ticket  TEXT NOT NULL,
+    landed  INTEGER NOT NULL DEFAULT 0,
+    excused INTEGER NOT NULL DEFAULT 0, -- a person let it onto trunk unverified
+    brought INTEGER NOT NULL DEFAULT 0  -- an adopted branch held it before pickup
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX commits_by_ticket ON ticket_commits (ticket);
 
@@ -57,6 +60,9 @@ CREATE TABLE attestations (
     ticket      TEXT NOT NULL,
     attestation TEXT NOT NULL -- JSON
 ) STRICT;
+
+-- What the audit has found, until it is undone or accepted.
+CREATE TABLE findings (finding TEXT PRIMARY KEY) STRICT; -- JSON
 
 -- What a command gave on a tree.
 CREATE TABLE results (

@@ -52,6 +52,8 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
                 .collect::<Vec<_>>()
                 .join("; ")
         }
+        Event::Audited { findings } => return Some(("Stopped by the audit".into(), findings)),
+        Event::Overridden { refusal } => format!("A person overrode the guard: {refusal}"),
         Event::Accepted => "Accepted by a person".into(),
         Event::Rejected { reason, revert: None } => format!("Rejected: {reason}"),
         Event::Rejected { reason, revert: Some(commit) } => {

@@ -8,6 +8,7 @@ mod agents;
 mod by_hand;
 mod claude;
 mod flow;
+mod guard;
 mod init;
 mod landing;
 mod man;
