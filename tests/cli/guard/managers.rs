@@ -30,9 +30,10 @@ fn lives_beside(configure: impl Fn(&Lab), install: &str) {
         lab.git("git merge $T").says("git tf refuses");
         lab.run(&format!("cd {}; git update-ref refs/heads/main HEAD", lab.worktree(1)))
             .says("git tf refuses");
-        lab.run(&format!("cd {}; GIT_TF_TICKET=drip-1 git push origin HEAD", lab.worktree(1)))
+        lab.exits(1, &format!("cd {}; GIT_TF_TICKET=drip-1 git push origin HEAD", lab.worktree(1)))
             .says("may not push");
-        lab.ok("git tf finish 1; git push origin main");
+        // pre-commit runs its own hooks even after a refusal.
+        lab.ok("rm -f $LAB/ran; git tf finish 1; git push origin main");
         assert_eq!(lab.read("../ran"), "ran\n", "{order}");
         lab.ok("git tf hooks uninstall; echo more >> README; git commit -qam More; git push origin main");
         assert_eq!(lab.read("../ran"), "ran\nran\n", "{order}");
