@@ -4,7 +4,7 @@ use super::args::Format;
 use crate::error::Hint;
 use crate::repo::local_files::INCLUDE_FILE;
 use crate::report::Reporter;
-use crate::setup::{self, Choice, InitOptions, Source};
+use crate::setup::{self, Choice, InitOptions, Source, TrackerOptions};
 use crate::{text, ui};
 
 /// Set git tf up in this repository
@@ -22,6 +22,8 @@ pub struct Args {
     /// What the ids of tickets start with [default: the project's name]
     #[arg(long)]
     prefix: Option<String>,
+    #[command(flatten)]
+    tracker: TrackerOptions,
     /// Say what would be chosen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -29,19 +31,36 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(Args { verify, agent, prefix, dry_run, format }: Args, reporter: &dyn Reporter) -> Result<()> {
-    let chosen = setup::init(InitOptions { verify, agent, prefix, dry_run }, reporter)?;
+pub fn run(
+    Args { verify, agent, prefix, tracker, dry_run, format }: Args,
+    reporter: &dyn Reporter,
+) -> Result<()> {
+    let chosen = setup::init(InitOptions { verify, agent, prefix, tracker, dry_run }, reporter)?;
     if format.json {
         return ui::answer_json(&chosen);
     }
     let mut lines = vec![line("Trunk", Some(&chosen.trunk)), line("Recipe", chosen.verify.as_ref())];
     lines.extend(chosen.setup.as_ref().map(|setup| line("Setup", Some(setup))));
     lines.extend([line("Agent", chosen.agent.as_ref()), line("Prefix", Some(&chosen.prefix))]);
+    lines.push(line("Tracker", Some(&chosen.tracker.choice)));
+    if let Some(rows) = chosen.tracker.board_rows {
+        lines.push(format!(
+            "{:8}KANBAN.md  ({}; imported, then archived)",
+            "Board",
+            text::count(rows, "row")
+        ));
+    }
     lines.push(format!("{:8}reference-transaction, pre-push  (they guard {})", "Hooks", chosen.trunk.value));
     if !chosen.included.is_empty() {
         lines.push(format!("{:8}{}  (added to {INCLUDE_FILE})", "Copy", chosen.included.join(", ")));
     }
     ui::answer(lines.join("\n"))?;
+    if let Some(outcome) = &chosen.tracker.imported {
+        ui::say(ui::import::summary(outcome));
+        ui::import::narrate(outcome);
+    }
+    chosen.tracker.done.iter().for_each(ui::say);
+    chosen.tracker.warnings.iter().for_each(|warning| ui::warn(warning));
     if chosen.agent.is_none() {
         ui::hint(&Hint::tf(
             "you can do tickets by hand; for an agent, install Claude Code or run",

@@ -1,13 +1,16 @@
 //! Changing tickets, with the rules that tie the tracker to the work: who may, and when.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
-use super::event::Event;
+use super::event::{Claim, Event};
 use super::run::Run;
 use super::{Options, Project};
 use crate::error::Failure;
 use crate::repo::Checkout;
 use crate::ticket::{self, Author, Criterion, CriterionDraft, Draft, State, Ticket, TicketId, Type};
+use crate::tracker::import::{Backlog, Outcome};
 
 /// What an agent files waits in the inbox for a person.
 pub fn create(project: &Project, mut draft: Draft) -> Result<TicketId> {
@@ -36,6 +39,7 @@ pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
     project.actor.must_be_person("edit a ticket")?;
     let changes_criteria = !edits.add_criteria.is_empty() || !edits.remove_criteria.is_empty();
     project.store.atomically(|| {
+        let is_picked_up = || project.progress(id).map(|progress| progress.claim.is_some());
         let ticket = project.tracker.update(id, &mut |ticket| {
             if changes_criteria && ticket.state.has_landed() {
                 bail!(
@@ -46,15 +50,16 @@ pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
                     .hint("to reopen it first", ["reject", id.as_str(), "REASON"])
                 );
             }
-            edits.apply(ticket)
-        })?;
-        if changes_criteria && project.progress(id)?.claim.is_some() {
-            if ticket.criteria.is_empty() {
+            edits.apply(ticket)?;
+            if changes_criteria && ticket.criteria.is_empty() && is_picked_up()? {
                 bail!(Failure::refused(format!("{id} is picked up, and needs at least one criterion")).hint(
                     "to replace one",
                     ["edit", id.as_str(), "--remove-ac", "AC1", "--check", "COMMAND"]
                 ));
             }
+            Ok(())
+        })?;
+        if changes_criteria && is_picked_up()? {
             project.store.append(id, &Event::Repinned { criteria: ticket.criteria.clone() })?;
         }
         Ok(ticket)
@@ -91,6 +96,33 @@ impl Edits {
             .retain(|criterion| !self.remove_criteria.iter().any(|name| criterion.is_called(name)));
         Ok(())
     }
+}
+
+/// Allows exactly the checks that a person saw in `shown`, and not what the tracker may hold by now.
+pub fn trust(project: &Project, shown: &Ticket) -> Result<()> {
+    project.actor.must_be_person("trust a check")?;
+    let mut allowed = shown.clone();
+    allowed.trust(|_, _| true);
+    let check_for = |criterion: &Criterion| {
+        let is_same = |other: &&Criterion| (&other.id, &other.text) == (&criterion.id, &criterion.text);
+        allowed.criteria.iter().find(is_same)?.check.as_deref()
+    };
+    project.store.atomically(|| {
+        project.tracker.update(&shown.id, &mut |ticket| {
+            ticket.trust(|criterion, command| check_for(criterion) == Some(command));
+            Ok(())
+        })?;
+        let Some(Claim { mut criteria, .. }) = project.progress(&shown.id)?.claim else { return Ok(()) };
+        for criterion in criteria.iter_mut().filter(|criterion| criterion.check.is_none()) {
+            criterion.check = check_for(criterion).map(String::from);
+        }
+        project.store.append(&shown.id, &Event::Repinned { criteria })
+    })
+}
+
+pub fn import(project: &Project, path: &Path) -> Result<Outcome> {
+    project.actor.must_be_person("import tickets")?;
+    Backlog::read(path)?.add_to(project.tracker.as_ref())
 }
 
 pub fn add_note(project: &Project, id: &TicketId, text: &str) -> Result<()> {

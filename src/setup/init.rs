@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::recipe::{Found, Survey};
+use super::tracker::{TrackerOptions, TrackerPlan, TrackerSetup};
 use super::{include, trunk};
 use crate::agent;
 use crate::error::{Failure, Hint};
@@ -26,6 +27,7 @@ pub struct InitOptions {
     pub verify: Option<String>,
     pub agent: Option<String>,
     pub prefix: Option<String>,
+    pub tracker: TrackerOptions,
     pub dry_run: bool,
 }
 
@@ -50,6 +52,7 @@ pub struct Initialized {
     pub setup: Option<Choice>,
     pub agent: Option<Choice>,
     pub prefix: Choice,
+    pub tracker: TrackerSetup,
     /// The lines added to `.worktreeinclude`.
     pub included: Vec<String>,
 }
@@ -91,7 +94,9 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     let on_path =
         || Ok(agent::installed().map(|name| Found { command: name.into(), because: "on PATH".into() }));
     let kept_prefix = existing.as_ref().map(Builtin::prefix).transpose()?.flatten();
-    let chosen = Initialized {
+    let plan = TrackerPlan::new(&repo, user_checkout.as_deref(), options.tracker, options.prefix.as_deref())?;
+    let mut chosen = Initialized {
+        tracker: plan.preview(),
         verify: choose(options.verify, config.get(Key::Verify), || survey.recipe())?,
         // Only the first time, so that a setup which the user has unset stays so.
         setup: choose(None, config.get(Key::Setup), || {
@@ -105,9 +110,11 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         included: user_checkout.as_deref().map(include::missing_lines).transpose()?.unwrap_or_default(),
         trunk,
     };
+    chosen.prefix = plan.prefix().unwrap_or(chosen.prefix);
     if options.dry_run {
         return Ok(chosen);
     }
+    chosen.tracker = plan.apply(&repo, &chosen.prefix.value)?;
 
     let store = Rc::new(Store::create(&repo.common_dir)?);
     let settings = [
@@ -121,9 +128,6 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
             store.vouch_for_setting(&key.to_string())?;
             repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), &choice.value]).run()?;
         }
-    }
-    if chosen.prefix.source != Source::Kept {
-        Builtin(Rc::clone(&store)).set_prefix(&chosen.prefix.value)?;
     }
     hooks::install(&repo, &store, reporter)?.iter().for_each(|note| reporter.done(note));
     // The audit follows trunk from here on.

@@ -1,9 +1,9 @@
 //! Who waits for whom: readiness, order and cycles.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::{State, TicketId, Type};
+use super::{State, Ticket, TicketId, Type};
 
 /// The part of a ticket that decides when it can start.
 pub struct Node {
@@ -13,6 +13,24 @@ pub struct Node {
     pub priority: u8,
     pub parent: Option<TicketId>,
     pub needs: Vec<TicketId>,
+    pub rank: Option<u32>,
+    /// Whether tickets that need it must wait. A tracker may know better than the state does.
+    pub holds: bool,
+}
+
+impl From<&Ticket> for Node {
+    fn from(ticket: &Ticket) -> Self {
+        Self {
+            id: ticket.id.clone(),
+            state: ticket.state,
+            kind: ticket.kind,
+            priority: ticket.priority,
+            parent: ticket.parent.clone(),
+            needs: ticket.needs.clone(),
+            rank: ticket.rank,
+            holds: ticket.state.blocks(),
+        }
+    }
 }
 
 /// Tickets, oldest first. One that is absent blocks nothing.
@@ -49,7 +67,7 @@ impl<'a> Graph<'a> {
     }
 
     fn own_blockers(&self, position: usize) -> impl Iterator<Item = usize> {
-        self.needs(position).filter(|&need| self.nodes[need].state.blocks())
+        self.needs(position).filter(|&need| self.nodes[need].holds)
     }
 
     fn lineage(&self, position: usize) -> impl Iterator<Item = usize> {
@@ -59,13 +77,37 @@ impl<'a> Graph<'a> {
     /// The unlanded tickets that `id` or one of its ancestors needs.
     pub fn blockers(&self, id: &TicketId) -> Vec<TicketId> {
         let lineage = self.position(id).into_iter().flat_map(|position| self.lineage(position));
+        let mut seen = HashSet::new();
         lineage
             .flat_map(|position| self.own_blockers(position))
+            .filter(|&need| seen.insert(need))
             .map(|need| self.nodes[need].id.clone())
             .collect()
     }
 
-    /// What can start now: by priority, then by how many tickets wait for it, then bugs, then age.
+    /// For each ticket, the positions of its children.
+    pub fn children(&self) -> Vec<Vec<usize>> {
+        let mut children = vec![Vec::new(); self.nodes.len()];
+        for child in 0..self.nodes.len() {
+            if let Some(parent) = self.parent(child) {
+                children[parent].push(child);
+            }
+        }
+        children
+    }
+
+    /// Marks all that lies below a marked ticket.
+    pub fn mark_descendants(&self, marks: &mut [bool]) {
+        let children = self.children();
+        let mut open: Vec<_> = (0..marks.len()).filter(|&position| marks[position]).collect();
+        while let Some(parent) = open.pop() {
+            open.extend(
+                children[parent].iter().filter(|&&child| !std::mem::replace(&mut marks[child], true)),
+            );
+        }
+    }
+
+    /// What can start now: by priority, then by row on an imported board, then by how many tickets wait for it, then bugs, then age.
     pub fn ready(&self) -> Vec<&'a Node> {
         let mut waiting_for = vec![0_usize; self.nodes.len()];
         let mut is_blocked = vec![false; self.nodes.len()];
@@ -75,51 +117,91 @@ impl<'a> Graph<'a> {
                 waiting_for[blocker] += usize::from(node.state.blocks());
             }
         }
+        self.mark_descendants(&mut is_blocked);
         let mut ready: Vec<_> = self
             .nodes
             .iter()
             .enumerate()
             .filter(|(_, node)| node.state == State::Backlog && node.kind != Type::Epic)
-            .filter(|&(position, _)| !self.lineage(position).any(|ancestor| is_blocked[ancestor]))
+            .filter(|&(position, _)| !is_blocked[position])
             .collect();
         ready.sort_by_key(|&(position, node)| {
-            (node.priority, Reverse(waiting_for[position]), node.kind != Type::Bug)
+            (
+                node.priority,
+                node.rank.unwrap_or(u32::MAX),
+                Reverse(waiting_for[position]),
+                node.kind != Type::Bug,
+            )
         });
         ready.into_iter().map(|(_, node)| node).collect()
     }
 
-    /// A chain of waiting from `id` back to itself. A child waits for what its parent needs, and an
-    /// epic lands with its last child.
-    pub fn cycle_through(&self, id: &TicketId) -> Option<Vec<TicketId>> {
-        let origin = self.position(id)?;
-        let mut children = vec![Vec::new(); self.nodes.len()];
-        for child in 0..self.nodes.len() {
-            if let Some(parent) = self.parent(child).filter(|&parent| self.nodes[parent].kind == Type::Epic) {
-                children[parent].push(child);
+    /// A child waits for what its parent needs, and an epic lands with its last child.
+    fn waits_for(&self, moment: Moment, children: &[Vec<usize>]) -> Vec<Moment> {
+        match moment {
+            Moment::Start(at) => {
+                self.needs(at).map(Moment::Land).chain(self.parent(at).map(Moment::Start)).collect()
+            }
+            Moment::Land(at) => {
+                let parts = children[at].iter().filter(|_| self.nodes[at].kind == Type::Epic);
+                parts.copied().map(Moment::Land).chain([Moment::Start(at)]).collect()
             }
         }
-        let waits_for = |moment| -> Vec<Moment> {
-            match moment {
-                Moment::Start(at) => {
-                    self.needs(at).map(Moment::Land).chain(self.parent(at).map(Moment::Start)).collect()
-                }
-                Moment::Land(at) => {
-                    children[at].iter().copied().map(Moment::Land).chain([Moment::Start(at)]).collect()
-                }
-            }
-        };
+    }
+
+    /// The tickets along a cycle, ending with the first again.
+    fn ids(&self, cycle: impl IntoIterator<Item = Moment>) -> Vec<TicketId> {
+        let id = |(Moment::Start(at) | Moment::Land(at))| self.nodes[at].id.clone();
+        let mut ids: Vec<_> = cycle.into_iter().map(id).collect();
+        ids.dedup();
+        if let [only] = &ids[..] {
+            ids.push(only.clone());
+        }
+        ids
+    }
+
+    /// A chain of waiting from `id` back to itself.
+    pub fn cycle_through(&self, id: &TicketId) -> Option<Vec<TicketId>> {
+        let (origin, children) = (self.position(id)?, self.children());
         let cycle = [Moment::Start(origin), Moment::Land(origin)]
             .into_iter()
-            .find_map(|moment| shortest_cycle(moment, waits_for))?;
-        let mut ids: Vec<_> = cycle
-            .into_iter()
-            .map(|(Moment::Start(at) | Moment::Land(at))| self.nodes[at].id.clone())
-            .collect();
-        ids.dedup();
-        if ids.len() == 1 {
-            ids.push(id.clone());
+            .find_map(|moment| shortest_cycle(moment, |moment| self.waits_for(moment, &children)))?;
+        Some(self.ids(cycle))
+    }
+
+    /// Up to `most` cycles, in one pass over the graph. Every tangle has at least one among them all.
+    pub fn cycles(&self, most: usize) -> Vec<Vec<TicketId>> {
+        let children = self.children();
+        let mut cycles = Vec::new();
+        // A moment's depth while it is on the path, and None once it is left.
+        let mut visited = HashMap::new();
+        let mut path: Vec<(Moment, Vec<Moment>)> = Vec::new();
+        let mut roots = (0..self.nodes.len()).map(Moment::Land);
+        while cycles.len() < most {
+            let next = match path.last_mut() {
+                Some((_, untried)) => untried.pop(),
+                None => roots.next(),
+            };
+            let Some(next) = next else {
+                let Some((left, _)) = path.pop() else { break };
+                visited.insert(left, None);
+                continue;
+            };
+            match visited.get(&next) {
+                None => {
+                    visited.insert(next, Some(path.len()));
+                    path.push((next, self.waits_for(next, &children)));
+                }
+                Some(&Some(depth)) => {
+                    let cycle = self.ids(path[depth..].iter().map(|(moment, _)| *moment).chain([next]));
+                    if !cycles.contains(&cycle) {
+                        cycles.push(cycle);
+                    }
+                }
+                Some(None) => {}
+            }
         }
-        Some(ids)
+        cycles
     }
 }
 

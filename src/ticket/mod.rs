@@ -1,22 +1,30 @@
 //! What a ticket is. Nothing here does I/O.
 
+pub mod acceptance;
 mod criterion;
 mod graph;
+mod knowledge;
+mod markers;
 
 use std::fmt;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use strum::{Display, EnumString, IntoStaticStr};
 
 pub use criterion::{Criterion, CriterionDraft, Standing};
 pub use graph::{Graph, Node};
+pub use knowledge::{Insight, Knowledge};
+pub use markers::Markers;
 
 use crate::error::Failure;
 use crate::text;
 
-const LONGEST_TITLE: usize = 500;
+pub const LONGEST_TITLE: usize = 500;
+const LONGEST_ID: usize = 100;
+/// The label `kanban-7` lets `7` name a ticket, as it did on the board that the ticket came from.
+pub const ALIAS_PREFIX: &str = "kanban-";
 /// Marks a ticket that reports why another could not land.
 pub const ESCALATION_LABEL: &str = "escalation";
 
@@ -27,6 +35,19 @@ pub struct TicketId(String);
 impl TicketId {
     pub fn new(id: impl Into<String>) -> Self {
         Self(id.into())
+    }
+
+    /// An id that someone else chose. It goes into the names of branches and files.
+    pub fn checked(id: &str) -> Result<Self> {
+        let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        let suits_git = !id.contains("..") && !id.ends_with('.') && !id.ends_with(".lock");
+        if !is_plain || !suits_git || !id.starts_with(char::is_alphanumeric) || id.len() > LONGEST_ID {
+            bail!(
+                "'{}' cannot be an id: use up to {LONGEST_ID} letters, digits, '-', '_' and single dots, starting with a letter or digit",
+                text::shorten(id, LONGEST_ID)
+            );
+        }
+        Ok(Self::new(id))
     }
 
     pub fn as_str(&self) -> &str {
@@ -96,12 +117,21 @@ pub enum Type {
 }
 
 /// How a ticket came to be Done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum DoneBy {
     Proven,
     Accepted,
+    /// Another tool closed it.
+    Imported,
+}
+
+/// A check that came from an import or a shared tracker. It is text until a person here trusts it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UntrustedCheck {
+    pub criterion: String,
+    pub command: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -118,8 +148,18 @@ pub struct Ticket {
     pub labels: Vec<String>,
     pub description: String,
     pub criteria: Vec<Criterion>,
+    pub untrusted_checks: Vec<UntrustedCheck>,
     pub done_by: Option<DoneBy>,
+    /// Exact, as it tells two tickets with one id apart.
+    #[serde(serialize_with = "whole_seconds")]
     pub created_at: Timestamp,
+    /// Its row on the board that it was imported from, which orders tickets of one priority.
+    #[serde(skip)]
+    pub rank: Option<u32>,
+}
+
+fn whole_seconds<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{time:.0}"))
 }
 
 impl Ticket {
@@ -134,6 +174,39 @@ impl Ticket {
 
     pub fn is_escalation(&self) -> bool {
         self.labels.iter().any(|label| label == ESCALATION_LABEL)
+    }
+
+    /// Its number on the board that it was imported from.
+    pub fn alias(&self) -> Option<&str> {
+        self.labels.iter().find_map(|label| label.strip_prefix(ALIAS_PREFIX))
+    }
+
+    /// Makes checks of the untrusted ones that `is_trusted`, given the criterion and the command.
+    pub fn trust(&mut self, mut is_trusted: impl FnMut(&Criterion, &str) -> bool) {
+        for UntrustedCheck { criterion: id, command } in &self.untrusted_checks {
+            for criterion in &mut self.criteria {
+                if criterion.id == *id && criterion.check.is_none() && is_trusted(criterion, command) {
+                    criterion.check = Some(command.clone());
+                }
+            }
+        }
+        self.drop_moot_checks();
+    }
+
+    /// An untrusted check goes with its criterion, so that it cannot attach itself to a later one.
+    pub fn drop_moot_checks(&mut self) {
+        self.untrusted_checks.retain(|untrusted| {
+            self.criteria
+                .iter()
+                .any(|criterion| criterion.id == untrusted.criterion && criterion.check.is_none())
+        });
+    }
+
+    /// Whether the change from `before` could have closed a cycle. Taking a dependency away cannot.
+    pub fn waits_for_more_than(&self, before: &Self) -> bool {
+        self.needs.iter().any(|need| !before.needs.contains(need))
+            || self.parent.is_some() && self.parent != before.parent
+            || self.kind == Type::Epic && before.kind != Type::Epic
     }
 }
 
@@ -152,6 +225,29 @@ pub struct Draft {
     pub blocks: Option<TicketId>,
 }
 
+impl Draft {
+    pub fn into_ticket(self, id: TicketId) -> Ticket {
+        let Self { title, description, state, priority, kind, parent, needs, labels, criteria, blocks: _ } =
+            self;
+        Ticket {
+            id,
+            title,
+            state,
+            priority,
+            kind,
+            parent,
+            needs,
+            labels,
+            description,
+            criteria,
+            untrusted_checks: Vec::new(),
+            done_by: None,
+            created_at: Timestamp::now(),
+            rank: None,
+        }
+    }
+}
+
 /// A title as it is stored: one line, so that it can head a commit message.
 pub fn title(typed: &str) -> Result<String> {
     let title = text::one_line(typed);
@@ -164,18 +260,22 @@ pub fn title(typed: &str) -> Result<String> {
     Ok(title)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
     pub at: Timestamp,
     pub by: Author,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Author {
     Person,
     Agent,
     GitTf,
+    /// Someone who wrote it in another tool.
+    #[serde(untagged)]
+    #[strum(default)]
+    Named(String),
 }

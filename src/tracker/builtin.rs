@@ -1,20 +1,24 @@
 //! Tickets in the store's SQLite file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use rusqlite::Row;
 
-use super::Tracker;
+use super::{Choose, Entry, Kept, Tracker, no_such_ticket, refuse_cycle_through};
 use crate::error::Failure;
-use crate::store::Store;
-use crate::ticket::{Author, Draft, Graph, Node, Note, Ticket, TicketId};
+use crate::store::{Store, Workspace};
+use crate::ticket::{ALIAS_PREFIX, Author, Draft, Graph, Knowledge, Node, Note, State, Ticket, TicketId};
 
 const PREFIX_KEY: &str = "prefix";
-const NODE: &str = "id, state, type, priority, parent, needs";
-const REST: &str = "title, done_by, created_at, labels, criteria, description";
+/// Numbers run on across a change of prefix, so one still names a single ticket.
+const LAST_NUMBER_KEY: &str = "last-number";
+/// A longer number in an imported id is a hash that happens to have no letter.
+const HIGHEST_IMPORTED_NUMBER: u32 = 999_999;
+const NODE: &str = "id, state, type, priority, parent, needs, rank";
+const REST: &str = "title, done_by, created_at, labels, criteria, description, untrusted";
 
 pub struct Builtin(pub Rc<Store>);
 
@@ -28,6 +32,10 @@ impl Builtin {
         self.0.set_meta(PREFIX_KEY, prefix)
     }
 
+    fn last_number(&self) -> Result<u32> {
+        Ok(self.0.meta(LAST_NUMBER_KEY)?.map(|number| number.parse()).transpose()?.unwrap_or(0))
+    }
+
     fn rows<T>(
         &self,
         query: &str,
@@ -37,18 +45,51 @@ impl Builtin {
         self.0.db().prepare_cached(query)?.query_and_then(parameters, read)?.collect()
     }
 
+    fn execute(&self, query: &str, parameters: impl rusqlite::Params) -> Result<()> {
+        self.0.db().prepare_cached(query)?.execute(parameters)?;
+        Ok(())
+    }
+
+    /// Runs several reads on one state of the store.
+    fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let db = self.0.db();
+        let _snapshot = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;
+        read()
+    }
+
     fn nodes(&self) -> Result<Vec<Node>> {
         self.rows(&format!("SELECT {NODE} FROM tickets ORDER BY position"), [], read_node)
     }
 
+    fn node(&self, id: &TicketId) -> Result<Option<Node>> {
+        Ok(self.rows(&format!("SELECT {NODE} FROM tickets WHERE id = ?"), [id.as_str()], read_node)?.pop())
+    }
+
+    fn tickets_where(&self, condition: &str, value: &str) -> Result<Vec<Ticket>> {
+        self.rows(&format!("SELECT {NODE}, {REST} FROM tickets WHERE {condition}"), [value], read_ticket)
+    }
+
     fn lookup(&self, id: &str) -> Result<Option<Ticket>> {
-        Ok(self.rows(&format!("SELECT {NODE}, {REST} FROM tickets WHERE id = ?"), [id], read_ticket)?.pop())
+        Ok(self.tickets_where("id = ?", id)?.pop())
+    }
+
+    fn entry(&self, ticket: Ticket) -> Result<Entry> {
+        let id = [ticket.id.as_str()];
+        let notes =
+            self.rows("SELECT at, author, text FROM notes WHERE ticket = ? ORDER BY position", id, |row| {
+                Ok(Note { at: text(row, 0)?.parse()?, by: text(row, 1)?.into(), text: row.get(2)? })
+            })?;
+        let mut kept = self.rows("SELECT fields FROM kept_fields WHERE ticket = ?", id, |row| {
+            Ok(serde_json::from_str::<Kept>(text(row, 0)?)?)
+        })?;
+        Ok(Entry { ticket, notes, kept: kept.pop().unwrap_or_default() })
     }
 
     fn write(&self, ticket: &Ticket) -> Result<()> {
+        const VALUES: &str = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15";
         let query = format!(
-            "INSERT INTO tickets ({NODE}, {REST}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-             ON CONFLICT (id) DO UPDATE SET ({NODE}, {REST}) = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+            "INSERT INTO tickets ({NODE}, {REST}, alias) VALUES ({VALUES})
+             ON CONFLICT (id) DO UPDATE SET ({NODE}, {REST}, alias) = ({VALUES})"
         );
         let row = (
             ticket.id.as_str(),
@@ -57,86 +98,91 @@ impl Builtin {
             ticket.priority,
             ticket.parent.as_ref().map(TicketId::as_str),
             TicketId::join(&ticket.needs, " "),
+            ticket.rank,
             &ticket.title,
             ticket.done_by.map(<&str>::from),
             ticket.created_at.to_string(),
             serde_json::to_string(&ticket.labels)?,
             serde_json::to_string(&ticket.criteria)?,
             &ticket.description,
+            serde_json::to_string(&ticket.untrusted_checks)?,
+            ticket.alias(),
         );
-        self.0.db().execute(&query, row)?;
-        Ok(())
+        self.execute(&query, row)
     }
 
-    fn refuse_cycle_through(&self, id: &TicketId) -> Result<()> {
-        if let Some(cycle) = Graph::new(&self.nodes()?).cycle_through(id) {
-            bail!(
-                Failure::refused(format!(
-                    "that would make a dependency cycle: {}",
-                    TicketId::join(&cycle, " waits for ")
-                ))
-                .hint("to see what it needs now", ["show", cycle[1].as_str()])
-            );
+    fn write_note(&self, id: &TicketId, note: &Note) -> Result<()> {
+        let row = (id.as_str(), note.at.to_string(), note.by.to_string(), &note.text);
+        self.execute("INSERT INTO notes (ticket, at, author, text) VALUES (?, ?, ?, ?)", row)
+    }
+
+    fn next_id(&self) -> Result<TicketId> {
+        let (prefix, mut number) = (self.id_prefix()?, self.last_number()?);
+        loop {
+            number += 1;
+            let id = TicketId::new(format!("{prefix}-{number}"));
+            if self.node(&id)?.is_none() {
+                self.0.set_meta(LAST_NUMBER_KEY, &number.to_string())?;
+                return Ok(id);
+            }
         }
-        Ok(())
     }
 }
 
 impl Tracker for Builtin {
+    fn id_prefix(&self) -> Result<String> {
+        self.prefix()?.context(Failure::error("setup is unfinished").hint("to finish it", ["init"]))
+    }
+
     fn find(&self, typed: &str) -> Result<Ticket> {
         let name = typed.trim().trim_start_matches('#');
-        let found = match name.parse::<u32>() {
-            // Numbers run on across a change of prefix, so one still names a single ticket.
-            Ok(number) => {
-                let query = format!("SELECT {NODE}, {REST} FROM tickets WHERE position = ?");
-                self.rows(&query, [number], read_ticket)?.pop()
+        let searches = [
+            ("alias = ?", name.strip_prefix(ALIAS_PREFIX).unwrap_or(name).to_owned()),
+            ("id = ?", name.to_owned()),
+            ("id = ?", format!("{}-{name}", self.id_prefix()?)),
+            ("substr(id, -length(?1)) = ?1 COLLATE NOCASE", format!("-{name}")),
+        ];
+        for (condition, value) in searches {
+            let mut found = self.tickets_where(condition, &value)?;
+            if let [first, second, ..] = &found[..] {
+                bail!(
+                    Failure::error(format!("'{typed}' could be {} or {}", first.id, second.id))
+                        .hint("use the whole id, as in", ["show", first.id.as_str()])
+                );
+            } else if let Some(ticket) = found.pop() {
+                return Ok(ticket);
             }
-            Err(_) => self.lookup(name)?,
-        };
-        Ok(found.ok_or_else(|| {
-            Failure::error(format!("there is no ticket '{typed}'")).hint("to see them all", ["list"])
-        })?)
+        }
+        bail!(no_such_ticket(typed))
+    }
+
+    fn get(&self, id: &TicketId) -> Result<Ticket> {
+        Ok(self.lookup(id.as_str())?.ok_or_else(|| no_such_ticket(id.as_str()))?)
+    }
+
+    fn entries(&self, ids: &[TicketId]) -> Result<Vec<Entry>> {
+        ids.iter()
+            .filter_map(|id| self.lookup(id.as_str()).transpose())
+            .map(|ticket| self.entry(ticket?))
+            .collect()
     }
 
     fn create(&self, draft: Draft) -> Result<TicketId> {
         self.0.atomically(|| {
-            let number: u32 =
-                self.0
-                    .db()
-                    .query_row("SELECT ifnull(max(position), 0) + 1 FROM tickets", [], |row| row.get(0))?;
-            let prefix = self
-                .prefix()?
-                .context(Failure::error("setup is unfinished").hint("to finish it", ["init"]))?;
-            let id = TicketId::new(format!("{prefix}-{number}"));
-            let Draft { title, description, state, priority, kind, parent, needs, labels, criteria, blocks } =
-                draft;
+            let blocks = draft.blocks.clone();
+            let ticket = draft.into_ticket(self.next_id()?);
+            self.write(&ticket)?;
             // Nothing needs a new ticket yet, so only its epic can close a cycle.
-            let may_close_cycle = parent.is_some() && !needs.is_empty();
-            let created_at = Timestamp::from_second(Timestamp::now().as_second())?;
-            self.write(&Ticket {
-                id: id.clone(),
-                title,
-                state,
-                priority,
-                kind,
-                parent,
-                needs,
-                labels,
-                description,
-                criteria,
-                done_by: None,
-                created_at,
-            })?;
-            if may_close_cycle {
-                self.refuse_cycle_through(&id)?;
+            if ticket.parent.is_some() && !ticket.needs.is_empty() {
+                refuse_cycle_through(&ticket.id, &self.nodes()?)?;
             }
             if let Some(blocked) = blocks {
-                self.update(&blocked, &mut |ticket| {
-                    ticket.needs.push(id.clone());
+                self.update(&blocked, &mut |blocked| {
+                    blocked.needs.push(ticket.id.clone());
                     Ok(())
                 })?;
             }
-            Ok(id)
+            Ok(ticket.id)
         })
     }
 
@@ -145,53 +191,100 @@ impl Tracker for Builtin {
             let before = self.get(id)?;
             let mut ticket = before.clone();
             change(&mut ticket)?;
+            ticket.drop_moot_checks();
             self.write(&ticket)?;
-            if (&ticket.needs, &ticket.parent, ticket.kind) != (&before.needs, &before.parent, before.kind) {
-                self.refuse_cycle_through(id)?;
+            if ticket.waits_for_more_than(&before) {
+                refuse_cycle_through(id, &self.nodes()?)?;
             }
             Ok(ticket)
         })
+    }
+
+    fn claim(&self, id: &TicketId, _: &Workspace) -> Result<Ticket> {
+        self.update(id, &mut super::start)
     }
 
     fn all(&self) -> Result<Vec<Ticket>> {
         self.rows(&format!("SELECT {NODE}, {REST} FROM tickets ORDER BY position"), [], read_ticket)
     }
 
-    fn ready(&self) -> Result<Vec<Ticket>> {
-        let _snapshot = self.0.db().unchecked_transaction()?;
-        let nodes = self.nodes()?;
-        let order = Graph::new(&nodes).ready();
-        let ranks: HashMap<_, _> =
-            order.iter().enumerate().map(|(rank, node)| (node.id.as_str(), rank)).collect();
-        let mut ready = vec![None; order.len()];
-        self.rows(&format!("SELECT {NODE}, {REST} FROM tickets WHERE state = 'backlog'"), [], |row| {
-            if let Some(&rank) = ranks.get(text(row, 0)?) {
-                ready[rank] = Some(read_ticket(row)?);
+    fn all_entries(&self) -> Result<Vec<Entry>> {
+        self.consistently(|| self.all()?.into_iter().map(|ticket| self.entry(ticket)).collect())
+    }
+
+    fn add(&self, choose: Choose) -> Result<()> {
+        self.0.atomically(|| {
+            let (prefix, before) = (format!("{}-", self.id_prefix()?), self.last_number()?);
+            let mut last_number = before;
+            for Entry { ticket, notes, kept } in choose(&self.all()?)? {
+                self.write(&ticket)?;
+                notes.iter().try_for_each(|note| self.write_note(&ticket.id, note))?;
+                let id = ticket.id.as_str();
+                self.execute("INSERT INTO kept_fields VALUES (?, ?)", (id, serde_json::to_string(&kept)?))?;
+                // A new ticket must not get a number that already names this one.
+                let names = [id.strip_prefix(&prefix).unwrap_or(id)].into_iter().chain(ticket.alias());
+                let numbers = names.filter_map(|name| name.parse().ok());
+                last_number =
+                    numbers.filter(|number| *number <= HIGHEST_IMPORTED_NUMBER).fold(last_number, u32::max);
             }
-            Ok(())
-        })?;
-        Ok(ready.into_iter().flatten().collect())
+            if last_number > before {
+                self.0.set_meta(LAST_NUMBER_KEY, &last_number.to_string())
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    fn ready(&self) -> Result<Vec<Ticket>> {
+        self.consistently(|| {
+            let nodes = self.nodes()?;
+            let order = Graph::new(&nodes).ready();
+            let ranks: HashMap<_, _> =
+                order.iter().enumerate().map(|(rank, node)| (node.id.as_str(), rank)).collect();
+            let mut ready = vec![None; order.len()];
+            self.rows(&format!("SELECT {NODE}, {REST} FROM tickets WHERE state = 'backlog'"), [], |row| {
+                if let Some(&rank) = ranks.get(text(row, 0)?) {
+                    ready[rank] = Some(read_ticket(row)?);
+                }
+                Ok(())
+            })?;
+            Ok(ready.into_iter().flatten().collect())
+        })
     }
 
     fn blockers(&self, ticket: &Ticket) -> Result<Vec<TicketId>> {
-        if ticket.needs.is_empty() && ticket.parent.is_none() {
-            return Ok(Vec::new());
+        // Only its ancestors and what they need matter, however large the backlog is.
+        let (mut nodes, mut lineage) = (Vec::new(), HashSet::new());
+        let mut next = Some(Node::from(ticket));
+        while let Some(node) = next.filter(|node| lineage.insert(node.id.clone())) {
+            for need in &node.needs {
+                nodes.extend(self.node(need)?);
+            }
+            next = node.parent.as_ref().map(|parent| self.node(parent)).transpose()?.flatten();
+            nodes.push(node);
         }
-        Ok(Graph::new(&self.nodes()?).blockers(&ticket.id))
+        Ok(Graph::new(&nodes).blockers(&ticket.id))
     }
 
     fn add_note(&self, id: &TicketId, by: Author, text: &str) -> Result<()> {
-        let row = (id.as_str(), Timestamp::now().to_string(), <&str>::from(by), text);
-        self.0.db().execute("INSERT INTO notes (ticket, at, author, text) VALUES (?, ?, ?, ?)", row)?;
-        Ok(())
+        self.write_note(id, &Note { at: Timestamp::now(), by, text: text.into() })
     }
 
-    fn notes(&self, id: &TicketId) -> Result<Vec<Note>> {
-        self.rows(
-            "SELECT at, author, text FROM notes WHERE ticket = ? ORDER BY position",
-            [id.as_str()],
-            |row| Ok(Note { at: text(row, 0)?.parse()?, by: text(row, 1)?.parse()?, text: row.get(2)? }),
-        )
+    fn knowledge(&self) -> Result<Vec<Knowledge>> {
+        self.rows("SELECT key, value FROM knowledge ORDER BY key", [], |row| {
+            Ok(Knowledge::parse(row.get(0)?, text(row, 1)?))
+        })
+    }
+
+    fn remember(&self, entries: &[Knowledge]) -> Result<()> {
+        let write = |entry: &Knowledge| {
+            self.execute("INSERT OR REPLACE INTO knowledge VALUES (?, ?)", (&entry.key, entry.to_string()))
+        };
+        self.0.atomically(|| entries.iter().try_for_each(write))
+    }
+
+    fn forget(&self, key: &str) -> Result<()> {
+        self.execute("DELETE FROM knowledge WHERE key = ?", [key])
     }
 }
 
@@ -200,18 +293,21 @@ fn text<'a>(row: &'a Row, column: usize) -> Result<&'a str> {
 }
 
 fn read_node(row: &Row) -> Result<Node> {
+    let state: State = text(row, 1)?.parse()?;
     Ok(Node {
         id: TicketId::new(text(row, 0)?),
-        state: text(row, 1)?.parse()?,
+        state,
         kind: text(row, 2)?.parse()?,
         priority: row.get(3)?,
         parent: row.get::<_, Option<String>>(4)?.map(TicketId::new),
         needs: text(row, 5)?.split_ascii_whitespace().map(TicketId::new).collect(),
+        rank: row.get(6)?,
+        holds: state.blocks(),
     })
 }
 
 fn read_ticket(row: &Row) -> Result<Ticket> {
-    let Node { id, state, kind, priority, parent, needs } = read_node(row)?;
+    let Node { id, state, kind, priority, parent, needs, rank, holds: _ } = read_node(row)?;
     Ok(Ticket {
         id,
         state,
@@ -219,11 +315,13 @@ fn read_ticket(row: &Row) -> Result<Ticket> {
         priority,
         parent,
         needs,
-        title: row.get(6)?,
-        done_by: row.get_ref(7)?.as_str_or_null()?.map(str::parse).transpose()?,
-        created_at: text(row, 8)?.parse()?,
-        labels: serde_json::from_str(text(row, 9)?)?,
-        criteria: serde_json::from_str(text(row, 10)?)?,
-        description: row.get(11)?,
+        rank,
+        title: row.get(7)?,
+        done_by: row.get_ref(8)?.as_str_or_null()?.map(str::parse).transpose()?,
+        created_at: text(row, 9)?.parse()?,
+        labels: serde_json::from_str(text(row, 10)?)?,
+        criteria: serde_json::from_str(text(row, 11)?)?,
+        description: row.get(12)?,
+        untrusted_checks: serde_json::from_str(text(row, 13)?)?,
     })
 }

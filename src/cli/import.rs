@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::args::Format;
+use crate::flow::{self, Project};
+use crate::ui;
+
+/// Bring in tickets from beads JSONL, a KANBAN.md or Ticker
+///
+/// All of them are imported, or none. A ticket that is here already is left as it is, so importing
+/// twice changes nothing. What could not be carried over is listed.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A JSONL file, a KANBAN.md, or a .tick or .beads folder
+    path: PathBuf,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<()> {
+    let outcome = flow::import(project, &args.path)?;
+    if args.format.json {
+        return ui::answer_json(&outcome);
+    }
+    ui::answer(ui::import::summary(&outcome))?;
+    ui::import::narrate(&outcome);
+    Ok(())
+}

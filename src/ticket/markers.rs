@@ -1,0 +1,93 @@
+//! ticket-flow's markers: lines such as `branch: worktree-7a-rain` among the free text of a ticket.
+
+const BRANCH: &str = "branch";
+const WORKTREE: &str = "worktree";
+/// Joins the markers in a cell of a board.
+const SEPARATOR: &str = " · ";
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Markers {
+    pub branch: Option<String>,
+    /// Another tool made the worktree, so it and its branch must stay.
+    pub is_external: bool,
+    /// Tickets, by their numbers on the board.
+    pub blocked_by: Vec<String>,
+    pub blocks: Vec<String>,
+    pub has_open_decision: bool,
+    pub has_spec: bool,
+}
+
+impl Markers {
+    /// A later marker overrules an earlier one.
+    pub fn read<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut markers = Self::default();
+        for line in texts.into_iter().flat_map(str::lines).flat_map(|line| line.split(SEPARATOR)) {
+            markers.has_spec |= line.starts_with("[Spec](");
+            let Some((name, value)) = line.split_once(':') else { continue };
+            let first_word = value.split_whitespace().next().unwrap_or_default().trim_matches('`');
+            match name.to_ascii_lowercase().as_str() {
+                BRANCH => markers.branch = Some(first_word.to_owned()).filter(|name| !name.is_empty()),
+                WORKTREE => markers.is_external = first_word.eq_ignore_ascii_case("external"),
+                "decision" => markers.has_open_decision = first_word.eq_ignore_ascii_case("open"),
+                "blocked by" => markers.blocked_by.extend(names(value)),
+                "blocks" => markers.blocks.extend(names(value)),
+                _ => {}
+            }
+        }
+        markers
+    }
+
+    /// `notes` without the markers that say where the work is.
+    pub fn unlocked(notes: &str) -> String {
+        let is_lock =
+            |line: &&str| line.split_once(':').is_some_and(|(name, _)| [BRANCH, WORKTREE].contains(&name));
+        notes.lines().filter(|line| !is_lock(line)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// `notes`, saying that the work is on `branch`, and where if another tool made its worktree.
+    pub fn locked(notes: &str, branch: &str, external: Option<&str>) -> String {
+        let external = external.map(|path| format!("\n{WORKTREE}: external {path}")).unwrap_or_default();
+        format!("{}\n{BRANCH}: {branch}{external}", Self::unlocked(notes)).trim_start_matches('\n').to_owned()
+    }
+}
+
+/// The names in `#6 and #4 (the gauge)`, or in `6, 4`.
+fn names(list: &str) -> Vec<String> {
+    let words: Vec<_> = match list.contains('#') {
+        true => list.split('#').skip(1).collect(),
+        false => list.split(',').map(str::trim).collect(),
+    };
+    let name = |word: &str| {
+        let end = word.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(word.len());
+        let name = if list.contains('#') { &word[..end] } else { word };
+        name.trim_end_matches('.').to_lowercase()
+    };
+    words.into_iter().map(name).filter(|name| !name.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markers_count_from_the_start_of_a_line_or_cell() {
+        let markers = Markers::read([
+            "[Spec](a.md) · Blocked by: #6 and #4A (gauge) · decision: open",
+            "the old branch: x\nbranch: `worktree-7`\n  blocks: #1\ndecision: made",
+        ]);
+        let expected = Markers {
+            branch: Some("worktree-7".into()),
+            blocked_by: vec!["6".into(), "4a".into()],
+            has_spec: true,
+            ..Markers::default()
+        };
+        assert_eq!(markers, expected);
+    }
+
+    #[test]
+    fn free_text_survives_the_lock() {
+        let locked = Markers::locked("Mind the gauge\nbranch: old\n\n[Spec](a.md)", "new", Some("/w"));
+        assert_eq!(locked, "Mind the gauge\n\n[Spec](a.md)\nbranch: new\nworktree: external /w");
+        assert_eq!(Markers::unlocked(&locked), "Mind the gauge\n\n[Spec](a.md)");
+    }
+}

@@ -1,0 +1,99 @@
+//! Taking a ticket so that no other clone can. The assignee is the lock.
+
+use anyhow::{Context, Result, bail};
+
+use super::Beads;
+use crate::error::Failure;
+use crate::repo::branch_ref;
+use crate::store::Store;
+use crate::ticket::{State, TicketId};
+use crate::tracker::record::Record;
+
+const CLONE_KEY: &str = "clone";
+const CLONE_MARK: &str = " (git tf ";
+
+impl Beads {
+    /// Gives this clone the name by which it signs its claims, unless it has one.
+    pub fn name_clone(store: &Store) -> Result<()> {
+        store.atomically(|| match store.meta(CLONE_KEY)? {
+            Some(_) => Ok(()),
+            None => store.set_meta(CLONE_KEY, &format!("{:08x}", fastrand::u32(..))),
+        })
+    }
+
+    pub(super) fn clone_name(&self) -> Result<String> {
+        self.store
+            .meta(CLONE_KEY)?
+            .context(Failure::error("setup is unfinished").hint("to finish it", ["init"]))
+    }
+
+    /// Who bd would say is acting.
+    pub(super) fn user(&self) -> Result<String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let user = match variable("BEADS_ACTOR") {
+            None => self.git(["config", "user.name"]).optional()?.or_else(|| variable("USER")),
+            actor => actor,
+        };
+        Ok(user.unwrap_or_else(|| "someone".into()))
+    }
+
+    /// Makes this clone the assignee, or refuses. Of two that try at once, the server lets one through.
+    pub(super) fn seize(&self, record: &Record) -> Result<()> {
+        let (id, holder) = (TicketId::checked(&record.id)?, record.text("assignee"));
+        let signature = format!("{CLONE_MARK}{})", self.clone_name()?);
+        if holder.ends_with(&signature) {
+            return Ok(());
+        }
+        let user = self.user()?;
+        let me = format!("{user}{signature}");
+        let has_won = if holder.is_empty() {
+            match self.bd("update")?.switch("claim").flag("actor", &me).operands([id.as_str()]).attempt()? {
+                Ok(_) => true,
+                Err(complaint) if complaint.text.contains("already claimed") => false,
+                Err(complaint) => bail!(Failure::from(complaint)),
+            }
+        } else if record.state() != Some(State::InProgress) || self.is_in_flight_here(record, &user)? {
+            self.swap_assignee(&id, holder, &me)?
+        } else {
+            bail!(taken(&id, holder));
+        };
+        if !has_won {
+            bail!(taken(&id, self.fetch_one(&id)?.text("assignee")));
+        }
+        Ok(())
+    }
+
+    /// Whether this user began it with another tool, or its branch is in this repository.
+    fn is_in_flight_here(&self, record: &Record, user: &str) -> Result<bool> {
+        let holder = record.text("assignee");
+        let has_branch = |branch: String| {
+            self.git(["show-ref", "--quiet", "--verify", &branch_ref(&branch)])
+                .output()
+                .map(|git| git.status.success())
+        };
+        Ok(!holder.contains(CLONE_MARK)
+            && (holder == user || record.markers().branch.map_or(Ok(false), has_branch)?))
+    }
+
+    /// `--claim` refuses any assigned ticket, and releasing it first would let two clones through.
+    fn swap_assignee(&self, id: &TicketId, from: &str, to: &str) -> Result<bool> {
+        // In hexadecimal, a name cannot be read as SQL.
+        let hex = |text: &str| text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>();
+        let query = format!(
+            "UPDATE issues SET assignee = CONVERT(UNHEX('{}') USING utf8mb4), status = 'in_progress' \
+             WHERE id = '{id}' AND HEX(assignee) = '{}'",
+            hex(to),
+            hex(from)
+        );
+        Ok(self.bd("sql")?.operands([query.as_str()]).json()?["rows_affected"] == 1)
+    }
+}
+
+fn taken(id: &TicketId, holder: &str) -> Failure {
+    Failure::refused(format!(
+        "{id} is claimed by {}",
+        if holder.is_empty() { "someone else" } else { holder }
+    ))
+    .hint("if nobody works on it any more, release it with", ["move", id.as_str(), "backlog"])
+    .hint("to see what is free", ["ready"])
+}
