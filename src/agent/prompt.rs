@@ -15,6 +15,8 @@ pub struct Brief<'a> {
     /// As pinned at pickup.
     pub criteria: &'a [Criterion],
     pub notes: &'a [Note],
+    /// What it builds on and what the project has learned, as Markdown.
+    pub context: &'a str,
     pub branch: &'a str,
     pub trunk: &'a str,
     pub recipe: &'a str,
@@ -59,6 +61,7 @@ impl Brief<'_> {
         for note in self.notes {
             writeln!(out, "\n{}", quoted(&format!("({}) {}", note.by, note.text)))?;
         }
+        out.push_str(self.context);
         if !self.users_files.is_empty() {
             let files = quoted(&self.users_files.join("\n"));
             writeln!(

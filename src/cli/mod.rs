@@ -3,14 +3,19 @@
 mod abandon;
 mod accept;
 mod args;
+mod bd_detox;
+mod board;
 mod dep;
 mod diff;
+mod discover;
 mod edit;
+mod export;
 mod finish;
 mod flow;
 mod hook;
 mod hooks;
 mod implement;
+mod import;
 mod init;
 mod list;
 mod log;
@@ -21,7 +26,9 @@ mod note;
 mod pickup;
 mod ready;
 mod reject;
+mod remember;
 mod show;
+mod trust;
 mod verify;
 
 use std::process::ExitCode;
@@ -73,6 +80,13 @@ enum Command {
     Accept(accept::Args),
     Reject(reject::Args),
     Abandon(abandon::Args),
+    Import(import::Args),
+    Export(export::Args),
+    Board(board::Args),
+    Remember(remember::Args),
+    Trust(trust::Args),
+    Discover(discover::Args),
+    BdDetox(bd_detox::Args),
     Hooks(hooks::Args),
     #[command(hide = true)]
     Hook(hook::Args),
@@ -122,6 +136,13 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Accept(args) => accept::run(args, &project()?),
         Command::Reject(args) => reject::run(args, &project()?),
         Command::Abandon(args) => abandon::run(args, &project()?),
+        Command::Import(args) => import::run(args, &project()?),
+        Command::Export(args) => export::run(args, &project()?),
+        Command::Board(args) => board::run(args, &project()?),
+        Command::Remember(args) => remember::run(args, &project()?),
+        Command::Trust(args) => trust::run(args, &project()?),
+        Command::Discover(args) => discover::run(args),
+        Command::BdDetox(args) => bd_detox::run(args),
         Command::Hooks(args) => hooks::run(args, &narrator),
         Command::Hook(args) => hook::run(args),
         Command::Man(args) => man::run(args),

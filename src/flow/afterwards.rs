@@ -16,21 +16,25 @@ use crate::ticket::{Author, State, Ticket, TicketId};
 /// Accepts tickets that are in Testing: all of them, or none.
 pub fn accept(project: &Project, ids: &[TicketId]) -> Result<Vec<Ticket>> {
     project.actor.must_be_person("accept a ticket")?;
-    let accept_one = |id: &TicketId| {
-        let ticket = project.tracker.get(id)?;
-        let refusal =
-            Failure::refused(format!("{id} is {}; only a ticket in testing can be accepted", ticket.state));
-        match ticket.state {
-            State::Done => return Ok(ticket),
-            State::Testing => project.store.append(id, &Event::Accepted)?,
-            _ if project.progress(id)?.claim.is_some() => {
-                bail!(refusal.hint("to verify and land it", ["finish", id.as_str()]))
-            }
-            _ => bail!(refusal.hint("to close it with no work", ["move", id.as_str(), "done"])),
+    project.store.atomically(|| {
+        // All are judged before any is moved: a write to beads cannot be rolled back.
+        let mut tickets = project.tracker.get_many(ids)?;
+        if let Some(Ticket { id, state, .. }) = tickets.iter().find(|ticket| !ticket.state.has_landed()) {
+            let refusal =
+                Failure::refused(format!("{id} is {state}; only a ticket in testing can be accepted"));
+            bail!(match project.progress(id)?.claim {
+                Some(_) => refusal.hint("to verify and land it", ["finish", id.as_str()]),
+                None => refusal.hint("to close it with no work", ["move", id.as_str(), "done"]),
+            });
         }
-        project.tracker.move_to(id, State::Done)
-    };
-    project.store.atomically(|| ids.iter().map(accept_one).collect())
+        let mut accepted = Vec::new();
+        for ticket in tickets.iter_mut().filter(|ticket| ticket.state == State::Testing) {
+            *ticket = project.tracker.move_to(&ticket.id, State::Done)?;
+            accepted.push(ticket.id.clone());
+        }
+        accepted.iter().try_for_each(|id| project.store.append(id, &Event::Accepted))?;
+        Ok(tickets)
+    })
 }
 
 /// Sends work back with a reason that the next agent reads. Returns the revert, if one landed.

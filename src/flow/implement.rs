@@ -87,6 +87,7 @@ impl Run<'_> {
             ticket: &self.ticket()?,
             criteria: &claim.criteria,
             notes: &self.project.tracker.notes(&self.id)?,
+            context: &super::context::for_prompt(self.project, &self.ticket()?)?,
             branch: &claim.workspace.branch,
             trunk: &self.settings.trunk,
             recipe: self.settings.recipe()?,

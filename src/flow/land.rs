@@ -144,8 +144,7 @@ impl Run<'_> {
     /// Drops the open escalations of `ticket`, which `why` has made moot.
     pub fn drop_escalations(&self, ticket: &crate::ticket::Ticket, why: &str) -> Result<()> {
         let tracker = &self.project.tracker;
-        for blocker in ticket.needs.iter().map(|id| tracker.get(id)) {
-            let blocker = blocker?;
+        for blocker in tracker.get_many(&ticket.needs)? {
             if blocker.is_escalation() && blocker.state == State::Inbox {
                 tracker.add_note(
                     &blocker.id,

@@ -5,12 +5,16 @@
 
 mod afterwards;
 mod archive;
+mod board;
 mod candidate;
+mod context;
 mod escalate;
 mod event;
 mod fault;
 mod guarded;
 mod implement;
+mod inherited;
+mod knowledge;
 mod land;
 mod leftovers;
 mod machine;
@@ -25,11 +29,13 @@ mod tickets;
 mod verify;
 
 pub use afterwards::{abandon, accept, reject};
+pub use board::Board;
 pub use candidate::diff_range;
 pub use event::Event;
+pub use knowledge::{forget, remember};
 pub use machine::Progress;
 pub use pickup::Placement;
 pub use project::Project;
 pub use routes::{Landing, Options, Stop, finish, flow, implement, pickup};
-pub use tickets::{Edits, add_note, create, depend, edit, move_to};
+pub use tickets::{Edits, add_note, create, depend, edit, import, move_to, trust};
 pub use verify::{Verified, verify};

@@ -50,7 +50,7 @@ impl Run<'_> {
             );
         }
         self.check_ready(&self.ticket()?)?;
-        self.mark_in_progress().map(drop)
+        self.project.tracker.claim(&self.id, workspace).map(drop)
     }
 
     /// Follows the branch if the user has moved its worktree, or checked it out somewhere else.
@@ -112,8 +112,7 @@ impl Run<'_> {
 
     pub fn refuse_if_blocked(&self, ticket: &Ticket, counts: impl Fn(&Ticket) -> bool) -> Result<()> {
         let tracker = &self.project.tracker;
-        let mut blockers =
-            tracker.blockers(ticket)?.iter().map(|id| tracker.get(id)).collect::<Result<Vec<_>>>()?;
+        let mut blockers = tracker.get_many(&tracker.blockers(ticket)?)?;
         blockers.retain(counts);
         let Some(first) = blockers.first() else { return Ok(()) };
         let ids: Vec<_> = blockers.iter().map(|blocker| blocker.id.clone()).collect();
@@ -123,6 +122,9 @@ impl Run<'_> {
             failure
                 .hint("to read why", ["show", first_id])
                 .hint("when that is settled", ["move", first_id, "done"])
+        } else if first.state.has_landed() {
+            failure
+                .with(Hint::git(format!("{first_id} landed in another clone; to get it, on trunk"), ["pull"]))
         } else if first.kind == Type::Epic {
             failure.hint("when that epic is complete", ["move", first_id, "done"])
         } else {
@@ -130,24 +132,12 @@ impl Run<'_> {
         })
     }
 
-    fn mark_in_progress(&self) -> Result<Ticket> {
-        self.project.tracker.update(&self.id, &mut |ticket| {
-            if !matches!(ticket.state, State::Backlog | State::InProgress) {
-                bail!(
-                    Failure::refused(format!("{} was just moved to {}", ticket.id, ticket.state))
-                        .with(self.hint("to see it", "show"))
-                );
-            }
-            ticket.move_to(State::InProgress);
-            Ok(())
-        })
-    }
-
     pub fn claim_ticket(&mut self) -> Result<()> {
         let ticket = self.ticket()?;
         self.check_ready(&ticket)?;
         let trunk = self.trunk_tip()?;
-        let (workspace, base) = match self.adoption(&ticket, &trunk)? {
+        let begun = self.inherit(&ticket, &trunk)?;
+        let (workspace, base) = match if begun.is_some() { begun } else { self.adoption(&ticket, &trunk)? } {
             Some(adopted) => adopted,
             None => {
                 let (branch, worktree) = self.free_names(&ticket)?;
@@ -171,7 +161,7 @@ impl Run<'_> {
         let verb = if is_adopted { "Adopted this worktree for" } else { "Claimed" };
         let message = format!("{verb} {} on {}", self.id, workspace.branch);
         self.record_with(|run| {
-            let criteria = run.mark_in_progress()?.criteria;
+            let criteria = run.project.tracker.claim(&run.id, &workspace)?.criteria;
             run.project.store.set_workspace(&run.id, &workspace)?;
             if is_adopted {
                 run.project.ledger(&run.settings).mark_brought(&run.id)?;

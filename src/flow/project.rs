@@ -12,7 +12,7 @@ use crate::repo::{Config, Repo, Settings};
 use crate::report::Reporter;
 use crate::store::Store;
 use crate::ticket::{Ticket, TicketId};
-use crate::tracker::{Builtin, Tracker};
+use crate::tracker::{Backend, Tracker};
 
 pub struct Project<'a> {
     pub repo: Repo,
@@ -27,7 +27,7 @@ impl<'a> Project<'a> {
         let repo = Repo::discover()?;
         let store = Rc::new(Store::open(&repo.common_dir)?);
         let actor = Actor::in_repository(&repo.common_dir);
-        Ok(Self { tracker: Box::new(Builtin(Rc::clone(&store))), repo, store, actor, reporter })
+        Ok(Self { tracker: Backend::of(&store)?.open(&repo, &store)?, repo, store, actor, reporter })
     }
 
     pub fn settings(&self) -> Result<Settings> {

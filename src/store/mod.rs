@@ -24,6 +24,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Store {
     db: Connection,
     dir: PathBuf,
+    /// SQLite's count of changed rows when the open transaction began.
+    changes_before: std::cell::Cell<u64>,
 }
 
 impl Store {
@@ -51,7 +53,7 @@ impl Store {
             Ok(db)
         };
         let db = open().with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { db, dir })
+        Ok(Self { db, dir, changes_before: 0.into() })
     }
 
     /// Opens the store, making it first if there is none. It appears whole or not at all.
@@ -113,9 +115,23 @@ impl Store {
             return work();
         }
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        self.changes_before.set(self.db.total_changes());
         let value = work()?;
         transaction.commit()?;
         Ok(value)
+    }
+
+    /// Runs slow `work` that no transaction could undo. An `atomically` around it that has written
+    /// nothing yet lets other writers in meanwhile.
+    pub fn aside<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.db.is_autocommit() || self.db.total_changes() != self.changes_before.get() {
+            return work();
+        }
+        self.db.execute_batch("COMMIT")?;
+        let result = work();
+        self.db.execute_batch("BEGIN IMMEDIATE")?;
+        self.changes_before.set(self.db.total_changes());
+        result
     }
 
     pub fn meta(&self, key: &str) -> Result<Option<String>> {

@@ -9,12 +9,29 @@ CREATE TABLE tickets (
     priority    INTEGER NOT NULL,
     parent      TEXT,
     needs       TEXT NOT NULL, -- ids, separated by spaces
+    rank        INTEGER,
     title       TEXT NOT NULL,
     done_by     TEXT,
     created_at  TEXT NOT NULL,
     labels      TEXT NOT NULL, -- JSON
     criteria    TEXT NOT NULL, -- JSON
-    description TEXT NOT NULL
+    description TEXT NOT NULL,
+    untrusted   TEXT NOT NULL DEFAULT '[]', -- JSON
+    alias       TEXT COLLATE NOCASE
+) STRICT;
+CREATE INDEX tickets_by_alias ON tickets (alias) WHERE alias IS NOT NULL;
+
+-- The fields of an imported ticket that have no column, for `export`.
+CREATE TABLE kept_fields (ticket TEXT PRIMARY KEY, fields TEXT NOT NULL) STRICT;
+
+CREATE TABLE knowledge (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+
+-- The checks in a shared tracker that a person here wrote, or said yes to.
+CREATE TABLE trusted_checks (
+    ticket    TEXT NOT NULL,
+    criterion TEXT NOT NULL, -- its text
+    command   TEXT NOT NULL,
+    PRIMARY KEY (ticket, criterion, command)
 ) STRICT;
 
 CREATE TABLE notes (

@@ -2,9 +2,12 @@
 //! character on either passes through `text::printable`.
 
 pub mod evidence;
+pub mod import;
 pub mod journal;
 mod narrator;
 pub mod tickets;
+pub mod tree;
+pub mod trust;
 
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;

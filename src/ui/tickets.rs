@@ -85,6 +85,9 @@ pub fn detail(ticket: &Ticket, blockers: &[TicketId], progress: &Progress, notes
         None if ticket.criteria.is_empty() => {}
         None => writeln!(out, "\n{}", evidence::criteria(&ticket.criteria)?.trim_end())?,
     }
+    if !ticket.untrusted_checks.is_empty() {
+        write!(out, "\nNot run until `git tf trust {}`:\n{}", ticket.id, super::trust::checks(ticket))?;
+    }
     for note in notes {
         writeln!(
             out,
