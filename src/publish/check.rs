@@ -1,0 +1,130 @@
+//! The preflight: all that publishing this repository would show.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::finding::{Finding, Kind, Within};
+use super::rules::{RuleCount, private};
+use super::scan::{Extent, Gap, Scanner, Tip};
+use super::{Publisher, side};
+use crate::error::{Failure, Hint};
+use crate::text;
+
+pub struct Scope {
+    /// Rather than only branches and tags.
+    pub all_refs: bool,
+    pub patterns: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub findings: Vec<Finding>,
+    /// How many more a person has allowed.
+    pub allowed: usize,
+    pub complete: bool,
+    pub gaps: Vec<Gap>,
+    pub scanned: Extent,
+    /// Refs of git tf's own that were left out.
+    pub own_refs: usize,
+    pub rules: RuleCount,
+    pub seconds: f64,
+}
+
+impl Publisher<'_> {
+    /// Needs no network.
+    pub fn check(&self, scope: &Scope) -> Result<Check> {
+        let start = Instant::now();
+        let scanner = self.scanner(scope.patterns.as_deref())?;
+        if private::is_present(self.repo)
+            && let Err(error) = private::keep_out_of_commits(self.repo)
+        {
+            self.reporter.warn(format!("{error:#}"));
+        }
+        let refs = self.repo.refs(&[])?.into_iter().map(|(name, oid)| Tip { name, oid });
+        let (mut tips, others): (Vec<_>, Vec<_>) =
+            refs.partition(|tip| scope.all_refs || side::family(&tip.name).is_none());
+        // A commit is credited to the first ref that reaches it.
+        let trunk = self.trunk().ok().map(|trunk| trunk.name);
+        tips.sort_by_key(|tip| (Some(&tip.name) != trunk.as_ref(), !side::is_branch(&tip.name)));
+        let is_own =
+            |name: &&str| side::family(name).is_some_and(|family| side::OWN_REFS.contains(&family.as_str()));
+        let others =
+            others.iter().map(|tip| tip.name.as_str()).filter(|name| !name.starts_with("refs/remotes/"));
+        let (own, foreign): (Vec<_>, Vec<_>) = others.partition(is_own);
+        let mut side = side::of_refs(&scanner, foreign)?;
+        if !scope.all_refs {
+            let tracking = self.repo.refs(&["refs/remotes"])?.into_iter().map(|(_, oid)| oid);
+            let branches = tips.iter().filter(|tip| side::is_branch(&tip.name)).map(|tip| tip.oid.clone());
+            side.extend(side::stray_tags(&scanner, &tips, &branches.chain(tracking).collect::<Vec<_>>())?);
+        }
+        Ok(Check { own_refs: own.len(), ..self.preflight(&scanner, &tips, side, start)? })
+    }
+
+    pub(super) fn preflight(
+        &self,
+        scanner: &Scanner,
+        tips: &[Tip],
+        side: Vec<Finding>,
+        start: Instant,
+    ) -> Result<Check> {
+        let mut scan = scanner.scan(tips, &[])?;
+        scan.findings.extend(side);
+        Ok(Check {
+            allowed: self.sift(&mut scan.findings)?,
+            findings: scan.findings,
+            complete: scan.gaps.is_empty(),
+            gaps: scan.gaps,
+            scanned: scan.extent,
+            own_refs: 0,
+            rules: scanner.engine.rules.count(),
+            seconds: start.elapsed().as_secs_f64(),
+        })
+    }
+}
+
+impl Check {
+    /// Why this does not pass, and what to do about it. The kind is that of a report with findings.
+    pub fn objection(&self) -> Option<Failure> {
+        let findings = (!self.findings.is_empty()).then(|| text::count(self.findings.len(), "finding"));
+        let reasons: Vec<_> =
+            findings.into_iter().chain(self.gaps.iter().map(|gap| gap.describe())).collect();
+        let mut failure = Failure::limit(reasons.join("; "));
+        failure.hints.extend(self.gaps.iter().map(|gap| gap.hint()).chain(remedies(&self.findings)));
+        (!reasons.is_empty()).then_some(failure)
+    }
+}
+
+pub(super) fn remedies(findings: &[Finding]) -> Vec<Hint> {
+    let mut hints = Vec::new();
+    let places = || findings.iter().flat_map(|finding| &finding.places);
+    let in_commits = places().filter_map(|place| Some((place.age?, place.commit.as_ref()?)));
+    if let Some((age, commit)) = in_commits.min_by_key(|(age, _)| *age) {
+        let base = if age.is_root { "--root".into() } else { format!("{}~", commit.short()) };
+        let purpose = "removing it in a new commit is not enough; to edit the old ones";
+        hints.push(Hint::git(purpose, ["rebase", "-i", "--rebase-merges", &base]));
+    }
+    if let Some(tag) = places()
+        .filter(|place| place.within == Within::TagMessage)
+        .find_map(|place| place.reference.as_deref()?.strip_prefix("refs/tags/"))
+    {
+        hints.push(Hint::git(
+            "to write the tag's message anew",
+            ["tag", "--force", "--annotate", tag, &format!("{tag}^{{}}")],
+        ));
+    }
+    let purpose = match findings {
+        [] => return hints,
+        _ if findings.iter().all(|finding| finding.kind == Kind::SideHistory) => {
+            "if it is meant to be published"
+        }
+        _ => "if it is no secret",
+    };
+    hints.push(Hint::tf(
+        purpose,
+        ["publish", "allow", if let [only] = findings { only.id.as_str() } else { "ID" }],
+    ));
+    hints
+}

@@ -1,0 +1,90 @@
+//! A first publication: a new repository on GitHub, origin, and trunk pushed there.
+//!
+//! Each step looks whether it was taken already, so running it again completes what a failure left.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+
+use super::change::clear;
+use super::remote::Remote;
+use super::{Consent, Publisher, Visibility};
+use crate::error::{Failure, Hint};
+use crate::github::{Audience, RepoName, Repository};
+
+/// The store's note of the repository that was last asked for.
+const BEGUN: &str = "publish_begun";
+
+impl Publisher<'_> {
+    pub fn create(&self, name: &RepoName, audience: Audience, consent: &dyn Consent) -> Result<()> {
+        self.must_be_person("create a repository on GitHub")?;
+        let (trunk, origin) = (self.trunk()?, Remote::named(self.repo, "origin")?);
+        if let Some(origin) =
+            origin.as_ref().filter(|origin| !origin.on_github.as_ref().is_some_and(|known| known.is(name)))
+        {
+            bail!(
+                Failure::error(format!("origin is {} already, so {name} was not created", origin.shown()))
+                    .hint("to see how that one stands", ["publish"])
+                    .with(Hint::git("to make room for a new origin", ["remote", "rename", "origin", "old"]))
+            );
+        }
+        let url = Repository::git_url(name)?;
+        let existing = Repository::view(name).ok().map(|repository| repository.visibility);
+        if let Some(existing) = existing {
+            let is_ours = origin.is_some() || self.store()?.meta(BEGUN)? == Some(name.in_full());
+            if !is_ours || existing != audience {
+                bail!(taken(name, existing, audience, origin.is_none().then_some(&url)));
+            }
+        }
+        if audience != Audience::Private {
+            let check = self.preflight(
+                &self.scanner(None)?,
+                std::slice::from_ref(&trunk),
+                Vec::new(),
+                Instant::now(),
+            )?;
+            clear(&check, consent, "nothing was published")?;
+        }
+        let branch = trunk.name.trim_start_matches("refs/heads/");
+        consent.ask(&match existing {
+            Some(_) => format!("{name} exists, and is {audience}. Push {branch} to it?"),
+            None => format!("Create {name} on GitHub as {audience}, and push {branch} to it?"),
+        })?;
+
+        let complete = || -> Result<()> {
+            if existing.is_none() {
+                self.store()?.set_meta(BEGUN, &name.in_full())?;
+                Repository::create(name, audience)?;
+                self.reporter.done(format!("Created {name} as {audience}"));
+            }
+            if origin.is_none() {
+                // Set by hand, `private` would hold for whatever origin becomes.
+                if Visibility::of(self.repo)? == Visibility::Private {
+                    Visibility::Unknown.record(self.repo, None)?;
+                }
+                self.repo.git(["remote", "add", "origin", &url]).run()?;
+            }
+            let origin = Remote::named(self.repo, "origin")?.context("origin is gone")?;
+            Visibility::from(audience).record(self.repo, Some(&origin))?;
+            self.send(&origin, &trunk)
+        };
+        complete().map_err(|error| {
+            let mut failure = Failure::from(error);
+            failure.hints.retain(|hint| hint.command != "git tf push");
+            failure.hint("to carry on", ["publish", &name.to_string(), &audience.to_string()]).into()
+        })
+    }
+}
+
+/// `url` is given where origin has yet to be added.
+fn taken(name: &RepoName, existing: Audience, wanted: Audience, url: Option<&String>) -> Failure {
+    let mut failure = Failure::error(format!("{name} exists already, and is {existing}"));
+    failure
+        .hints
+        .extend(url.map(|url| Hint::git("if it is this project's", ["remote", "add", "origin", url])));
+    if existing == wanted || wanted == Audience::Internal {
+        failure.hint("to push to it as it is", ["publish", &name.to_string(), &existing.to_string()])
+    } else {
+        failure.hint(format!("to make it {wanted}"), ["publish", &wanted.to_string()])
+    }
+}

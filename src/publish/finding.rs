@@ -1,0 +1,151 @@
+//! What a scan reports. Nothing here holds a whole secret.
+
+use std::fmt;
+
+use gix::bstr::ByteSlice;
+use serde::Serialize;
+
+use crate::repo::Oid;
+use crate::text;
+
+const ID_DIGITS: usize = 12;
+const MOST_SHOWN_CHARS: usize = 6;
+
+/// Derived from what was found, not from where, so that it is the same after a rebase or a move.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(transparent)]
+pub struct FindingId(String);
+
+impl FindingId {
+    pub(super) fn of(namespace: &str, essence: &[u8]) -> Self {
+        let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha256);
+        [namespace.as_bytes(), b"\0", essence].iter().for_each(|part| hasher.update(part));
+        let hash = hasher.try_finalize().expect("only SHA-1 can fail, on a collision attack");
+        Self(hash.to_hex_with_len(ID_DIGITS).to_string())
+    }
+
+    pub(super) fn stored(id: String) -> Self {
+        Self(id)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// In the order of the report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Secret,
+    /// A private pattern's match, or the file of those patterns.
+    Private,
+    /// A file that should not be in a commit.
+    File,
+    /// A ref, or commits, that are not part of the project's history.
+    SideHistory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Within {
+    Content,
+    Path,
+    CommitMessage,
+    TagMessage,
+    RefName,
+    /// A text that is not in the repository.
+    Text,
+}
+
+/// Where a commit stands among those scanned; the oldest is least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Age {
+    pub position: usize,
+    pub is_root: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    pub within: Within,
+    /// The commit that brought it to this place.
+    pub commit: Option<Oid>,
+    #[serde(skip)]
+    pub(super) age: Option<Age>,
+    pub path: Option<String>,
+    pub line: Option<usize>,
+    /// A ref that reaches it.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub id: FindingId,
+    pub kind: Kind,
+    pub rule: String,
+    pub description: String,
+    /// The first few characters of a secret, or the name of a file or a ref.
+    pub subject: String,
+    /// Oldest first.
+    pub places: Vec<Place>,
+}
+
+/// Enough to recognise a secret by, and too little to guess the rest.
+pub(super) fn redacted(secret: &[u8]) -> String {
+    let shown = (secret.chars().count() / 5).min(MOST_SHOWN_CHARS);
+    secret.chars().take(shown).chain(['…']).collect()
+}
+
+impl Finding {
+    pub fn summary(&self) -> String {
+        single_line(&format!("{}: {}  ({})", text::shorten(&self.description, 80), self.subject, self.rule))
+    }
+
+    /// A heading, and under it up to `most_places` places.
+    pub fn lines(&self, most_places: usize) -> Vec<String> {
+        let mut lines = vec![format!("{}  {}", self.id, self.summary())];
+        lines.extend(
+            self.places
+                .iter()
+                .take(most_places)
+                .map(|place| format!("  {}", single_line(&place.to_string()))),
+        );
+        if let Some(more @ 1..) = self.places.len().checked_sub(most_places) {
+            lines.push(format!("  and in {}", text::count(more, "more place")));
+        }
+        lines
+    }
+}
+
+/// A path may hold a line break, and must not pass for a line of the report.
+fn single_line(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (path, line) = (self.path.as_deref().unwrap_or("a file"), self.line.unwrap_or(1));
+        match self.within {
+            Within::Content => write!(f, "{path}:{line}"),
+            Within::Path => write!(f, "the path {path}"),
+            Within::CommitMessage => write!(f, "line {line} of the message"),
+            Within::TagMessage => write!(f, "line {line} of a tag's message"),
+            Within::RefName => write!(f, "the name of a ref"),
+            Within::Text => write!(f, "line {line}"),
+        }?;
+        if let Some(commit) = &self.commit {
+            write!(f, " in commit {}", commit.short())?;
+        }
+        match &self.reference {
+            Some(name) => write!(f, " ({})", name.strip_prefix("refs/heads/").unwrap_or(name)),
+            None => Ok(()),
+        }
+    }
+}

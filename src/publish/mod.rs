@@ -1,0 +1,87 @@
+//! What may leave this machine: the recorded visibility, the `pre-push` gate and the history scan.
+
+mod allowed;
+mod change;
+mod check;
+mod create;
+mod finding;
+mod gate;
+mod overview;
+mod push;
+mod remote;
+mod rules;
+mod scan;
+mod search;
+mod side;
+mod visibility;
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+pub use allowed::Allowed;
+pub use change::Consent;
+pub use check::{Check, Scope};
+pub use finding::{Finding, Kind};
+pub use overview::Overview;
+pub use rules::private::keep_out_of_commits;
+pub use visibility::{Detected, Visibility};
+
+use crate::process::Actor;
+use crate::repo::{Key, Repo};
+use crate::report::Reporter;
+use crate::store::Store;
+use rules::Rules;
+use scan::Scanner;
+use search::Engine;
+
+pub struct Publisher<'a> {
+    repo: &'a Repo,
+    reporter: &'a dyn Reporter,
+    /// Opened on demand: most pushes need nothing from it, and a check works before `init`.
+    store: OnceCell<Store>,
+}
+
+impl<'a> Publisher<'a> {
+    pub fn new(repo: &'a Repo, reporter: &'a dyn Reporter) -> Self {
+        Self { repo, reporter, store: OnceCell::new() }
+    }
+
+    /// The findings, less those allowed, in a text that is to be published, such as a pull request's body.
+    pub fn scan_text(&self, text: &str) -> Result<Vec<Finding>> {
+        let mut findings = self.scanner(None)?.scan_text(text)?;
+        self.sift(&mut findings)?;
+        Ok(findings)
+    }
+
+    fn store(&self) -> Result<&Store> {
+        if let Some(store) = self.store.get() {
+            return Ok(store);
+        }
+        let store = Store::open(&self.repo.common_dir)?;
+        Ok(self.store.get_or_init(|| store))
+    }
+
+    fn store_if_any(&self) -> Result<Option<&Store>> {
+        Store::exists(&self.repo.common_dir).then(|| self.store()).transpose()
+    }
+
+    fn scanner(&self, patterns: Option<&Path>) -> Result<Scanner<'a>> {
+        Ok(Scanner::new(self.repo, Engine::new(Rules::load(self.repo, patterns)?), self.reporter))
+    }
+
+    /// Also fails before `init`, when no hook would hold anyone to a decision.
+    fn must_be_person(&self, action: &str) -> Result<()> {
+        Actor::in_repository(&self.repo.common_dir).must_be_person(action)?;
+        self.store().map(drop)
+    }
+
+    fn trunk(&self) -> Result<scan::Tip> {
+        let Some(trunk) = self.repo.setting(Key::Trunk) else {
+            bail!(crate::error::Failure::error("no trunk is set").hint("to find it", ["init"]));
+        };
+        let oid = self.repo.tip(&trunk)?.ok_or_else(|| crate::repo::Settings::missing_trunk(&trunk))?;
+        Ok(scan::Tip { name: crate::repo::branch_ref(&trunk), oid })
+    }
+}

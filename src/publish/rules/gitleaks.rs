@@ -1,0 +1,205 @@
+//! Reading rules in gitleaks' TOML format.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::allowlist::Target;
+use super::dialect::Dialect;
+use super::{Allowlist, Origin, Pattern, Rule, Rules, anchor, edit_hint, read_text};
+use crate::error::Failure;
+
+/// As deep as gitleaks follows `extend.path`.
+const MOST_BASES: usize = 2;
+
+type Regex = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct File {
+    extend: Extend,
+    rules: Vec<RuleEntry>,
+    allowlist: Option<AllowlistEntry>,
+    allowlists: Vec<AllowlistEntry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Extend {
+    path: Option<PathBuf>,
+    use_default: bool,
+    disabled_rules: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RuleEntry {
+    id: String,
+    description: Option<String>,
+    regex: Option<Regex>,
+    path: Option<Regex>,
+    secret_group: Option<usize>,
+    entropy: Option<f64>,
+    #[serde(default)]
+    keywords: Vec<String>,
+    #[serde(default)]
+    skip_report: bool,
+    allowlist: Option<AllowlistEntry>,
+    #[serde(default)]
+    allowlists: Vec<AllowlistEntry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AllowlistEntry {
+    condition: Condition,
+    commits: Vec<String>,
+    paths: Vec<Regex>,
+    regex_target: Target,
+    regexes: Vec<Regex>,
+    stopwords: Vec<String>,
+    target_rules: Vec<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Condition {
+    #[default]
+    #[serde(alias = "or", alias = "||")]
+    Or,
+    #[serde(alias = "and", alias = "&&")]
+    And,
+}
+
+impl File {
+    fn read(path: &Path) -> Result<Self> {
+        let text = read_text(path).map_err(|error| Failure::from(error).with(edit_hint(path)))?;
+        let fail = |offset: usize, why: &str| {
+            let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+            Failure::error(format!("{}, line {line}: {why}", path.display())).with(edit_hint(path))
+        };
+        let file: Self = toml::from_str(&text)
+            .map_err(|error| fail(error.span().unwrap_or_default().start, error.message()))?;
+        let lists = file.rules.iter().flat_map(RuleEntry::lists).chain(file.lists());
+        let of_rules = file.rules.iter().flat_map(|rule| rule.regex.iter().chain(&rule.path));
+        for regex in of_rules.chain(lists.flat_map(|list| list.paths.iter().chain(&list.regexes))) {
+            if let Err(why) = pattern(regex).parse() {
+                bail!(fail(regex.span().start, &format!("bad regular expression: {why}")));
+            }
+        }
+        Ok(file)
+    }
+
+    fn lists(&self) -> impl Iterator<Item = &AllowlistEntry> {
+        self.allowlist.iter().chain(&self.allowlists)
+    }
+}
+
+impl RuleEntry {
+    fn lists(&self) -> impl Iterator<Item = &AllowlistEntry> {
+        self.allowlist.iter().chain(&self.allowlists)
+    }
+
+    /// Sets what this entry gives, and leaves the rest as an earlier one set it.
+    fn apply(&self, rule: &mut Rule, origin: Origin) -> Result<()> {
+        let keywords = self.keywords.iter().map(|word| word.to_lowercase().into_bytes());
+        if let Some(regex) = &self.regex {
+            let description = std::mem::take(&mut rule.description);
+            *rule = Rule { description, origin, pattern: Some(pattern(regex)), ..Rule::default() };
+        }
+        rule.id.clone_from(&self.id);
+        rule.keywords.extend(keywords.filter(|word| !word.is_empty()));
+        rule.path = self.path.as_ref().map(pattern).or(rule.path.take());
+        rule.secret_group = self.secret_group.filter(|group| *group > 0).or(rule.secret_group);
+        rule.entropy = self.entropy.unwrap_or(rule.entropy);
+        if let Some(description) = &self.description {
+            rule.description.clone_from(description);
+        }
+        if let Some(pattern) = rule.pattern.as_ref().filter(|_| origin != Origin::BuiltIn) {
+            if let Some(group) = rule.secret_group {
+                let groups = pattern.parse()?.properties().explicit_captures_len();
+                ensure!(group <= groups, "its secretGroup is {group}, but its regex has no such group");
+            }
+            if rule.keywords.is_empty() {
+                rule.keywords = anchor::keywords(&pattern.parse()?);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Rules {
+    pub(super) fn add_project_file(&mut self, path: &Path) -> Result<()> {
+        let mut files = vec![(path.to_owned(), File::read(path)?)];
+        while let Some((extending, base)) = files
+            .last()
+            .and_then(|(name, file)| Some((name, path.with_file_name("").join(file.extend.path.as_ref()?))))
+        {
+            if files.len() > MOST_BASES {
+                let message = format!("{} extends too deep a chain of files", extending.display());
+                bail!(Failure::error(message).with(edit_hint(extending)));
+            }
+            files.push((base.clone(), File::read(&base)?));
+        }
+        let built_in = self.allowlists.len();
+        for (path, file) in files.iter().rev() {
+            self.extend(file, Origin::Project).map_err(|error| {
+                Failure::error(format!("{}: {error:#}", path.display())).with(edit_hint(path))
+            })?;
+        }
+        self.project_allowlists = self.allowlists.len() - built_in;
+        self.honours_comments = true;
+        Ok(())
+    }
+
+    pub(super) fn extend(&mut self, file: &File, origin: Origin) -> Result<()> {
+        self.all.retain(|rule| !file.extend.disabled_rules.contains(&rule.id));
+        for entry in file.rules.iter().filter(|entry| !entry.skip_report) {
+            let position = self.all.iter().position(|rule| rule.id == entry.id);
+            if position.is_none() && entry.regex.is_none() && entry.path.is_none() {
+                // It may adjust one of gitleaks' own rules that has no counterpart here.
+                ensure!(file.extend.use_default, "the rule '{}' has neither a regex nor a path", entry.id);
+                continue;
+            }
+            let position = position.unwrap_or_else(|| {
+                self.all.push(Rule { origin, ..Rule::default() });
+                self.all.len() - 1
+            });
+            entry
+                .apply(&mut self.all[position], origin)
+                .with_context(|| format!("the rule '{}'", entry.id))?;
+            for list in entry.lists() {
+                self.add_allowlist(list, |id| id == entry.id);
+            }
+        }
+        for list in file.lists() {
+            let targets = &list.target_rules;
+            self.add_allowlist(list, |id| targets.is_empty() || targets.iter().any(|target| target == id));
+        }
+        Ok(())
+    }
+
+    fn add_allowlist(&mut self, entry: &AllowlistEntry, applies_to: impl Fn(&str) -> bool) {
+        // With no condition at all, "every condition holds" would excuse everything.
+        if entry.commits.len() + entry.paths.len() + entry.regexes.len() + entry.stopwords.len() == 0 {
+            return;
+        }
+        for rule in self.all.iter_mut().filter(|rule| applies_to(&rule.id)) {
+            rule.allowlists.push(self.allowlists.len());
+        }
+        self.allowlists.push(Allowlist {
+            needs_all: entry.condition == Condition::And,
+            commits: entry.commits.clone(),
+            paths: entry.paths.iter().map(pattern).collect(),
+            target: entry.regex_target,
+            regexes: entry.regexes.iter().map(pattern).collect(),
+            stopwords: entry.stopwords.iter().map(|word| word.to_lowercase()).collect(),
+        });
+    }
+}
+
+fn pattern(regex: &Regex) -> Pattern {
+    Pattern::new(regex.get_ref(), Dialect::Go)
+}

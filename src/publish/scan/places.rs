@@ -1,0 +1,82 @@
+//! Going through the history from its oldest commit, to give each hit its place.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use gix::ObjectId;
+use gix::bstr::ByteSlice;
+use gix::hashtable::HashMap;
+
+use super::commits::Walked;
+use super::tally::{Spot, Tally};
+use super::tips::{Starts, Tip};
+use super::trees::Change;
+use super::{ignored, message};
+use crate::publish::finding::{Age, Within};
+use crate::publish::search::Hit;
+use crate::repo::Repo;
+
+pub struct Found<'a> {
+    pub tips: &'a [Tip],
+    pub starts: &'a Starts,
+    pub walked: &'a Walked,
+    /// Ordered by source: first the commits' positions, then those of the trees that refs name directly.
+    pub changes: &'a [Change],
+    pub in_messages: HashMap<ObjectId, Vec<Hit>>,
+    pub in_blobs: &'a HashMap<ObjectId, Vec<Hit>>,
+}
+
+impl<'a> Found<'a> {
+    pub fn add_to(&self, tally: &mut Tally<'a>, repo: &Repo) -> Result<()> {
+        self.add_sources(tally, repo)?;
+        for (tip, blob) in &self.starts.blobs {
+            tally.add_hits(
+                self.in_blobs.get(blob).map_or(&[], Vec::as_slice),
+                self.at(*tip, Within::Content),
+            )?;
+        }
+        for (tip, tag) in &self.starts.tags {
+            tally.add_text(message(tag), self.at(*tip, Within::TagMessage))?;
+        }
+        for (position, tip) in self.tips.iter().enumerate() {
+            tally.add_text(tip.name.as_bytes(), self.at(position, Within::RefName))?;
+        }
+        Ok(())
+    }
+
+    fn at(&self, tip: usize, within: Within) -> Spot<'a> {
+        Spot { reference: Some(&self.tips[tip].name), ..Spot::anywhere(within) }
+    }
+
+    fn add_sources(&self, tally: &mut Tally<'a>, repo: &Repo) -> Result<()> {
+        let judged = self.changes.iter().filter(|change| change.is_judged_by_path());
+        let mut unjudged: HashSet<_> = judged.map(|change| change.path.as_bstr()).collect();
+        let mut paths: Vec<_> = unjudged.iter().copied().collect();
+        paths.sort_unstable();
+        let ignored = ignored::among(repo, &paths)?;
+
+        let commits = self.walked.commits.iter().enumerate().map(|(position, commit)| Spot {
+            commit: Some(commit.id),
+            age: Some(Age { position, is_root: commit.parent_trees.is_empty() }),
+            ..self.at(self.starts.commits[commit.start].0, Within::CommitMessage)
+        });
+        let trees = self.starts.trees.iter().map(|(tip, _)| self.at(*tip, Within::Content));
+        let mut changes = self.changes.iter().peekable();
+        for (source, spot) in commits.chain(trees).enumerate() {
+            if let Some(hits) = spot.commit.and_then(|id| self.in_messages.get(&id)) {
+                tally.add_hits(hits, spot)?;
+            }
+            while let Some(change) = changes.next_if(|change| change.source == source) {
+                let path = change.path.as_bstr();
+                let spot = |within| Spot { within, path: Some(path), ..spot };
+                if change.is_judged_by_path() && unjudged.remove(path) {
+                    tally.add_path(path, ignored.get(path).copied(), spot(Within::Path))?;
+                }
+                if let Some(hits) = change.blob.and_then(|blob| self.in_blobs.get(&blob)) {
+                    tally.add_hits(hits, spot(Within::Content))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! Side history: refs and commits that live in a repository without being part of the project's history.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::Publisher;
+use super::finding::{Finding, FindingId, Kind};
+use super::scan::{Scanner, Tip};
+use crate::ledger::Ledger;
+use crate::repo::Oid;
+use crate::ticket::TicketId;
+
+pub const OWN_REFS: [&str; 2] = ["refs/tf/*", "refs/notes/tf"];
+
+/// Gerrit's `refs/for/*` is one too.
+pub fn is_branch(name: &str) -> bool {
+    name.starts_with("refs/heads/") || name.starts_with("refs/for/")
+}
+
+pub fn is_tag(name: &str) -> bool {
+    name.starts_with("refs/tags/")
+}
+
+/// For a ref that is neither branch nor tag, what it is reported under, such as `refs/pull/*`.
+pub fn family(name: &str) -> Option<String> {
+    if is_branch(name) || is_tag(name) {
+        return None;
+    }
+    Some(match name.strip_prefix("refs/").and_then(|rest| rest.split_once('/')) {
+        Some((folder, _)) if folder != "notes" => format!("refs/{folder}/*"),
+        _ => name.to_owned(),
+    })
+}
+
+fn finding(rule: &str, description: &str, name: &str, subject: String) -> Finding {
+    let id = FindingId::of(rule, name.as_bytes());
+    Finding {
+        id,
+        kind: Kind::SideHistory,
+        rule: rule.into(),
+        description: description.into(),
+        subject,
+        places: Vec::new(),
+    }
+}
+
+pub fn of_ticket(ticket: &TicketId) -> Finding {
+    finding("unlanded-ticket", "Work that has not landed", ticket.as_str(), ticket.to_string())
+}
+
+/// One finding for each family among `names`.
+pub fn of_refs<'n>(scanner: &Scanner, names: impl IntoIterator<Item = &'n str>) -> Result<Vec<Finding>> {
+    let mut families = BTreeMap::<_, Vec<_>>::new();
+    for (family, name) in names.into_iter().filter_map(|name| Some((family(name)?, name))) {
+        families.entry(family).or_default().push(name);
+    }
+    let report = |(family, mut names): (String, Vec<&str>)| {
+        names.sort_unstable();
+        names.dedup();
+        let first = scanner.masked(names[0])?;
+        let subject = if names.len() == 1 {
+            first
+        } else {
+            format!("{first} and {} more in {family}", names.len() - 1)
+        };
+        Ok(finding("extra-ref", "Neither branch nor tag", &family, subject))
+    };
+    families.into_iter().map(report).collect()
+}
+
+/// The tags among `tips` that name something which none of `branches` reaches.
+pub fn stray_tags(scanner: &Scanner, tips: &[Tip], branches: &[Oid]) -> Result<Vec<Finding>> {
+    let tags: Vec<_> = tips.iter().filter(|tip| is_tag(&tip.name)).cloned().collect();
+    if tags.is_empty() {
+        return Ok(Vec::new());
+    }
+    let off: std::collections::HashSet<_> =
+        scanner.commits(&tags, branches)?.into_iter().map(|reached| reached.commit).collect();
+    let mut findings = Vec::new();
+    for tag in tags {
+        if scanner.commit_of(&tag.oid)?.is_none_or(|commit| off.contains(&commit)) {
+            let name = format!("{} {}", tag.name, tag.oid);
+            findings.push(finding(
+                "stray-tag",
+                "Tag on no published branch",
+                &name,
+                scanner.masked(&tag.name)?,
+            ));
+        }
+    }
+    Ok(findings)
+}
+
+/// The ref that git makes such a commit for, told by the subject that it gives it.
+fn made_for(subject: &str) -> Option<&'static str> {
+    let rest = subject.strip_prefix("index on ").and_then(|rest| rest.split_once(": "));
+    let base = rest.and_then(|(_, rest)| rest.split(' ').next());
+    if base.is_some_and(|base| base.len() >= 4 && base.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        return Some("refs/stash");
+    }
+    (subject.starts_with("Notes ") && subject.contains(" by 'git notes ")).then_some("refs/notes/commits")
+}
+
+impl Publisher<'_> {
+    /// Side history that branches or tags among `tips` carry under another name, beyond `published` and trunk.
+    pub(super) fn side_commits(
+        &self,
+        scanner: &Scanner,
+        tips: &[Tip],
+        published: &[Oid],
+    ) -> Result<Vec<Finding>> {
+        let trunk = self.trunk().ok();
+        let is_beside_trunk = |tip: &&Tip| {
+            family(&tip.name).is_none() && trunk.as_ref().is_none_or(|trunk| trunk.oid != tip.oid)
+        };
+        let tips: Vec<_> = tips.iter().filter(is_beside_trunk).cloned().collect();
+        if tips.is_empty() {
+            return Ok(Vec::new());
+        }
+        let hidden: Vec<_> =
+            published.iter().chain(trunk.as_ref().map(|trunk| &trunk.oid)).cloned().collect();
+        let commits = scanner.commits(&tips, &hidden)?;
+        let mut findings = BTreeMap::new();
+        let mut add = |finding: Finding, tip: usize| -> Result<()> {
+            let subject = format!("{}, in {}", finding.subject, scanner.masked(&tips[tip].name)?);
+            findings.entry(finding.id.clone()).or_insert(Finding { subject, ..finding });
+            Ok(())
+        };
+        for (name, tip) in
+            commits.iter().filter_map(|reached| Some((made_for(&reached.subject)?, reached.tip)))
+        {
+            add(finding("extra-ref", "Commits of a stash or of notes", name, name.into()), tip)?;
+        }
+        if let (Some(store), Some(trunk)) = (self.store_if_any()?, &trunk) {
+            let ledger =
+                Ledger { repo: self.repo, store, trunk: trunk.name.trim_start_matches("refs/heads/") };
+            ledger.record_all(None)?;
+            for reached in &commits {
+                for commit in ledger.unlanded_among(std::slice::from_ref(&reached.commit))? {
+                    add(of_ticket(&commit.ticket), reached.tip)?;
+                }
+            }
+        }
+        Ok(findings.into_values().collect())
+    }
+}

@@ -1,0 +1,125 @@
+//! Who can see what is pushed, as it is recorded in git config.
+
+use anyhow::Result;
+use serde::Serialize;
+use strum::{Display, EnumString};
+
+use super::remote::{Remote, without_login};
+use crate::error::Failure;
+use crate::github::{Audience, Repository};
+use crate::repo::{Key, Repo};
+use crate::store::Store;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[serde(rename_all = "lowercase")]
+pub enum Visibility {
+    Local,
+    Private,
+    #[strum(to_string = "public", serialize = "internal")]
+    Public,
+    Unknown,
+}
+
+impl From<Audience> for Visibility {
+    fn from(audience: Audience) -> Self {
+        if audience == Audience::Private { Self::Private } else { Self::Public }
+    }
+}
+
+impl Visibility {
+    pub fn of(repo: &Repo) -> Result<Self> {
+        let Some(value) = repo.setting(Key::Visibility).filter(|value| !value.trim().is_empty()) else {
+            return Ok(Self::Unknown);
+        };
+        Ok(value.trim().parse().map_err(|_| {
+            Failure::error(format!(
+                "{} is '{value}', which is none of local, private and public",
+                Key::Visibility
+            ))
+            .with(Key::Visibility.hint("to have every push scanned", "public"))
+        })?)
+    }
+
+    /// `private` holds only for `remote`.
+    pub(super) fn record(self, repo: &Repo, remote: Option<&Remote>) -> Result<()> {
+        let store = Store::open(&repo.common_dir)?;
+        [Key::Visibility, Key::PrivateUrl]
+            .iter()
+            .try_for_each(|key| store.vouch_for_setting(&key.to_string()))?;
+        let set = |key: Key, value: &str| {
+            repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), value]).run()
+        };
+        // In this order, no moment has `private` stand for a URL that it was not set for.
+        if let Some(remote) = remote.filter(|_| self == Self::Private) {
+            set(Key::PrivateUrl, &without_login(remote.url()))?;
+        }
+        set(Key::Visibility, &self.to_string())?;
+        if self != Self::Private {
+            // It fails if there is none.
+            repo.git(["config", "--local", "--unset-all", &Key::PrivateUrl.to_string()]).output()?;
+        }
+        Ok(())
+    }
+
+    /// What holds for a push to `url`.
+    pub(super) fn toward(repo: &Repo, url: &str) -> Result<Self> {
+        let recorded = Self::of(repo)?;
+        if recorded != Self::Private {
+            return Ok(recorded);
+        }
+        let private = match repo.setting(Key::PrivateUrl) {
+            Some(private) => Some(private),
+            None => Remote::named(repo, "origin")?.map(|origin| origin.url().to_owned()),
+        };
+        let is_it = private.is_some_and(|private| without_login(&private) == without_login(url));
+        Ok(if is_it { Self::Private } else { Self::Unknown })
+    }
+}
+
+/// What `init` finds.
+#[derive(Serialize)]
+pub struct Detected {
+    pub value: Visibility,
+    pub because: String,
+    #[serde(skip)]
+    is_news: bool,
+    #[serde(skip)]
+    remote: Option<Remote>,
+}
+
+impl Detected {
+    pub fn in_repository(repo: &Repo) -> Result<Self> {
+        let found = |value, because: &str, remote| Self {
+            value,
+            because: because.into(),
+            is_news: value != Visibility::Unknown,
+            remote,
+        };
+        let recorded = Visibility::of(repo)?;
+        if recorded != Visibility::Unknown {
+            return Ok(Self { is_news: false, ..found(recorded, "already set", None) });
+        }
+        if Remote::names(repo)?.is_empty() {
+            return Ok(found(Visibility::Local, "there is no remote", None));
+        }
+        let remote = Remote::of_trunk(repo)?;
+        let Some(name) = remote.as_ref().and_then(|remote| remote.on_github.clone()) else {
+            return Ok(found(
+                Visibility::Unknown,
+                "the remote is not on GitHub, so every push is scanned",
+                None,
+            ));
+        };
+        Ok(match Repository::view(&name) {
+            Ok(Repository { visibility }) => {
+                found(visibility.into(), &format!("{name} is {visibility} on GitHub"), remote)
+            }
+            Err(error) => found(Visibility::Unknown, &format!("{error}, so every push is scanned"), None),
+        })
+    }
+
+    pub fn record(&self, repo: &Repo) -> Result<()> {
+        if self.is_news { self.value.record(repo, self.remote.as_ref()) } else { Ok(()) }
+    }
+}

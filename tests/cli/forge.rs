@@ -1,0 +1,175 @@
+//! A stand-in for GitHub, for the real gh that `TEST_GH` names.
+//!
+//! gh's config sends every API call to a socket in the lab, and git's maps GitHub's URLs to bare repositories in
+//! `$LAB/forge` and forbids the network. To teach it a call, add a line to `OPERATIONS`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+use crate::lab::Lab;
+
+type Answer = Result<Value, String>;
+type Handler = fn(&mut State, &Call) -> Answer;
+
+/// A name for tests to use, what the call's method, path and query contain, and its handler. The first match wins.
+const OPERATIONS: [(&str, &str, Handler); 5] = [
+    ("create", "createRepository(", State::create),
+    ("view", "repository(", State::view),
+    ("edit", "PATCH /repos/", State::edit),
+    ("user", "GET /user", |_, _| Ok(json!({"login": USER, "node_id": "U_1", "type": "User"}))),
+    ("user", "viewer", |_, _| Ok(json!({"data": {"viewer": {"login": USER}}}))),
+];
+const USER: &str = "octo";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fault {
+    Refuses,
+    /// It does the work and answers with an error.
+    LosesReply,
+    /// The same, and no later call is answered either.
+    GoesDown,
+}
+
+struct Call {
+    path: String,
+    body: Value,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// Each repository's visibility, in upper case, by `OWNER/NAME`.
+    pub repositories: BTreeMap<String, String>,
+    pub faults: BTreeMap<&'static str, Fault>,
+    pub is_down: bool,
+    /// The operations asked for, oldest first.
+    pub calls: Vec<&'static str>,
+    root: PathBuf,
+}
+
+pub struct Forge {
+    server: Arc<Server>,
+    state: Arc<Mutex<State>>,
+}
+
+impl Forge {
+    /// Puts gh, logged in with a dummy token, on the lab's PATH.
+    pub fn start(lab: &Lab) -> Self {
+        let gh = std::env::var("TEST_GH").expect("TEST_GH names the gh to test with; .ci/run installs one");
+        let socket = lab.root.join("gh.sock");
+        lab.write(
+            "../gh/config.yml",
+            format!("version: \"1\"\ntelemetry: disabled\nhttp_unix_socket: {socket:?}\n"),
+        );
+        let settings = r#"GH_CONFIG_DIR="$LAB/gh" GH_TOKEN="${TOKEN-dummy}" GH_TELEMETRY=0"#;
+        lab.script("../bin/gh", &format!("{settings} exec {} \"$@\"", shell_words::quote(&gh)));
+        lab.ok(r#"git config --global protocol.allow never
+            git config --global protocol.file.allow always
+            git config --global "url.$LAB/forge/.insteadOf" https://github.com/
+            git config --global --add "url.$LAB/forge/.insteadOf" git@github.com:"#);
+
+        let state = State { root: lab.root.clone(), ..State::default() };
+        let forge =
+            Self { server: Arc::new(Server::http_unix(&socket).unwrap()), state: Arc::new(state.into()) };
+        let (server, state) = (Arc::clone(&forge.server), Arc::clone(&forge.state));
+        std::thread::spawn(move || {
+            for mut request in server.incoming_requests() {
+                let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
+                let call = Call { path: request.url().into(), body };
+                let (status, reply) = state.lock().unwrap().answer(request.method().as_str(), &call);
+                let json = Header::from_bytes("content-type", "application/json").unwrap();
+                let _ = request.respond(
+                    Response::from_string(reply.to_string()).with_status_code(status).with_header(json),
+                );
+            }
+        });
+        forge
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn visibility(&self, name: &str) -> Option<String> {
+        self.state().repositories.get(name).cloned()
+    }
+}
+
+impl Drop for Forge {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+impl State {
+    /// An empty repository.
+    pub fn add(&mut self, name: &str, visibility: &str) {
+        let mut git = std::process::Command::new(self.root.join("bin/git"));
+        let folder = Path::new("forge").join(format!("{name}.git"));
+        git.env_clear()
+            .current_dir(&self.root)
+            .args(["init", "--quiet", "--bare", "--initial-branch=main"])
+            .arg(folder);
+        assert!(git.status().unwrap().success());
+        self.repositories.insert(name.into(), visibility.into());
+    }
+
+    fn answer(&mut self, method: &str, call: &Call) -> (u16, Value) {
+        let asked = format!("{method} {} {}", call.path, call.body["query"]);
+        let Some((operation, _, handler)) = OPERATIONS.iter().find(|(_, sign, _)| asked.contains(sign))
+        else {
+            return (404, json!({"message": format!("the forge does not know {asked}")}));
+        };
+        self.calls.push(operation);
+        let (fault, failure) =
+            (self.faults.get(operation).copied(), (500, json!({"message": "the forge is broken"})));
+        if self.is_down || fault == Some(Fault::Refuses) {
+            return failure;
+        }
+        self.is_down = fault == Some(Fault::GoesDown);
+        match handler(self, call) {
+            _ if fault.is_some() => failure,
+            Ok(reply) => (200, reply),
+            // GraphQL reports its errors with status 200.
+            Err(message) if call.path == "/graphql" => {
+                (200, json!({"errors": [{"type": "NOT_FOUND", "message": message}]}))
+            }
+            Err(message) => (404, json!({"message": message})),
+        }
+    }
+
+    /// gh ignores the fields that it did not ask for.
+    fn repository(&self, full_name: &str) -> Answer {
+        let visibility = self.repositories.get(full_name).ok_or(format!("there is no {full_name}"))?;
+        let (owner, name) = full_name.split_once('/').unwrap();
+        let url = format!("https://github.com/{full_name}");
+        Ok(
+            json!({"id": full_name, "name": name, "owner": {"login": owner}, "url": url, "visibility": visibility}),
+        )
+    }
+
+    fn view(&mut self, call: &Call) -> Answer {
+        let part = |name: &str| call.body["variables"][name].as_str().unwrap();
+        Ok(json!({"data": {"repository": self.repository(&format!("{}/{}", part("owner"), part("name")))?}}))
+    }
+
+    fn create(&mut self, call: &Call) -> Answer {
+        let given = |name: &str| call.body["variables"]["input"][name].as_str().unwrap();
+        let name = format!("{USER}/{}", given("name"));
+        if self.repositories.contains_key(&name) {
+            return Err("the name is taken".into());
+        }
+        self.add(&name, given("visibility"));
+        Ok(json!({"data": {"createRepository": {"repository": self.repository(&name)?}}}))
+    }
+
+    fn edit(&mut self, call: &Call) -> Answer {
+        let name = call.path.trim_start_matches("/repos/");
+        let visibility = self.repositories.get_mut(name).ok_or(format!("there is no {name}"))?;
+        *visibility = call.body["visibility"].as_str().unwrap().to_uppercase();
+        Ok(json!({"full_name": name}))
+    }
+}
