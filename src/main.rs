@@ -10,8 +10,10 @@ mod setup;
 mod guard;
 
 mod proof;
+mod publish;
 
 mod agent;
+mod github;
 mod ledger;
 mod tracker;
 

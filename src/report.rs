@@ -12,6 +12,12 @@ pub enum Report<'a> {
     Activity(&'a str),
     /// Dollars spent on this ticket so far.
     Spent(f64),
+    /// Work of known size goes on; it lasts until `Idle`.
+    Progress {
+        label: &'a str,
+        done: usize,
+        total: usize,
+    },
     Idle,
 }
 

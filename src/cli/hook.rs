@@ -6,7 +6,9 @@ use anyhow::Result;
 use crate::error::Failure;
 use crate::flow::Event;
 use crate::guard::{self, Overridden, Transaction, hooks};
+use crate::publish::Publisher;
 use crate::repo::Repo;
+use crate::report::Reporter;
 use crate::store::Store;
 use crate::ui;
 
@@ -31,7 +33,7 @@ enum Phase {
     Committed,
 }
 
-pub fn run(Args { common_dir, hook }: Args) -> Result<()> {
+pub fn run(Args { common_dir, hook }: Args, reporter: &dyn Reporter) -> Result<()> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
     hooks::answer_probe()?;
@@ -51,7 +53,10 @@ pub fn run(Args { common_dir, hook }: Args) -> Result<()> {
             }
             Ok(())
         }
-        Hook::PrePush { .. } => Ok(guard::refuse_push_by_agent(&repo.common_dir).map_err(signed)?),
+        Hook::PrePush { remote, url } => {
+            guard::refuse_push_by_agent(&repo.common_dir).map_err(signed)?;
+            Ok(Publisher::new(&repo, reporter).gate(&remote, &url, &input).map_err(signed)?)
+        }
         Hook::Refresh => Ok(()),
     }
 }

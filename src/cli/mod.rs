@@ -24,6 +24,8 @@ mod move_to;
 mod new;
 mod note;
 mod pickup;
+mod publish;
+mod push;
 mod ready;
 mod reject;
 mod remember;
@@ -87,6 +89,8 @@ enum Command {
     Trust(trust::Args),
     Discover(discover::Args),
     BdDetox(bd_detox::Args),
+    Publish(publish::Args),
+    Push(push::Args),
     Hooks(hooks::Args),
     #[command(hide = true)]
     Hook(hook::Args),
@@ -143,8 +147,10 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Trust(args) => trust::run(args, &project()?),
         Command::Discover(args) => discover::run(args),
         Command::BdDetox(args) => bd_detox::run(args),
+        Command::Publish(args) => publish::run(args, &narrator),
+        Command::Push(args) => push::run(args, &narrator),
         Command::Hooks(args) => hooks::run(args, &narrator),
-        Command::Hook(args) => hook::run(args),
+        Command::Hook(args) => hook::run(args, &narrator),
         Command::Man(args) => man::run(args),
         Command::EndMarked { mark } => process::end_marked(&mark),
     }

@@ -128,7 +128,7 @@ impl Ledger<'_> {
         self.unlanded_among(&self.repo.rev_list(tips, hidden).args(self.not_on_remotes()).oids()?)
     }
 
-    fn unlanded_among(&self, commits: &[Oid]) -> Result<Vec<TicketCommit>> {
+    pub fn unlanded_among(&self, commits: &[Oid]) -> Result<Vec<TicketCommit>> {
         let query = "SELECT ticket, excused FROM ticket_commits WHERE oid = ? AND NOT landed";
         let mut query = self.store.db().prepare_cached(query)?;
         let mut found = Vec::new();

@@ -77,6 +77,11 @@ impl Repo {
         })
     }
 
+    /// For the history scan, which reads packs itself.
+    pub fn gix(&self) -> &gix::Repository {
+        &self.objects
+    }
+
     /// One setting, read without starting git.
     pub fn setting(&self, key: Key) -> Option<String> {
         self.objects.config_snapshot().string(key.to_string().as_str()).map(|value| value.to_string())

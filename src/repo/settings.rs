@@ -25,6 +25,8 @@ pub enum Key {
     Timeout,
     MaxCost,
     WorktreeRoot,
+    Visibility,
+    PrivateUrl,
 }
 
 impl Key {

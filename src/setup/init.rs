@@ -13,6 +13,7 @@ use crate::error::{Failure, Hint};
 use crate::guard::{audit::Audit, hooks};
 use crate::ledger::Ledger;
 use crate::process::Actor;
+use crate::publish::{self, Detected};
 use crate::repo::{Config, Key, Repo};
 use crate::report::Reporter;
 use crate::store::Store;
@@ -53,6 +54,7 @@ pub struct Initialized {
     pub agent: Option<Choice>,
     pub prefix: Choice,
     pub tracker: TrackerSetup,
+    pub visibility: Detected,
     /// The lines added to `.worktreeinclude`.
     pub included: Vec<String>,
 }
@@ -108,6 +110,7 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         })?
         .context("there is no prefix")?,
         included: user_checkout.as_deref().map(include::missing_lines).transpose()?.unwrap_or_default(),
+        visibility: Detected::in_repository(&repo)?,
         trunk,
     };
     chosen.prefix = plan.prefix().unwrap_or(chosen.prefix);
@@ -129,6 +132,8 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
             repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), &choice.value]).run()?;
         }
     }
+    chosen.visibility.record(&repo)?;
+    publish::keep_out_of_commits(&repo)?;
     hooks::install(&repo, &store, reporter)?.iter().for_each(|note| reporter.done(note));
     // The audit follows trunk from here on.
     Audit(Ledger { repo: &repo, store: &store, trunk: &chosen.trunk.value }).standing()?;

@@ -81,6 +81,13 @@ CREATE TABLE attestations (
 -- What the audit has found, until it is undone or accepted.
 CREATE TABLE findings (finding TEXT PRIMARY KEY) STRICT; -- JSON
 
+-- What scans have reported, and whether a person lets it be published. No secret is here.
+CREATE TABLE scan_findings (
+    id      TEXT PRIMARY KEY,
+    summary TEXT NOT NULL,
+    allowed INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
+
 -- What a command gave on a tree.
 CREATE TABLE results (
     tree    TEXT NOT NULL,

@@ -4,7 +4,9 @@
 pub mod evidence;
 pub mod import;
 pub mod journal;
+mod meter;
 mod narrator;
+pub mod publish;
 pub mod tickets;
 pub mod tree;
 pub mod trust;

@@ -18,6 +18,7 @@ const MOST_LINES_A_SECOND: u32 = 20;
 pub struct Narrator {
     asks: bool,
     wait: RefCell<Option<Wait>>,
+    meter: super::meter::Meter,
 }
 
 struct Wait {
@@ -104,26 +105,29 @@ impl Reporter for Narrator {
                         .for_each(|live| live.set_message(format!("{},{} so far", wait.label, wait.cost())));
                 }
             }
+            Report::Progress { label, done, total } => self.meter.show(label, done, total),
             Report::Idle => {
+                self.meter.clear();
                 self.wait.take().and_then(|wait| wait.live).iter().for_each(ProgressBar::finish_and_clear)
             }
         }
     }
 
     fn go_on(&self, question: &str) -> Result<bool> {
-        if !self.asks {
-            return Ok(true);
-        }
-        match dialoguer::Confirm::new().with_prompt(text::printable(question)).default(true).interact_opt() {
-            Ok(answer) => Ok(answer == Some(true)),
-            Err(dialoguer::Error::IO(error)) => {
-                console::Term::stderr().show_cursor()?;
-                super::say("");
-                if error.kind() == io::ErrorKind::Interrupted {
-                    bail!(Failure::interrupted())
-                } else {
-                    Err(error.into())
-                }
+        if self.asks { confirm(question, true) } else { Ok(true) }
+    }
+}
+
+pub(super) fn confirm(question: &str, default: bool) -> Result<bool> {
+    match dialoguer::Confirm::new().with_prompt(text::printable(question)).default(default).interact_opt() {
+        Ok(answer) => Ok(answer == Some(true)),
+        Err(dialoguer::Error::IO(error)) => {
+            console::Term::stderr().show_cursor()?;
+            super::say("");
+            if error.kind() == io::ErrorKind::Interrupted {
+                bail!(Failure::interrupted())
+            } else {
+                Err(error.into())
             }
         }
     }

@@ -7,14 +7,14 @@ use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
 use crate::lab::{CLAIM, Lab, wait_until};
 
-struct Terminal {
+pub struct Terminal {
     child: Box<dyn portable_pty::Child + Send + Sync>,
     keys: Box<dyn Write + Send>,
     screen: Arc<Mutex<vt100::Parser>>,
 }
 
 impl Terminal {
-    fn run(lab: &Lab, args: &str) -> Self {
+    pub fn run(lab: &Lab, args: &str) -> Self {
         let pty = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(lab.root.join("bin/git-tf"));
         command.args(args.split(' '));
@@ -41,17 +41,17 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn see(&mut self, text: &str) -> &mut Self {
+    pub fn see(&mut self, text: &str) -> &mut Self {
         wait_until(text, || self.screen.lock().unwrap().screen().contents().contains(text));
         self
     }
 
-    fn press(&mut self, keys: &str) -> &mut Self {
+    pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keys.write_all(keys.as_bytes()).unwrap();
         self
     }
 
-    fn exit_code(&mut self) -> u32 {
+    pub fn exit_code(&mut self) -> u32 {
         self.child.wait().unwrap().exit_code()
     }
 }
