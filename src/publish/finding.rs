@@ -54,8 +54,6 @@ pub enum Within {
     CommitMessage,
     TagMessage,
     RefName,
-    /// A text that is not in the repository.
-    Text,
 }
 
 /// Where a commit stands among those scanned; the oldest is least.
@@ -138,7 +136,6 @@ impl fmt::Display for Place {
             Within::CommitMessage => write!(f, "line {line} of the message"),
             Within::TagMessage => write!(f, "line {line} of a tag's message"),
             Within::RefName => write!(f, "the name of a ref"),
-            Within::Text => write!(f, "line {line}"),
         }?;
         if let Some(commit) = &self.commit {
             write!(f, " in commit {}", commit.short())?;

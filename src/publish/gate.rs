@@ -73,6 +73,10 @@ impl<'a> Push<'a> {
 impl Publisher<'_> {
     /// Fails to refuse the push. The arguments are those of the hook.
     pub fn gate(&self, remote: &str, url: &str, input: &[u8]) -> Result<()> {
+        // `git push . A:B` moves a branch within the repository.
+        if url == "." {
+            return Ok(());
+        }
         self.judge(&Push::parse(remote, url, input)?)
     }
 

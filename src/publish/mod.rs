@@ -23,7 +23,7 @@ use anyhow::{Result, bail};
 pub use allowed::Allowed;
 pub use change::Consent;
 pub use check::{Check, Scope};
-pub use finding::{Finding, Kind};
+pub use finding::Kind;
 pub use overview::Overview;
 pub use rules::private::keep_out_of_commits;
 pub use visibility::{Detected, Visibility};
@@ -46,13 +46,6 @@ pub struct Publisher<'a> {
 impl<'a> Publisher<'a> {
     pub fn new(repo: &'a Repo, reporter: &'a dyn Reporter) -> Self {
         Self { repo, reporter, store: OnceCell::new() }
-    }
-
-    /// The findings, less those allowed, in a text that is to be published, such as a pull request's body.
-    pub fn scan_text(&self, text: &str) -> Result<Vec<Finding>> {
-        let mut findings = self.scanner(None)?.scan_text(text)?;
-        self.sift(&mut findings)?;
-        Ok(findings)
     }
 
     fn store(&self) -> Result<&Store> {

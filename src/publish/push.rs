@@ -7,7 +7,7 @@ use super::remote::Remote;
 use super::scan::Tip;
 use super::{Publisher, Visibility};
 use crate::error::Failure;
-use crate::repo::Config;
+use crate::repo::{Config, Repo};
 
 impl Publisher<'_> {
     pub fn push(&self) -> Result<()> {
@@ -30,16 +30,20 @@ impl Publisher<'_> {
             config.get(format!("branch.{branch}.merge")).filter(|_| upstream.as_ref() == Some(&remote.name));
         let target = Tip { name: tracked.unwrap_or_else(|| trunk.name.clone()), oid: trunk.oid.clone() };
         // The hook judges it too, but may have been displaced, and git does not pass its exit code on.
+        // `self.repo` still has the settings from before this command recorded a visibility.
+        let mut reopened = Repo::for_hook(&self.repo.common_dir)?;
+        reopened.here.clone_from(&self.repo.here);
+        let gate = Publisher::new(&reopened, self.reporter);
         for url in remote.push_urls.iter().filter(|_| !self.is_overridden()) {
             let update = Update { source: trunk.name.clone(), target: target.clone(), old: None };
-            self.judge(&Push { remote: &remote.name, url, updates: vec![update], deleted: Vec::new() })?;
+            gate.judge(&Push { remote: &remote.name, url, updates: vec![update], deleted: Vec::new() })?;
         }
         let status = self
             .repo
             .git(["push", "--no-follow-tags"])
             .args(upstream.is_none().then_some("--set-upstream"))
             .args(["--", &remote.name, &format!("{}:{}", trunk.name, target.name)])
-            .with(|git| drop(git.stdout(std::io::stderr())))
+            .with(|git| _ = git.stdout(std::io::stderr()))
             .show()?;
         if !status.success() {
             bail!(

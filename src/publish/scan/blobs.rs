@@ -71,7 +71,7 @@ pub fn search(
         searched: Searched::default(),
     };
     let readers = stage.run(&jobs, new_reader, |reader, job, done| {
-        let mut count = || drop(done.fetch_add(1, Relaxed));
+        let mut count = || _ = done.fetch_add(1, Relaxed);
         match job {
             Job::Family(forest, root) => forest.read_family(*root, reader, &mut count),
             Job::Loose(ids) => ids.iter().try_for_each(|id| reader.read_alone(id).map(|()| count())),

@@ -45,7 +45,7 @@ impl<'a> Found<'a> {
     }
 
     fn at(&self, tip: usize, within: Within) -> Spot<'a> {
-        Spot { reference: Some(&self.tips[tip].name), ..Spot::anywhere(within) }
+        Spot { within, commit: None, age: None, path: None, reference: Some(&self.tips[tip].name) }
     }
 
     fn add_sources(&self, tally: &mut Tally<'a>, repo: &Repo) -> Result<()> {

@@ -20,12 +20,6 @@ pub struct Spot<'a> {
     pub reference: Option<&'a str>,
 }
 
-impl Spot<'_> {
-    pub fn anywhere(within: Within) -> Self {
-        Self { within, commit: None, age: None, path: None, reference: None }
-    }
-}
-
 pub struct Tally<'a> {
     engine: &'a Engine,
     pub searcher: Searcher<'a>,

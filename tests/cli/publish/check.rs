@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::token;
 use crate::lab::Lab;
+use crate::terminal::Terminal;
 
 #[test]
 fn a_clean_history_passes_even_before_init() {
@@ -198,4 +199,19 @@ fn a_path_cannot_drive_the_terminal_or_forge_a_line() {
     let lab = Lab::project();
     lab.commit_file("a\x1b[2J\nNo findings", token(1));
     lab.exits(1, "git tf publish check").says(r"a\u{1b}[2J\nNo findings:1").never_says("\x1b");
+}
+
+#[test]
+fn a_long_scan_shows_its_progress_on_a_terminal() {
+    let lab = Lab::project();
+    lab.ok("for n in $(seq 20); do echo $n > file$n; done; git add -A");
+    lab.commit_file("dump", vec![b'.'; 17 << 20]);
+    // Git streams so large a file, and this git waits to be let go.
+    lab.ok("mv ../bin/git ../git");
+    let hold = r#"case "$*" in *"cat-file blob"*) until [ -e "$LAB/go" ]; do sleep 0.05; done ;; esac"#;
+    lab.script("../bin/git", &format!("{hold}\nexec \"$LAB/git\" \"$@\""));
+    let mut terminal = Terminal::run(&lab, "publish check");
+    terminal.see("Searching files").see("/25");
+    lab.write("../go", "");
+    assert_eq!(terminal.see("No findings").exit_code(), 0);
 }

@@ -10,6 +10,7 @@ fn with_no_remote_init_sets_local_and_nothing_is_pushed() {
     lab.ok("git init -q --bare ../remote.git; git remote add origin ../remote.git");
     lab.refuses("git push origin main").says("git tf publish");
     assert_eq!(lab.refuses("git tf push").code, 3);
+    lab.ok("git push -q . main:copy");
 }
 
 #[test]
