@@ -7,7 +7,7 @@ use crate::error::{Failure, Hint};
 use crate::repo::Oid;
 use crate::store::Workspace;
 use crate::text;
-use crate::ticket::{Markers, State, Ticket};
+use crate::ticket::{State, Ticket};
 
 /// What ticket-flow's branches start with. It removes those after a landing, and so does git tf.
 const BRANCH_PREFIX: &str = "worktree-";
@@ -16,11 +16,9 @@ impl Run<'_> {
     /// The branch on which the ticket was begun, and its base, if it is to go on there.
     pub fn inherit(&self, ticket: &Ticket, trunk: &Oid) -> Result<Option<(Workspace, Oid)>> {
         let id = ticket.id.as_str();
-        let notes = self.project.tracker.notes(&ticket.id)?;
-        let texts = notes.iter().map(|note| note.text.as_str());
-        let markers = Markers::read([ticket.description.as_str()].into_iter().chain(texts));
+        let markers = self.project.tracker.markers(ticket)?;
         // A spec's decisions are the spec's to settle.
-        if markers.has_open_decision && !markers.has_spec {
+        if markers.has_open_decision && markers.spec.is_none() {
             bail!(
                 Failure::needs_person(format!("{id} is marked 'decision: open'"))
                     .hint("to read it", ["show", id])

@@ -103,18 +103,11 @@ pub fn trust(project: &Project, shown: &Ticket) -> Result<()> {
     project.actor.must_be_person("trust a check")?;
     let mut allowed = shown.clone();
     allowed.trust(|_, _| true);
-    let check_for = |criterion: &Criterion| {
-        let is_same = |other: &&Criterion| (&other.id, &other.text) == (&criterion.id, &criterion.text);
-        allowed.criteria.iter().find(is_same)?.check.as_deref()
-    };
     project.store.atomically(|| {
-        project.tracker.update(&shown.id, &mut |ticket| {
-            ticket.trust(|criterion, command| check_for(criterion) == Some(command));
-            Ok(())
-        })?;
+        project.tracker.trust(&allowed)?;
         let Some(Claim { mut criteria, .. }) = project.progress(&shown.id)?.claim else { return Ok(()) };
         for criterion in criteria.iter_mut().filter(|criterion| criterion.check.is_none()) {
-            criterion.check = check_for(criterion).map(String::from);
+            criterion.check = allowed.check_for(criterion).map(String::from);
         }
         project.store.append(&shown.id, &Event::Repinned { criteria })
     })

@@ -1,5 +1,8 @@
 //! ticket-flow's markers: lines such as `branch: worktree-7a-rain` among the free text of a ticket.
 
+use pulldown_cmark::{Event, Parser, Tag};
+
+const SPEC: &str = "[Spec](";
 const BRANCH: &str = "branch";
 const WORKTREE: &str = "worktree";
 /// Joins the markers in a cell of a board.
@@ -14,7 +17,8 @@ pub struct Markers {
     pub blocked_by: Vec<String>,
     pub blocks: Vec<String>,
     pub has_open_decision: bool,
-    pub has_spec: bool,
+    /// From the top of the repository, which it cannot lead out of.
+    pub spec: Option<String>,
 }
 
 impl Markers {
@@ -22,7 +26,7 @@ impl Markers {
     pub fn read<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut markers = Self::default();
         for line in texts.into_iter().flat_map(str::lines).flat_map(|line| line.split(SEPARATOR)) {
-            markers.has_spec |= line.starts_with("[Spec](");
+            markers.spec = spec_path(line).or(markers.spec);
             let Some((name, value)) = line.split_once(':') else { continue };
             let first_word = value.split_whitespace().next().unwrap_or_default().trim_matches('`');
             match name.to_ascii_lowercase().as_str() {
@@ -49,6 +53,20 @@ impl Markers {
         let external = external.map(|path| format!("\n{WORKTREE}: external {path}")).unwrap_or_default();
         format!("{}\n{BRANCH}: {branch}{external}", Self::unlocked(notes)).trim_start_matches('\n').to_owned()
     }
+}
+
+fn spec_path(line: &str) -> Option<String> {
+    let Some(Event::Start(Tag::Link { dest_url, .. })) = line
+        .get(..SPEC.len())
+        .filter(|start| start.eq_ignore_ascii_case(SPEC))
+        .and_then(|_| Parser::new(line).nth(1))
+    else {
+        return None;
+    };
+    let path = dest_url.split('#').next()?.trim_start_matches("./");
+    let is_inside =
+        path.split('/').all(|part| !matches!(part, "" | "..") && !part.eq_ignore_ascii_case(".git"));
+    is_inside.then(|| path.to_owned())
 }
 
 /// The names in `#6 and #4 (the gauge)`, or in `6, 4`.
@@ -78,10 +96,19 @@ mod tests {
         let expected = Markers {
             branch: Some("worktree-7".into()),
             blocked_by: vec!["6".into(), "4a".into()],
-            has_spec: true,
+            spec: Some("a.md".into()),
             ..Markers::default()
         };
         assert_eq!(markers, expected);
+    }
+
+    #[test]
+    fn a_spec_lies_inside_the_repository() {
+        let spec = |line| Markers::read([line]).spec;
+        assert_eq!(spec("[spec](<./docs/rain day.md#top>) (draft)"), Some("docs/rain day.md".into()));
+        for outside in ["[Spec](../a.md)", "[Spec](/a.md)", "[Spec](https://example.invalid/a)", "[Spec]()"] {
+            assert_eq!(spec(outside), None, "{outside}");
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a ticket is. Nothing here does I/O.
 
 pub mod acceptance;
+pub mod checklist;
 mod criterion;
 mod graph;
 mod knowledge;
@@ -167,6 +168,9 @@ impl Ticket {
     pub fn move_to(&mut self, state: State) {
         self.state = state;
         self.done_by = (state == State::Done).then(|| self.done_by.unwrap_or(DoneBy::Accepted));
+        if state != State::Testing {
+            self.description = checklist::without(&self.description).into();
+        }
         if !state.has_landed() {
             self.criteria.iter_mut().for_each(|criterion| criterion.status = Standing::Open);
         }
@@ -191,6 +195,11 @@ impl Ticket {
             }
         }
         self.drop_moot_checks();
+    }
+
+    /// The check that this ticket has for a criterion of the same id and words.
+    pub fn check_for(&self, other: &Criterion) -> Option<&str> {
+        self.criteria.iter().find(|own| (&own.id, &own.text) == (&other.id, &other.text))?.check.as_deref()
     }
 
     /// An untrusted check goes with its criterion, so that it cannot attach itself to a later one.

@@ -200,6 +200,14 @@ impl Tracker for Builtin {
         })
     }
 
+    fn trust(&self, allowed: &Ticket) -> Result<()> {
+        let change = &mut |ticket: &mut Ticket| {
+            ticket.trust(|criterion, command| allowed.check_for(criterion) == Some(command));
+            Ok(())
+        };
+        self.update(&allowed.id, change).map(drop)
+    }
+
     fn claim(&self, id: &TicketId, _: &Workspace) -> Result<Ticket> {
         self.update(id, &mut super::start)
     }

@@ -18,7 +18,7 @@ pub use record::{Kept, export};
 use crate::error::Failure;
 use crate::repo::Repo;
 use crate::store::{Store, Workspace};
-use crate::ticket::{Author, Draft, Graph, Knowledge, Node, Note, State, Ticket, TicketId};
+use crate::ticket::{Author, Draft, Graph, Knowledge, Markers, Node, Note, State, Ticket, TicketId};
 
 const BACKEND_KEY: &str = "tracker";
 
@@ -78,6 +78,9 @@ pub trait Tracker {
     /// Reads, changes and writes a ticket with no other writer in between. A cycle is refused.
     fn update(&self, id: &TicketId, change: &mut dyn FnMut(&mut Ticket) -> Result<()>) -> Result<Ticket>;
 
+    /// Lets the checks of `allowed` run here, as far as the tracker still has them under the same words.
+    fn trust(&self, allowed: &Ticket) -> Result<()>;
+
     /// Puts a ticket in progress here, unless it has left the backlog or another clone has it.
     fn claim(&self, id: &TicketId, workspace: &Workspace) -> Result<Ticket>;
 
@@ -109,6 +112,13 @@ pub trait Tracker {
             bail!(no_such_ticket(id.as_str()));
         };
         Ok(kept.as_notes(ticket.created_at).chain(notes).collect())
+    }
+
+    /// What its description and its notes say in ticket-flow's markers, such as where its spec is.
+    fn markers(&self, ticket: &Ticket) -> Result<Markers> {
+        let notes = self.notes(&ticket.id)?;
+        let texts = notes.iter().map(|note| note.text.as_str());
+        Ok(Markers::read([ticket.description.as_str()].into_iter().chain(texts)))
     }
 
     /// Use this for a list of tickets: with `get`, each may cost a process.

@@ -268,6 +268,10 @@ impl Tracker for Beads {
         })
     }
 
+    fn trust(&self, allowed: &Ticket) -> Result<()> {
+        self.trust_checks_of([allowed])
+    }
+
     fn claim(&self, id: &TicketId, workspace: &Workspace) -> Result<Ticket> {
         self.store.aside(|| self.in_turn(|| self.rewrite(id, &mut super::start, Some(workspace))))
     }
