@@ -9,7 +9,7 @@ use crate::error::{Failure, Hint};
 use crate::ledger::{Attestation, Candidate, landed_ref};
 use crate::proof::{Bench, Task};
 use crate::repo::{Advance, Key, Oid};
-use crate::ticket::{Author, DoneBy, Standing, State};
+use crate::ticket::{Author, DoneBy, Standing, State, checklist};
 
 /// How often a merge is built and verified again because trunk moved on.
 pub const MOST_REPEATS: usize = 5;
@@ -134,6 +134,10 @@ impl Run<'_> {
                     && ticket.criteria.iter().all(|criterion| criterion.status == Standing::Proven);
                 (ticket.state, ticket.done_by) =
                     if is_proven { (State::Done, Some(DoneBy::Proven)) } else { (State::Testing, None) };
+                if !is_proven {
+                    ticket.description =
+                        checklist::with(&ticket.description, &ticket.title, evidence.checklist());
+                }
                 Ok(())
             })?;
             run.drop_escalations(&ticket, "has landed")?;

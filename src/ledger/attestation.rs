@@ -93,6 +93,27 @@ impl Evidence {
             State::Testing
         }
     }
+
+    /// What is left for a person. A criterion that only a doubt holds back needs no step of its own.
+    pub fn checklist(&self) -> impl Iterator<Item = String> {
+        let doubts = self
+            .doubts
+            .iter()
+            .map(|doubt| format!("{}: make sure that this hides no failure.", text::capitalized(doubt)));
+        let needs_a_look = |judged: &&Judged| {
+            judged.criterion.status == Standing::Residual
+                && (judged.criterion.check.is_none()
+                    || judged.ran.as_ref().is_some_and(|ran| ran.ran_no_tests))
+        };
+        let step = |Judged { criterion, manual, .. }: &Judged| {
+            let how = manual
+                .as_ref()
+                .map(|how| format!(" The agent suggests: {}", text::one_line(how)))
+                .unwrap_or_default();
+            format!("Confirm {}: {}.{how}", criterion.id, criterion.text.trim_end_matches('.'))
+        };
+        doubts.chain(self.criteria.iter().filter(needs_a_look).map(step))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use crate::ledger::{Evidence, Judged};
 use crate::text;
-use crate::ticket::{Criterion, Standing};
+use crate::ticket::Criterion;
 
 const INDENT: usize = 15;
 
@@ -41,29 +41,9 @@ pub fn describe(evidence: &Evidence, with_checklist: bool) -> anyhow::Result<Str
     }
     if with_checklist {
         writeln!(out, "\nTo check:")?;
-        for (number, step) in (1..).zip(checklist(evidence)) {
+        for (number, step) in (1..).zip(evidence.checklist()) {
             writeln!(out, "  {number}. {step}")?;
         }
     }
     Ok(out)
-}
-
-/// What is left for a person. A criterion that only a doubt holds back needs no step of its own.
-fn checklist(evidence: &Evidence) -> impl Iterator<Item = String> {
-    let doubts = evidence
-        .doubts
-        .iter()
-        .map(|doubt| format!("{}: make sure that this hides no failure.", text::capitalized(doubt)));
-    let needs_a_look = |judged: &&Judged| {
-        judged.criterion.status == Standing::Residual
-            && (judged.criterion.check.is_none() || judged.ran.as_ref().is_some_and(|ran| ran.ran_no_tests))
-    };
-    let step = |Judged { criterion, manual, .. }: &Judged| {
-        let how = manual
-            .as_ref()
-            .map(|how| format!(" The agent suggests: {}", text::one_line(how)))
-            .unwrap_or_default();
-        format!("Confirm {}: {}.{how}", criterion.id, criterion.text.trim_end_matches('.'))
-    };
-    doubts.chain(evidence.criteria.iter().filter(needs_a_look).map(step))
 }

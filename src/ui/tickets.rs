@@ -11,7 +11,7 @@ use super::evidence;
 use crate::flow::Progress;
 use crate::store::Workspace;
 use crate::text;
-use crate::ticket::{Note, State, Ticket, TicketId};
+use crate::ticket::{Note, State, Ticket, TicketId, checklist};
 
 pub type Workspaces = HashMap<TicketId, Workspace>;
 
@@ -73,8 +73,11 @@ pub fn detail(ticket: &Ticket, blockers: &[TicketId], progress: &Progress, notes
         field(label, format!("{} ({})", green.candidate.merge.short(), green.evidence.size))?;
     }
     field("Cost", progress.dollars().map(text::dollars).unwrap_or_default())?;
-    if !ticket.description.trim().is_empty() {
-        writeln!(out, "\n{}", ticket.description.trim_end())?;
+    // The evidence brings its own checklist.
+    let description =
+        if green.is_some() { checklist::without(&ticket.description) } else { &ticket.description };
+    if !description.trim().is_empty() {
+        writeln!(out, "\n{}", description.trim_end())?;
     }
     match green {
         Some(green) => writeln!(

@@ -5,6 +5,7 @@ mod lab;
 
 mod afterwards;
 mod agents;
+mod backlog;
 mod by_hand;
 mod claude;
 mod flow;
