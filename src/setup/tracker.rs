@@ -132,9 +132,12 @@ impl TrackerPlan {
         if self.backend == Backend::Beads {
             if self.beads_prefix.is_none() {
                 self.start_beads(repo, prefix)?;
-                let files =
-                    if self.options.stealth { "which git ignores" } else { "which is yours to commit" };
-                setup.done.push(format!("Started beads in {}, {files}", beads::FOLDER));
+                let files = if self.options.stealth {
+                    ", which git ignores"
+                } else {
+                    "; `git status` shows what there is to commit"
+                };
+                setup.done.push(format!("Started beads in {}{files}", beads::FOLDER));
             }
             detox::settle_role(repo, &Config::read(repo)?)?;
         }
@@ -188,7 +191,16 @@ impl TrackerPlan {
         }
         let folder = self.checkout.join(beads::FOLDER);
         let was_there = folder.symlink_metadata().is_ok();
+        let ignore_file = self.checkout.join(".gitignore");
+        let ignored = ignore_file.exists().then(|| std::fs::read(&ignore_file)).transpose()?;
         let started = bd.run();
+        // bd adds to this file even in stealth, where git ignores its whole folder anyway.
+        if (self.options.stealth || started.is_err()) && std::fs::read(&ignore_file).ok() != ignored {
+            ignored.map_or_else(
+                || std::fs::remove_file(&ignore_file),
+                |old| std::fs::write(&ignore_file, old),
+            )?;
+        }
         // Half a project would be taken for a whole one the next time.
         if started.is_err() && !was_there && folder.is_dir() {
             std::fs::remove_dir_all(&folder)?;

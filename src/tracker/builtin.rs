@@ -19,6 +19,12 @@ const LAST_NUMBER_KEY: &str = "last-number";
 const HIGHEST_IMPORTED_NUMBER: u32 = 999_999;
 const NODE: &str = "id, state, type, priority, parent, needs, rank";
 const REST: &str = "title, done_by, created_at, labels, criteria, description, untrusted";
+/// By way of negative positions, since no two rows may share one at any moment.
+const ORDER_BY_AGE: &str = "
+    UPDATE tickets SET position = -aged.place FROM (
+        SELECT id, row_number() OVER (ORDER BY unixepoch(created_at, 'subsec'), position) AS place FROM tickets
+    ) AS aged WHERE aged.id = tickets.id;
+    UPDATE tickets SET position = -position";
 
 pub struct Builtin(pub Rc<Store>);
 
@@ -224,7 +230,11 @@ impl Tracker for Builtin {
         self.0.atomically(|| {
             let (prefix, before) = (format!("{}-", self.id_prefix()?), self.last_number()?);
             let mut last_number = before;
-            for Entry { ticket, notes, kept } in choose(&self.all()?)? {
+            let existing = self.all()?;
+            let added = choose(&existing)?;
+            let is_out_of_order = matches!((added.first(), existing.last()),
+                (Some(first), Some(last)) if first.ticket.created_at < last.created_at);
+            for Entry { ticket, notes, kept } in added {
                 self.write(&ticket)?;
                 notes.iter().try_for_each(|note| self.write_note(&ticket.id, note))?;
                 let id = ticket.id.as_str();
@@ -234,6 +244,9 @@ impl Tracker for Builtin {
                 let numbers = names.filter_map(|name| name.parse().ok());
                 last_number =
                     numbers.filter(|number| *number <= HIGHEST_IMPORTED_NUMBER).fold(last_number, u32::max);
+            }
+            if is_out_of_order {
+                self.0.db().execute_batch(ORDER_BY_AGE)?;
             }
             if last_number > before {
                 self.0.set_meta(LAST_NUMBER_KEY, &last_number.to_string())

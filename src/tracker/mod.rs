@@ -54,7 +54,7 @@ pub struct Entry {
     pub kept: Kept,
 }
 
-/// Given the tickets that exist, picks the entries to add.
+/// Given the tickets that exist, picks the entries to add, oldest first.
 pub type Choose<'a> = &'a mut dyn FnMut(&[Ticket]) -> Result<Vec<Entry>>;
 
 /// `Criterion::check` of a ticket from here is a command that a person on this machine wrote or trusted.

@@ -163,7 +163,10 @@ fn not_installed() -> Failure {
 impl From<Complaint> for Failure {
     fn from(Complaint { subcommand, text }: Complaint) -> Self {
         let said = text::last_lines(&text::from_output(text.as_bytes()), 20);
-        if text.contains("server unreachable") || text.contains("connection refused") {
+        if ["server unreachable", "connection refused", "server appears down"]
+            .iter()
+            .any(|sign| text.contains(sign))
+        {
             let failure = Self::error("this project's tickets are in beads, but bd cannot reach its server");
             failure.details(said.into_iter().take(1)).with(Hint::shell("to start it", "bd dolt start"))
         } else {

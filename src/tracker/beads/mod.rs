@@ -6,7 +6,7 @@ mod queue;
 mod trust;
 mod write;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -34,6 +34,8 @@ pub struct Beads {
     checkout: PathBuf,
     /// The state of an open ticket with no column label, once it is known.
     unlabelled: Cell<Option<State>>,
+    /// The ids of the tickets that have a number from a board.
+    by_alias: OnceCell<HashMap<String, TicketId>>,
 }
 
 /// What the ids of the beads project in `checkout` start with.
@@ -85,6 +87,7 @@ impl Beads {
             store,
             checkout: checkout.unwrap_or_else(|| repo.home().into()),
             unlabelled: Cell::new(None),
+            by_alias: OnceCell::new(),
         })
     }
 
@@ -148,6 +151,8 @@ impl Beads {
         records.sort_by_cached_key(|record| {
             (record.ours.created_at.or(record.created_at), record.id.len(), record.id.clone())
         });
+        let aliased = |record: &Record| Some((record.alias()?, TicketId::new(&record.id)));
+        self.by_alias.get_or_init(|| records.iter().filter_map(aliased).collect());
         if records.iter().any(|record| record.state().is_none()) {
             self.unlabelled(|| Ok(records.iter().any(Record::shows_columns)))?;
         }
@@ -185,6 +190,14 @@ impl Beads {
             && self.store.workspaces()?.iter().any(|(id, _)| *id == ticket.id)
         {
             ticket.move_to(State::InProgress);
+        }
+        for name in record.marked_blockers() {
+            if self.by_alias.get().is_none() {
+                self.everything()?;
+            }
+            let blocker = self.by_alias.get().and_then(|ids| ids.get(&name));
+            let blocker = blocker.filter(|&id| *id != ticket.id && !ticket.needs.contains(id));
+            ticket.needs.extend(blocker.cloned());
         }
         self.apply_trust(&mut ticket)?;
         Ok(ticket)

@@ -43,9 +43,7 @@ impl Beads {
             wanted = ancestor.needs.iter().cloned().chain(next.clone()).collect();
         }
         let is_landed_epic = |ticket: &Ticket| ticket.kind == Type::Epic && ticket.state.has_landed();
-        if tickets.iter().any(is_landed_epic)
-            || records.iter().any(|record| !record.markers().blocked_by.is_empty())
-        {
+        if tickets.iter().any(is_landed_epic) {
             records = self.everything()?;
             tickets = self.tickets(&records)?;
         }
@@ -54,14 +52,9 @@ impl Beads {
 
     /// `tickets` are made from `records`, one for one.
     fn nodes(&self, records: &[Record], tickets: &[Ticket]) -> Result<Vec<Node>> {
-        let by_alias: HashMap<_, _> =
-            tickets.iter().filter_map(|ticket| Some((ticket.alias()?, &ticket.id))).collect();
         let mut nodes: Vec<_> = tickets.iter().map(Node::from).collect();
         for (node, record) in nodes.iter_mut().zip(records) {
             node.holds &= record.status != "pinned";
-            let marked = record.markers().blocked_by;
-            node.needs
-                .extend(marked.iter().filter_map(|name| by_alias.get(name.as_str())).map(|&id| id.clone()));
         }
         let positions: HashMap<_, _> = tickets.iter().zip(0..).map(|(ticket, at)| (&ticket.id, at)).collect();
         let epic_of = |&at: &usize| {

@@ -1,9 +1,10 @@
 //! Changing a ticket with as few bd commands as possible, and leaving alone what did not change.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::{Bd, Beads};
+use crate::error::Failure;
 use crate::store::Workspace;
 use crate::ticket::{Draft, Markers, Node, State, Ticket, TicketId};
 use crate::tracker::record::{Edge, METADATA_KEY, Ours, PARENT_EDGE, Record, column_label, is_column_label};
@@ -61,6 +62,12 @@ impl Beads {
         let bd = with_ours(with_description(bd, &record.description)?, &record.ours)?;
         let created = bd.list("labels", &record.labels).list("deps", &edges).operands([]).json()?;
         ticket.id = TicketId::checked(created["id"].as_str().context("bd did not name the new ticket")?)?;
+        // An edge that `create` refuses is only warned of.
+        if !record.edges.is_empty() {
+            let stored = self.fetch_one(&ticket.id)?;
+            let mut missing = record.edges.iter().filter(|edge| !stored.edges.contains(edge));
+            missing.try_for_each(|edge| self.add_edge(&stored.id, edge))?;
+        }
         Ok(ticket)
     }
 
@@ -89,7 +96,9 @@ impl Beads {
             self.remember_columns()?;
         }
         let (old, mut new) = (Record::from(&before), Record::from(&ticket));
-        self.change_edges(&stored, &old.edges, &new.edges)?;
+        // What only a marker named becomes an edge now.
+        self.change_edges(&stored, &Record::from(&stored.ticket(before.state)).edges, &new.edges)?;
+        new.ours.marked = stored.markers().blocked_by;
 
         let mut bd = self.bd("update")?;
         for (flag, old, new) in [
@@ -135,9 +144,19 @@ impl Beads {
         for edge in stored.edges.iter().filter(|edge| is_obsolete(&edge.to)) {
             self.bd("dep remove")?.operands([&stored.id, edge.to.as_str()]).run()?;
         }
-        added().try_for_each(|edge| {
-            self.bd("dep add")?.flag("type", &edge.kind).operands([&stored.id, edge.to.as_str()]).run()
-        })
+        added().try_for_each(|edge| self.add_edge(&stored.id, edge))
+    }
+
+    fn add_edge(&self, from: &str, Edge { to, kind }: &Edge) -> Result<()> {
+        let add = |kind: &str| {
+            Ok::<_, anyhow::Error>(self.bd("dep add")?.flag("type", kind).operands([from, to.as_str()]))
+        };
+        match add(kind)?.attempt()? {
+            Ok(_) => Ok(()),
+            // Between an epic and a task bd takes only this kind, which holds just the same.
+            Err(complaint) if complaint.text.contains("can only block") => add("conditional-blocks")?.run(),
+            Err(complaint) => bail!(Failure::from(complaint)),
+        }
     }
 }
 

@@ -20,7 +20,7 @@ use super::record::{Edge, Record};
 use super::{Entry, Tracker};
 use crate::error::Failure;
 use crate::text;
-use crate::ticket::{ALIAS_PREFIX, DoneBy, Knowledge, LONGEST_TITLE, State, Ticket, TicketId};
+use crate::ticket::{DoneBy, Knowledge, LONGEST_TITLE, State, Ticket, TicketId};
 
 const LARGEST_FILE: u64 = 256 << 20;
 
@@ -201,22 +201,17 @@ fn without_repeats(records: Vec<(Place, Record)>) -> Result<Vec<Record>> {
 
 /// Turns `blocked by: #6` into a dependency, where tickets have numbers from a board.
 fn add_marked_edges(records: &mut [Record], remarks: &mut Remarks) {
-    let alias = |record: &Record| {
-        Some(record.labels.iter().find_map(|label| label.strip_prefix(ALIAS_PREFIX))?.to_lowercase())
-    };
     let by_alias: HashMap<_, _> =
-        records.iter().zip(0..).filter_map(|(record, at)| Some((alias(record)?, at))).collect();
-    // A ticket from `export` has its edges already, less those that a person has removed.
+        records.iter().zip(0..).filter_map(|(record, at)| Some((record.alias()?, at))).collect();
+    if by_alias.is_empty() {
+        return;
+    }
     let mut pairs: Vec<(usize, usize)> = Vec::new();
-    for (at, record) in
-        records.iter().enumerate().filter(|(_, record)| !by_alias.is_empty() && record.ours.state.is_none())
-    {
-        let markers = record.markers();
-        let named = markers
-            .blocked_by
-            .iter()
-            .map(|name| (name, true))
-            .chain(markers.blocks.iter().map(|name| (name, false)));
+    for (at, record) in records.iter().enumerate() {
+        // A ticket from `export` has its edges already, less those that a person has removed.
+        let blocks = if record.ours.state.is_none() { record.markers().blocks } else { Vec::new() };
+        let blocked_by = record.marked_blockers();
+        let named = blocked_by.iter().map(|name| (name, true)).chain(blocks.iter().map(|name| (name, false)));
         for (name, waits) in named {
             match by_alias.get(name) {
                 Some(&other) => pairs.push(if waits { (at, other) } else { (other, at) }),

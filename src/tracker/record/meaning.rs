@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::{Edge, Kept, Record};
 use crate::text;
 use crate::ticket::{
-    Criterion, DoneBy, Markers, Standing, State, Ticket, TicketId, Type, UntrustedCheck, acceptance,
+    ALIAS_PREFIX, Criterion, DoneBy, Markers, Standing, State, Ticket, TicketId, Type, UntrustedCheck,
+    acceptance,
 };
 use crate::tracker::Entry;
 
@@ -39,6 +40,11 @@ impl Record {
         self.ours.state.is_none() && self.labels.iter().any(|label| is_column_label(label))
     }
 
+    /// Its number on a board, in lower case.
+    pub fn alias(&self) -> Option<String> {
+        Some(self.labels.iter().find_map(|label| label.strip_prefix(ALIAS_PREFIX))?.to_lowercase())
+    }
+
     /// Why a ticket that is not closed must not be handed to an agent.
     pub fn why_parked(&self) -> Option<String> {
         let is_flagged = |name: &str| self.rest.get(name).is_some_and(|value| *value == true);
@@ -56,7 +62,7 @@ impl Record {
             "open" | "" => flag.map(|flag| format!("marked {flag}")),
             other => Some(match other.strip_prefix("awaiting_") {
                 Some(what) => format!("awaiting a person ({what})"),
-                None => format!("of status {other}"),
+                None => format!("marked {other}"),
             }),
         }
     }
@@ -124,6 +130,13 @@ impl Record {
     /// ticket-flow's own import left the markers in the description.
     pub fn markers(&self) -> Markers {
         Markers::read([self.description.as_str(), self.text("notes")])
+    }
+
+    /// The numbers of the tickets that only a `blocked by:` marker makes it wait for.
+    pub fn marked_blockers(&self) -> Vec<String> {
+        let mut names = self.markers().blocked_by;
+        names.retain(|name| !self.ours.marked.contains(name));
+        names
     }
 
     /// bd's field says which criteria there are. Ours adds the ids and checks of those still worded alike.

@@ -74,6 +74,9 @@ pub struct Ours {
     /// Their order, and a parent among them: bd has one edge for each pair.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<TicketId>,
+    /// The names in `blocked by:` markers that have become edges, which a person may have removed since.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marked: Vec<String>,
     /// In full, where bd's field is too short for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::{Edge, METADATA_KEY, Ours, PARENT_EDGE, Record, column_label};
-use crate::ticket::{Criterion, DoneBy, Knowledge, State, Ticket};
+use crate::ticket::{Criterion, DoneBy, Knowledge, Markers, State, Ticket};
 use crate::tracker::{Entry, Tracker};
 
 /// bd's limits, in bytes.
@@ -91,6 +91,8 @@ impl From<&Ticket> for Record {
 
 fn line(Entry { ticket, notes, kept }: &Entry, purpose: Purpose) -> Value {
     let mut record = Record::from(ticket);
+    record.ours.marked =
+        Markers::read([&*ticket.description].into_iter().chain(kept.text("notes"))).blocked_by;
     if purpose == Purpose::File {
         record.ours.notes = notes.clone();
         record.ours.done_by =

@@ -119,6 +119,9 @@ fn ticket_flows_tickets_carry_on() {
             bd create --id drip-eee Heat --labels backlog --acceptance Warm --notes 'decision: open' -p 4");
     lab.ok(INIT);
     assert_eq!(lab.each("title", "ready"), ["Mop", "Heat"]);
+    assert_eq!(lab.show("ddd")["needs"], json!(["drip-aaa"]));
+    lab.ok("git tf edit ddd --ac Dark");
+    assert_eq!(lab.show("ddd")["waits_for"], json!(["drip-aaa"]));
     lab.exits(2, "git tf pickup eee").says("decision: open");
     lab.ok("git tf show 8; git tf accept 8").says("Look at the floor");
     assert_eq!(lab.json("bd show drip-bbb --json")[0]["status"], "closed");
@@ -130,7 +133,7 @@ fn ticket_flows_tickets_carry_on() {
         json!({"status": "open", "labels": ["kanban-7", "testing"], "notes": "Mind the hinge"}),
     );
     assert!(in_bd["description"].as_str().unwrap().starts_with("## ✅ To verify"));
-    lab.ok("git tf edit ddd --ac Dark; git tf pickup ddd");
+    lab.ok("git tf pickup ddd");
     assert_has(
         &lab.json("bd show drip-ddd --json")[0],
         json!({"status": "in_progress", "labels": ["in-progress"], "notes": "blocked by: #7\nbranch: tf/drip-ddd-shade"}),
@@ -212,16 +215,16 @@ fn an_agent_that_closes_its_ticket_in_bd_has_landed_nothing() {
 fn bd_imports_an_export_and_gives_it_back() {
     let source = Lab::project().initialized().with_fixtures();
     source.ok("for path in issues.jsonl KANBAN.md tick; do git tf import ../in/$path; done
-               git tf new Mine --ac Dry --check true --needs 8; git tf note 10 one; git tf note 10 two");
+               git tf new Mine --ac Dry --check true --needs 8; git tf note 130 one; git tf note 130 two");
     let lab = beads_project();
     lab.write("../export.jsonl", source.out("git tf export"));
-    lab.ok("bd import ../export.jsonl; bd show drip-10; bd memories").says("two").says("200 ms");
+    lab.ok("bd import ../export.jsonl; bd show drip-130; bd memories").says("two").says("200 ms");
 
     let back = Lab::project().initialized();
     back.write("../export.jsonl", lab.out("bd export"));
     back.ok("git tf import ../export.jsonl; git tf trust --all --yes");
     assert_eq!(back.json("git tf list --json"), source.json("git tf list --json"));
-    assert_eq!(texts(&back.ticket(10)["notes"]), ["one", "two"]);
+    assert_eq!(texts(&back.ticket(130)["notes"]), ["one", "two"]);
 }
 
 /// Tickets in every status, with blockers, and with parents one level deep, where bd and git tf agree.
