@@ -3,5 +3,6 @@
 // Each benchmark is its own crate, and uses only part of this.
 #![allow(dead_code, clippy::unwrap_used, clippy::print_stdout, clippy::disallowed_methods)]
 
+pub mod backlog;
 pub mod sandbox;
 pub mod timing;

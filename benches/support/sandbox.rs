@@ -22,6 +22,8 @@ pub struct Sandbox {
     _dir: tempfile::TempDir,
     pub root: PathBuf,
     pub repo: PathBuf,
+    /// Added to the environment of all that runs here.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 impl Sandbox {
@@ -29,7 +31,7 @@ impl Sandbox {
     pub fn with_files(count: usize) -> Self {
         let dir = tempfile::Builder::new().prefix("git-tf-bench-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let sandbox = Self { _dir: dir, repo: root.join("repo"), root };
+        let sandbox = Self { _dir: dir, repo: root.join("repo"), root, variables: Vec::new() };
         let bin = sandbox.root.join("bin");
         fs::create_dir(&bin).unwrap();
         let git = std::env::var_os("TEST_GIT").map_or_else(|| which::which("git").unwrap(), PathBuf::from);
@@ -83,6 +85,7 @@ impl Sandbox {
             .env("TMPDIR", &self.root)
             .env("PATH", format!("{}/bin:/usr/bin:/bin", self.root.display()))
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            .envs(self.variables.iter().cloned())
             .stdin(Stdio::null())
             .output()
             .unwrap();

@@ -17,7 +17,7 @@ impl Samples {
         self.0[(self.0.len() - 1) * quartile / 4].as_secs_f64() * 1000.0
     }
 
-    fn median(&self) -> f64 {
+    pub fn median(&self) -> f64 {
         self.milliseconds_at(2)
     }
 }
