@@ -47,7 +47,8 @@ impl Publisher<'_> {
         let (mut tips, others): (Vec<_>, Vec<_>) =
             refs.partition(|tip| scope.all_refs || side::family(&tip.name).is_none());
         // A commit is credited to the first ref that reaches it.
-        let trunk = self.trunk().ok().map(|trunk| trunk.name);
+        let current = || Some(self.repo.gix().head_name().ok()??.to_string());
+        let trunk = self.trunk().ok().map(|trunk| trunk.name).or_else(current);
         tips.sort_by_key(|tip| (Some(&tip.name) != trunk.as_ref(), !side::is_branch(&tip.name)));
         let is_own =
             |name: &&str| side::family(name).is_some_and(|family| side::OWN_REFS.contains(&family.as_str()));
@@ -103,7 +104,7 @@ pub(super) fn remedies(findings: &[Finding]) -> Vec<Hint> {
     let in_commits = places().filter_map(|place| Some((place.age?, place.commit.as_ref()?)));
     if let Some((age, commit)) = in_commits.min_by_key(|(age, _)| *age) {
         let base = if age.is_root { "--root".into() } else { format!("{}~", commit.short()) };
-        let purpose = "removing it in a new commit is not enough; to edit the old ones";
+        let purpose = "a later removal is not enough; to edit the commits, on their branch";
         hints.push(Hint::git(purpose, ["rebase", "-i", "--rebase-merges", &base]));
     }
     if let Some(tag) = places()

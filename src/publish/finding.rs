@@ -38,7 +38,7 @@ impl FindingId {
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Secret,
-    /// A private pattern's match, or the file of those patterns.
+    /// A home folder, a private pattern's match, or the file of those patterns.
     Private,
     /// A file that should not be in a commit.
     File,
@@ -90,8 +90,9 @@ pub struct Finding {
 }
 
 /// Enough to recognise a secret by, and too little to guess the rest.
-pub(super) fn redacted(secret: &[u8]) -> String {
-    let shown = (secret.chars().count() / 5).min(MOST_SHOWN_CHARS);
+pub(super) fn redacted(secret: &[u8], is_personal: bool) -> String {
+    let length = secret.chars().count();
+    let shown = if is_personal { length * 3 / 4 } else { (length / 5).min(MOST_SHOWN_CHARS) };
     secret.chars().take(shown).chain(['…']).collect()
 }
 
@@ -103,12 +104,12 @@ impl Finding {
     /// A heading, and under it up to `most_places` places.
     pub fn lines(&self, most_places: usize) -> Vec<String> {
         let mut lines = vec![format!("{}  {}", self.id, self.summary())];
-        lines.extend(
-            self.places
-                .iter()
-                .take(most_places)
-                .map(|place| format!("  {}", single_line(&place.to_string()))),
-        );
+        let line = |place: &Place| {
+            let is_named_above = place.within == Within::Path && place.path.as_ref() == Some(&self.subject);
+            let what = if is_named_above { "added".into() } else { place.what() };
+            format!("  {}", single_line(&(what + &place.whence())))
+        };
+        lines.extend(self.places.iter().take(most_places).map(line));
         if let Some(more @ 1..) = self.places.len().checked_sub(most_places) {
             lines.push(format!("  and in {}", text::count(more, "more place")));
         }
@@ -127,22 +128,21 @@ impl fmt::Display for FindingId {
     }
 }
 
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Place {
+    fn what(&self) -> String {
         let (path, line) = (self.path.as_deref().unwrap_or("a file"), self.line.unwrap_or(1));
         match self.within {
-            Within::Content => write!(f, "{path}:{line}"),
-            Within::Path => write!(f, "the path {path}"),
-            Within::CommitMessage => write!(f, "line {line} of the message"),
-            Within::TagMessage => write!(f, "line {line} of a tag's message"),
-            Within::RefName => write!(f, "the name of a ref"),
-        }?;
-        if let Some(commit) = &self.commit {
-            write!(f, " in commit {}", commit.short())?;
+            Within::Content => format!("{path}:{line}"),
+            Within::Path => format!("the path {path}"),
+            Within::CommitMessage => format!("line {line} of the message"),
+            Within::TagMessage => format!("line {line} of a tag's message"),
+            Within::RefName => "the name of a ref".into(),
         }
-        match &self.reference {
-            Some(name) => write!(f, " ({})", name.strip_prefix("refs/heads/").unwrap_or(name)),
-            None => Ok(()),
-        }
+    }
+
+    fn whence(&self) -> String {
+        let commit = self.commit.iter().map(|commit| format!(" in commit {}", commit.short()));
+        let name = |name: &String| format!(" ({})", name.strip_prefix("refs/heads/").unwrap_or(name));
+        commit.chain(self.reference.iter().map(name)).collect()
     }
 }

@@ -45,6 +45,8 @@ struct RuleEntry {
     #[serde(default)]
     keywords: Vec<String>,
     #[serde(default)]
+    tags: Vec<String>,
+    #[serde(default)]
     skip_report: bool,
     allowlist: Option<AllowlistEntry>,
     #[serde(default)]
@@ -113,6 +115,7 @@ impl RuleEntry {
         rule.keywords.extend(keywords.filter(|word| !word.is_empty()));
         rule.path = self.path.as_ref().map(pattern).or(rule.path.take());
         rule.secret_group = self.secret_group.filter(|group| *group > 0).or(rule.secret_group);
+        rule.is_personal |= origin == Origin::BuiltIn && self.tags.iter().any(|tag| tag == "personal");
         rule.entropy = self.entropy.unwrap_or(rule.entropy);
         if let Some(description) = &self.description {
             rule.description.clone_from(description);

@@ -41,6 +41,8 @@ pub struct Rule {
     pub path: Option<Pattern>,
     /// In lower case. A text with none of them is not searched.
     pub keywords: Vec<Vec<u8>>,
+    /// It finds no credential, so there is nothing to revoke.
+    pub is_personal: bool,
     pub secret_group: Option<usize>,
     /// A secret must have more bits of entropy a byte than this.
     pub entropy: f64,

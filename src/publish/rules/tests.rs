@@ -130,6 +130,7 @@ fn placeholders_and_ordinary_code_are_no_findings() {
         &repeated("ghp_", "x", 36),
         &repeated("sk-ant-api03-", "0", 95),
         &filled("STRIPE_SECRET=sk_test_{a24}"),
+        "gatewayToken = \"tkr_0123456789abcdef\"",
         "API_KEY=your-api-key-goes-here",
         "export GITHUB_TOKEN=<your personal token>",
         "DB_PASSWORD=${DB_PASSWORD_2:-}",

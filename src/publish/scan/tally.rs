@@ -46,7 +46,8 @@ impl<'a> Tally<'a> {
             if self.is_known(&secret.id, spot) || !self.applies(rule, &secret.excused_by, spot)? {
                 continue;
             }
-            let kind = if rule.origin == Origin::Private { Kind::Private } else { Kind::Secret };
+            let kind =
+                if rule.origin == Origin::Private || rule.is_personal { Kind::Private } else { Kind::Secret };
             let line = Some(*line).filter(|_| !matches!(spot.within, Within::Path | Within::RefName));
             self.add(finding(secret.id.clone(), kind, rule, secret.redacted.clone()), spot, line)?;
         }

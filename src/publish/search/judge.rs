@@ -95,7 +95,8 @@ impl<'a> Judge<'a> {
             essence = essence.to_lowercase();
         }
         let id = FindingId::of("secret", &essence);
-        let secret = Secret { rule: *index, id, redacted: finding::redacted(secret), excused_by };
+        let secret =
+            Secret { rule: *index, id, redacted: finding::redacted(secret, rule.is_personal), excused_by };
         Ok(Some(Hit { secret: Arc::new(secret), span, line: 0, is_wide: false }))
     }
 }

@@ -3,11 +3,14 @@
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson;
 use regex_automata::{Anchored, Input};
+use regex_syntax::hir::{Hir, HirKind, Repetition};
 
 use crate::publish::rules::Rule;
 use crate::publish::rules::anchor::Anchor;
 
 const LARGEST_BYTES: usize = 10 << 20;
+/// Each counted repeat is a copy in the automaton, and building those was much of a small push's time.
+const MOST_COUNTED: u32 = 24;
 
 pub struct Probe {
     /// The most bytes that a match has before its keyword, if there is a most.
@@ -29,7 +32,8 @@ impl Probe {
         let anchor = Anchor::at(&rule.pattern.as_ref()?.parse().ok()?, &rule.keywords)?;
         let config = thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None);
         let config = config.nfa_size_limit(Some(LARGEST_BYTES));
-        let states = thompson::Compiler::new().configure(config).build_from_hir(&anchor.tail).ok()?;
+        let states =
+            thompson::Compiler::new().configure(config).build_from_hir(&loosened(&anchor.tail)).ok()?;
         let tail = DFA::builder().configure(DFA::config().unicode_word_boundary(true)).build_from_nfa(states);
         Some(Self { before: anchor.before, tail: tail.ok()? })
     }
@@ -53,5 +57,20 @@ impl ProbeState<'_> {
         }
         at + reach <= text.len()
             || self.tail.next_eoi_state(&mut self.cache, state).map_or(true, |end| end.is_match())
+    }
+}
+
+/// Matches all that `tail` does, and more.
+fn loosened(tail: &Hir) -> Hir {
+    match tail.kind() {
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(loosened).collect()),
+        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(loosened).collect()),
+        HirKind::Repetition(repeated) => Hir::repetition(Repetition {
+            min: repeated.min.min(MOST_COUNTED),
+            max: repeated.max.filter(|max| *max <= MOST_COUNTED),
+            greedy: repeated.greedy,
+            sub: Box::new(loosened(&repeated.sub)),
+        }),
+        _ => tail.clone(),
     }
 }

@@ -215,3 +215,11 @@ fn a_long_scan_shows_its_progress_on_a_terminal() {
     lab.write("../go", "");
     assert_eq!(terminal.see("No findings").exit_code(), 0);
 }
+
+#[test]
+fn a_home_folder_is_private_but_nothing_to_revoke() {
+    let lab = Lab::project();
+    lab.commit_file("run.sh", ["cd ", "Users", "mhoffmann", "src"].join("/"));
+    lab.ok("git branch aside");
+    lab.exits(1, "git tf publish check").says("/Users/mhoff…").says("(main)").never_says("Revoke");
+}
