@@ -11,32 +11,30 @@ use support::timing::{compare, interleave, time};
 
 const ROUNDS: usize = 61;
 const TARGET: f64 = 1.3;
-const EMPTY_HOOK: &str = "cd .git/hooks; echo '#!/bin/sh' > pre-push; chmod +x pre-push";
+const EMPTY_HOOKS: &str = "cd .git/hooks; for hook in pre-push reference-transaction; do echo '#!/bin/sh' > $hook; chmod +x $hook; done";
 
 fn main() {
     println!("push: {}", Sandbox::with_files(1).git(&["version"]).trim());
     for commits in [100, 50_000] {
-        let [gated, ungated, empty, bare] = [(); 4].map(|()| with_history(commits));
-        ungated.shell("rm .git/hooks/pre-push");
-        empty.shell(&format!("git tf hooks uninstall; {EMPTY_HOOK}"));
+        let [gated, empty, bare] = [(); 3].map(|()| with_history(commits));
+        empty.shell(&format!("git tf hooks uninstall; {EMPTY_HOOKS}"));
         bare.shell("git tf hooks uninstall");
         for (name, branch) in [("trunk", "main"), ("another branch", "topic")] {
-            let mut pushes = [&gated, &ungated, &empty, &bare].map(|sandbox| {
+            let mut pushes = [&gated, &empty, &bare].map(|sandbox| {
                 sandbox.git(&["checkout", "--quiet", "-B", branch]);
                 || push(sandbox)
             });
-            let [gated, ungated, empty, bare] =
+            let [gated, empty, bare] =
                 interleave(ROUNDS, pushes.each_mut().map(|push| push as &mut dyn FnMut() -> Duration));
             let subject = (&*format!("a push of {name}, after {commits} commits"), &gated);
             compare(subject, ("with no hooks", &bare), Some(TARGET));
-            compare(subject, ("with the guard's hook, but no gate", &ungated), None);
-            compare(("with an empty pre-push hook", &empty), ("with no hooks", &bare), None);
+            compare(subject, ("with both hooks empty", &empty), None);
         }
     }
 }
 
 fn with_history(commits: usize) -> Sandbox {
-    let sandbox = Sandbox::with_files(1000);
+    let sandbox = Sandbox::with_files(250);
     sandbox.shell(&format!(
         r#"seq {commits} | awk '{{ print "commit refs/heads/main\ncommitter B <b@example.invalid> " 1700000000+$1 " +0000\ndata 0";
             if ($1 == 1) print "from refs/heads/main^0"; print "M 644 inline log\ndata <<.\n" $1 "\n." }}' | git fast-import --quiet
