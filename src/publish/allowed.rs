@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use rusqlite::OptionalExtension;
 use serde::Serialize;
 
-use super::finding::{Finding, FindingId};
+use super::finding::{Finding, FindingId, ID_DIGITS};
 use super::{Publisher, side};
 use crate::error::Failure;
 use crate::ticket::TicketId;
@@ -72,10 +72,12 @@ impl Publisher<'_> {
             self.store()?.db().query_row(update, (is_allowed, id), |row| row.get(0)).optional()?
         else {
             // What was typed may be the secret itself.
-            let shown = crate::text::shorten(id, 12);
+            let shown = if id.len() <= ID_DIGITS { format!("'{id}'") } else { "that".into() };
             bail!(
-                Failure::error(format!("no scan has reported a finding with the id '{shown}'"))
-                    .hint("to list the findings with their ids", ["publish", "check"])
+                Failure::error(format!(
+                    "{shown} is neither the id of a reported finding nor the full id of a ticket with a branch"
+                ))
+                .hint("to list the findings with their ids", ["publish", "check"])
             );
         };
         Ok(Allowed { id: FindingId::stored(id.into()), summary })

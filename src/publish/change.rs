@@ -125,7 +125,9 @@ impl Publisher<'_> {
                 .while_busy(&format!("Fetching what only {} has", remote.shown()), fetch)
                 .map_err(unseen)?;
         }
-        theirs.insert(0, self.trunk()?);
+        let trunk = self.trunk()?;
+        theirs.retain(|tip| *tip != trunk);
+        theirs.insert(0, trunk);
         // A forge keeps these itself, and they cannot be deleted.
         let is_removable =
             |name: &str| !name.starts_with("refs/pull/") && !name.starts_with("refs/merge-requests/");

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::repo::Oid;
 use crate::text;
 
-const ID_DIGITS: usize = 12;
+pub(super) const ID_DIGITS: usize = 12;
 const MOST_SHOWN_CHARS: usize = 6;
 
 /// Derived from what was found, not from where, so that it is the same after a rebase or a move.

@@ -88,7 +88,7 @@ impl Publisher<'_> {
         let visibility = Visibility::toward(self.repo, push.url)?;
         match visibility {
             Visibility::Local => bail!(
-                Failure::refused("this repository is local: nothing is pushed until you publish it")
+                Failure::refused("nothing is pushed from a local repository until you publish it")
                     .hint("to see how", ["publish"])
             ),
             Visibility::Private => return Ok(()),

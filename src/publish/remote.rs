@@ -31,11 +31,11 @@ impl Remote {
             Self { name: name.into(), fetch_url, push_urls: urls(&["--push", "--all"])?, on_github: None };
         // `insteadOf` may turn a GitHub URL into an ssh alias, which says nothing of the host.
         let as_written = || {
-            let config = repo.gix().config_snapshot();
-            let value = |key: &str| config.string(format!("remote.{name}.{key}").as_str());
+            let config = Config::read(repo).ok()?;
+            let value = |key: &str| config.get(format!("remote.{name}.{key}"));
             let written =
                 value("pushurl").or_else(|| value("url")).filter(|_| remote.push_urls.len() == 1)?;
-            RepoName::from_url(&written.to_string())
+            RepoName::from_url(&written)
         };
         remote.on_github = RepoName::from_url(remote.url()).or_else(as_written);
         Ok(Some(remote))

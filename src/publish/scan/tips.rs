@@ -9,7 +9,7 @@ use crate::repo::Oid;
 
 const MOST_NESTED_TAGS: usize = 100;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tip {
     /// The full name under which it is, or would be, published.
     pub name: String,

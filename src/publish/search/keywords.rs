@@ -44,7 +44,7 @@ impl Keywords {
         mut visit: impl FnMut(Candidate),
     ) -> Result<()> {
         let (cell, kind) = if workload < WORTH_A_TABLE {
-            (&self.quick_to_build, AhoCorasickKind::NoncontiguousNFA)
+            (&self.quick_to_build, AhoCorasickKind::ContiguousNFA)
         } else {
             (&self.quick_to_run, AhoCorasickKind::DFA)
         };

@@ -147,7 +147,8 @@ fn an_allowed_finding_stays_allowed_after_a_rebase_until_it_is_revoked() {
     let refusal = lab.refuses("git push");
     let id = offered_id(&refusal);
     lab.exits(3, &format!("GIT_TF_TICKET=drip-1 git tf publish allow {id}"));
-    lab.exits(4, &format!("git tf publish allow {id} 0123456789ab")).says("no scan has reported");
+    lab.exits(4, &format!("git tf publish allow {id} 0123456789ab")).says("'0123456789ab' is neither");
+    lab.exits(4, &format!("git tf publish allow {}", token(1))).never_says("ghp_");
     lab.refuses("git push");
 
     lab.ok(&format!("git tf publish allow {id}; git tf publish")).says("Allowed").says(id);

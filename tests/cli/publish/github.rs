@@ -106,7 +106,8 @@ fn a_new_repository_gets_trunk_after_the_scan_and_a_yes() {
     }
     assert_eq!((forge.visibility("octo/drip"), lab.recorded()), (None, "local".into()));
 
-    lab.ok("git branch draft; git reset -q --hard HEAD~; git tf publish octo/drip public --yes");
+    lab.ok("git branch draft; git reset -q --hard HEAD~; git tf publish octo/drip public --yes")
+        .says("octo/drip has main");
     assert_eq!((forge.visibility("octo/drip").unwrap(), lab.recorded()), ("PUBLIC".into(), "public".into()));
     assert_eq!(lab.out("git ls-remote --refs origin"), format!("{}\trefs/heads/main", lab.tip("main")));
     assert_eq!(lab.out("git config remote.origin.url"), "https://github.com/octo/drip.git");
