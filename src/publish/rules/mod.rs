@@ -102,10 +102,10 @@ impl std::fmt::Display for RuleCount {
         write!(f, "{} built in", self.built_in)?;
         if self.project + self.project_allowlists > 0 {
             let allowlists = text::count(self.project_allowlists, "allowlist");
-            write!(f, ", {} and {allowlists} from {PROJECT_FILE}", self.project)?;
+            write!(f, "; {} and {allowlists} from {PROJECT_FILE}", text::count(self.project, "rule"))?;
         }
         if self.private > 0 {
-            write!(f, ", {}", text::count(self.private, "private pattern"))?;
+            write!(f, "; {}", text::count(self.private, "private pattern"))?;
         }
         Ok(())
     }

@@ -74,7 +74,7 @@ fn a_projects_own_rules_add_to_the_built_in_ones() {
     lab.write("app.jks", "x");
     lab.ok("git add -A; git commit -qm Files");
     assert_eq!(lab.places(""), ["github-pat a.ini:4", "keystore app.jks", "pin a.ini:3", "valve a.ini:2"]);
-    lab.exits(1, "git tf publish check").says("3 and 0 allowlists from .gitleaks.toml");
+    lab.exits(1, "git tf publish check").says("3 rules and 0 allowlists from .gitleaks.toml");
 }
 
 #[test]
