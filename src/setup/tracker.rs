@@ -79,8 +79,10 @@ impl TrackerPlan {
         }
         // Only `--tracker beads` starts beads. Where it is merely expected, its absence is an error.
         let starts_beads = options.tracker == Some(Backend::Beads) && !has_beads;
-        let beads_prefix =
-            (backend == Backend::Beads && !starts_beads).then(|| beads::prefix(&checkout)).transpose()?;
+        let beads_prefix = (backend == Backend::Beads && !starts_beads)
+            .then(|| beads::prefix(&checkout))
+            .transpose()
+            .map_err(|error| with_way_to_copy(error, &checkout))?;
         if let (Some(given), Some(actual)) =
             (prefix.map(|prefix| prefix.trim_end_matches('-')), &beads_prefix)
             && given != actual
@@ -215,6 +217,18 @@ impl TrackerPlan {
                 .into()
         })
     }
+}
+
+/// Older beads projects keep their tickets in git, and those need neither bd nor a server.
+fn with_way_to_copy(error: anyhow::Error, checkout: &Path) -> Failure {
+    let (mut failure, file) = (Failure::from(error), checkout.join(beads::FOLDER).join("issues.jsonl"));
+    if file.is_file() {
+        let import = shell_words::join(["git", "tf", "import", &file.to_string_lossy()]);
+        let copy = format!("git tf init --tracker builtin && {import}");
+        failure.hints.retain(|hint| !hint.to_string().ends_with("--tracker builtin"));
+        failure.hints.insert(0, Hint::shell("to work on a copy of its JSONL file, without beads", copy));
+    }
+    failure
 }
 
 /// None unless the file has tickets that no tracker made.

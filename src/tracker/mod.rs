@@ -84,6 +84,11 @@ pub trait Tracker {
     /// Puts a ticket in progress here, unless it has left the backlog or another clone has it.
     fn claim(&self, id: &TicketId, workspace: &Workspace) -> Result<Ticket>;
 
+    /// Refuses if the ticket has been released, and claimed in another clone.
+    fn refuse_if_taken(&self, _: &TicketId) -> Result<()> {
+        Ok(())
+    }
+
     /// Every ticket, oldest first.
     fn all(&self) -> Result<Vec<Ticket>>;
 

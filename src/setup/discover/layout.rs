@@ -83,7 +83,7 @@ fn test_pattern(Source { path, stem, ending }: &Source) -> Option<String> {
     let by_suffix =
         suffixes.iter().find(|suffix| without_ending.ends_with(*suffix)).map(|suffix| format!("*{suffix}"));
     by_suffix
-        .or(stem.starts_with("test_").then(|| "test_*".into()))
+        .or((stem.starts_with("test_") && *ending != "rs").then(|| "test_*".into()))
         .map(|pattern| format!("{pattern}.{ending}"))
 }
 

@@ -15,6 +15,7 @@ pub fn prohibitions(files: &Files) -> Result<Vec<String>> {
     let forbids = Regex::new(
         r"(?i)(^|[:;,—–] *|\b(please|and|but|so) )(do not|don['’]t|never|avoid)\b|\bmust (not|never)\b",
     )?;
+    let contrasts = Regex::new(r"(?i), never (the|an?) ")?;
     // bd's rules are not the project's, and `bd-detox` is there to undo them.
     let bds_block = Regex::new(r"(?s)<!-- BEGIN BEADS INTEGRATION.*?<!-- END BEADS INTEGRATION -->")?;
     let sentence = Regex::new(r".+?([.!]\s|$)")?;
@@ -22,7 +23,10 @@ pub fn prohibitions(files: &Files) -> Result<Vec<String>> {
     for name in DOCUMENTS {
         for line in passages(&bds_block.replace_all(&files.text(name), "")) {
             for rule in sentence.find_iter(&line).map(|sentence| sentence.as_str().trim()) {
-                if forbids.is_match(rule) && !rule.contains("MEMORY.md") && seen.insert(rule.to_lowercase()) {
+                if forbids.is_match(&contrasts.replace_all(rule, " "))
+                    && !rule.contains("MEMORY.md")
+                    && seen.insert(rule.to_lowercase())
+                {
                     found.push(format!("{rule} ({name})"));
                 }
             }

@@ -37,10 +37,29 @@ impl Beads {
         Ok(user.unwrap_or_else(|| "someone".into()))
     }
 
+    fn signature(&self) -> Result<String> {
+        Ok(format!("{CLONE_MARK}{})", self.clone_name()?))
+    }
+
+    pub(super) fn has_workspace(&self, id: &TicketId) -> Result<bool> {
+        Ok(self.store.workspaces()?.iter().any(|(held, _)| held == id))
+    }
+
+    pub(super) fn refuse_if_held_elsewhere(&self, record: &Record) -> Result<()> {
+        let holder = record.text("assignee");
+        if record.state() == Some(State::InProgress)
+            && holder.contains(CLONE_MARK)
+            && !holder.ends_with(&self.signature()?)
+        {
+            bail!(taken(&TicketId::new(&record.id), holder));
+        }
+        Ok(())
+    }
+
     /// Makes this clone the assignee, or refuses. Of two that try at once, the server lets one through.
     pub(super) fn seize(&self, record: &Record) -> Result<()> {
         let (id, holder) = (TicketId::checked(&record.id)?, record.text("assignee"));
-        let signature = format!("{CLONE_MARK}{})", self.clone_name()?);
+        let signature = self.signature()?;
         if holder.ends_with(&signature) {
             return Ok(());
         }

@@ -187,7 +187,7 @@ impl Beads {
         // bd's instructions tell an agent to close its ticket, but that is a claim: nothing has landed.
         if ticket.state == State::Done
             && record.ours.state == Some(State::InProgress)
-            && self.store.workspaces()?.iter().any(|(id, _)| *id == ticket.id)
+            && self.has_workspace(&ticket.id)?
         {
             ticket.move_to(State::InProgress);
         }
@@ -287,6 +287,10 @@ impl Tracker for Beads {
 
     fn claim(&self, id: &TicketId, workspace: &Workspace) -> Result<Ticket> {
         self.store.aside(|| self.in_turn(|| self.rewrite(id, &mut super::start, Some(workspace))))
+    }
+
+    fn refuse_if_taken(&self, id: &TicketId) -> Result<()> {
+        self.store.aside(|| self.refuse_if_held_elsewhere(&self.fetch_one(id)?))
     }
 
     fn all(&self) -> Result<Vec<Ticket>> {

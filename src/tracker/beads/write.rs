@@ -92,6 +92,10 @@ impl Beads {
         if workspace.is_some() || ticket.state == State::InProgress && before.state != State::InProgress {
             self.seize(&stored)?;
         }
+        // The clone that has it may have unlanded work. Work that has landed here closes it regardless.
+        if !ticket.state.blocks() && !self.has_workspace(id)? {
+            self.refuse_if_held_elsewhere(&stored)?;
+        }
         if stored.shows_columns() {
             self.remember_columns()?;
         }

@@ -47,8 +47,7 @@ impl Reading {
                 && (has_begun || start.starts_with('<'))
             {
                 bail!("{place}: git left a merge conflict here");
-            } else if start.starts_with('#')
-                || start.starts_with("//")
+            } else if ["#", "//", "```"].iter().any(|mark| start.starts_with(mark))
                 || !has_begun && !first_line.contains("\":")
             {
                 self.remarks.add("skipped as a title or a comment", format!("line {line}"));

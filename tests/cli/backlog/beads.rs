@@ -30,6 +30,8 @@ fn a_missing_bd_is_no_reason_to_use_another_tracker() {
     assert!(!lab.has(".beads"));
     lab.write(".beads/config.yaml", "");
     init("").says("bd is not on PATH").says("git tf init --tracker builtin");
+    lab.write(".beads/issues.jsonl", "");
+    init("").says("git tf init --tracker builtin && git tf import");
     lab.exits(4, "git tf ready").says("git tf init");
     lab.ok(&format!("{INIT} --tracker builtin; git tf new Rain"));
 }
@@ -158,6 +160,62 @@ fn two_clones_never_claim_the_same_ticket() {
         ends[1].says("is claimed by Test");
     }
     assert_eq!(lab.out("git branch --list 'tf/*'; git -C ../other branch --list 'tf/*'").lines().count(), 6);
+}
+
+#[test]
+#[ignore = "needs bd"]
+fn a_ticket_that_another_clone_holds_is_neither_closed_nor_landed_here() {
+    let lab = Lab::on_beads();
+    clone(&lab);
+    let id = lab.file("Rain --check 'test -f rain.txt'");
+    lab.ok(&format!("cd \"$(git tf pickup {id})\"; touch rain.txt; git add .; git commit -qm Rain"));
+    lab.exits(3, &format!("cd ../other; git tf move {id} done")).says("is claimed by");
+    lab.ok(&format!("cd ../other; git tf move {id} backlog; git tf pickup {id}"));
+    for command in ["finish", "flow"] {
+        lab.exits(3, &format!("git tf {command} {id}")).says("is claimed by");
+    }
+    lab.ok(&format!("(cd ../other; git tf abandon {id}); git tf finish {id}; test -f rain.txt"));
+}
+
+#[test]
+#[ignore = "needs bd"]
+fn a_flow_that_is_killed_after_any_write_to_bd_carries_on() {
+    let lab = Lab::on_beads();
+    // Kills the caller once bd has done its next write, before git tf can record that.
+    lab.ok("mv ../bin/bd ../bd");
+    lab.script(
+        "../bin/bd",
+        "\"$LAB/bd\" \"$@\" || exit
+         if [ \"$1\" = update ] && mkdir \"$LAB/killed$(echo \"$2\" | cut -d= -f1)$3\" 2>/dev/null; then kill -9 $PPID; fi",
+    );
+    let id = lab.file("Rain --check 'test -f rain.txt'");
+    let kills = (0..10).take_while(|_| lab.run(&format!("git tf flow {id}")).code == 137).count();
+    assert!((3..10).contains(&kills), "{kills}");
+    assert_has(&lab.show(&id), json!({"state": "done", "done_by": "proven"}));
+    assert_eq!((lab.calls(), lab.out("git rev-list --merges --count main")), (1, "1".into()));
+    lab.assert_nothing_left_behind();
+}
+
+#[test]
+#[ignore = "needs bd"]
+fn an_import_that_bd_refuses_part_of_adds_nothing() {
+    let lab = Lab::on_beads();
+    let line = |id: &str, label: String| format!("{}\n", json!({"id": id, "title": "T", "labels": [label]}));
+    lab.write("../in.jsonl", line("drip-a", "short".into()) + &line("drip-b", "long".repeat(200)));
+    lab.exits(4, "git tf import ../in.jsonl").says("bd import failed");
+    assert_eq!(lab.out("git tf export"), "");
+}
+
+#[test]
+#[ignore = "needs bd"]
+fn a_cycle_in_an_import_is_kept_and_holds_its_tickets() {
+    let lab = Lab::on_beads();
+    let line = |id, need| format!("{}\n", json!({"id": id, "title": "T", "blocked_by": [need]}));
+    lab.write("../in.jsonl", line("drip-a", "drip-b") + &line("drip-b", "drip-a"));
+    lab.ok("git tf import ../in.jsonl").says("cycle");
+    assert_eq!(lab.out("git tf ready"), "");
+    lab.ok("git tf dep a --remove b");
+    assert_eq!(lab.each("id", "ready"), ["drip-a"]);
 }
 
 #[test]
