@@ -94,6 +94,7 @@ pub fn finish(project: &Project, id: &TicketId, verdict: Option<Verdict>, option
     carry_on(&mut run, "finish", |run| {
         if !run.next().is_after_landing() {
             run.claim()?;
+            project.tracker.refuse_if_taken(id)?;
             run.settings.recipe()?;
             run.repo.check_identity()?;
             run.refuse_if_blocked(&run.ticket()?, |blocker| !blocker.is_escalation())?;
