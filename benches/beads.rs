@@ -16,7 +16,7 @@ use support::timing::{compare, interleave, time};
 const TICKETS: usize = 5_000;
 /// For the commands with which bd goes through every ticket, and for the others.
 const FEW_ROUNDS: usize = 3;
-const MANY_ROUNDS: usize = 31;
+const MANY_ROUNDS: usize = 21;
 
 fn main() {
     let (builtin, mut beads) = (Sandbox::with_files(1), Sandbox::with_files(1));

@@ -3,6 +3,7 @@
 mod bd;
 mod claim;
 mod queue;
+mod tables;
 mod trust;
 mod write;
 
@@ -138,16 +139,23 @@ impl Beads {
         )
     }
 
-    /// Every ticket, oldest first, without comments.
+    /// Every ticket, oldest first, with only the fields that a `Ticket` needs.
     fn everything(&self) -> Result<Vec<Record>> {
+        self.read_tables()?.map_or_else(|| self.exported(), |tickets| self.survey(tickets))
+    }
+
+    /// Every ticket, oldest first, with all its fields but no comments.
+    fn exported(&self) -> Result<Vec<Record>> {
         let lines = self.bd("export")?.switch("all").text()?;
-        let mut records = Vec::new();
-        for value in lines.lines().filter(|line| !line.trim().is_empty()).map(bd::parse) {
-            let value = value?;
-            if value.get("_type").is_none_or(|kind| kind == "issue") {
-                records.push(record(value)?);
-            }
-        }
+        let values = lines.lines().filter(|line| !line.trim().is_empty()).map(bd::parse);
+        let mut values = values.collect::<Result<Vec<_>>>()?;
+        values.retain(|value| value.get("_type").is_none_or(|kind| kind == "issue"));
+        self.survey(values)
+    }
+
+    /// Orders all the tickets, and notes what only all of them together can show.
+    fn survey(&self, tickets: Vec<Value>) -> Result<Vec<Record>> {
+        let mut records = records(tickets.into())?;
         records.sort_by_cached_key(|record| {
             (record.ours.created_at.or(record.created_at), record.id.len(), record.id.clone())
         });
@@ -298,7 +306,7 @@ impl Tracker for Beads {
     }
 
     fn all_entries(&self) -> Result<Vec<Entry>> {
-        let records = self.everything()?;
+        let records = self.exported()?;
         let with_comments = records.iter().filter(|record| record.comment_count > record.comments.len());
         let whole = self.fetch(&with_comments.map(|record| TicketId::new(&record.id)).collect::<Vec<_>>())?;
         let mut comments: HashMap<_, _> =

@@ -47,7 +47,7 @@ impl Record {
 
     /// Why a ticket that is not closed must not be handed to an agent.
     pub fn why_parked(&self) -> Option<String> {
-        let is_flagged = |name: &str| self.rest.get(name).is_some_and(|value| *value == true);
+        let is_flagged = |name: &str| self.rest.get(name).is_some_and(|value| *value == true || *value == 1);
         let flag = ["pinned", "is_template", "ephemeral"].into_iter().find(|name| is_flagged(name));
         let is_deferred =
             self.text("defer_until").parse().is_ok_and(|until: Timestamp| until > Timestamp::now());

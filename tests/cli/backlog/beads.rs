@@ -330,6 +330,12 @@ fn ready_agrees_with_bd_and_no_command_calls_it_for_each_ticket() {
         assert_eq!(BTreeSet::from_iter(lab.each("id", "ready")), by_bd);
     }
 
+    let listed = lab.json("git tf list --json");
+    lab.ok("mv ../bin/bd ../bd");
+    lab.script("../bin/bd", "[ \"$1\" != sql ] && exec \"$LAB/bd\" \"$@\"");
+    assert_eq!(lab.json("git tf list --json"), listed, "a bd without `sql` gives the same");
+    lab.ok("mv ../bd ../bin/bd");
+
     lab.write("../more.jsonl", random_backlog(150).replace("drip-", "more-"));
     for command in
         ["ready", "list", "show drip-149", "board", "export", "trust --all --yes", "import ../more.jsonl"]
