@@ -19,6 +19,8 @@ pub use workspaces::Workspace;
 use crate::error::Failure;
 
 const FILE: &str = "tf.sqlite";
+/// In bytes. Every command reads the log when it opens the store.
+const LONGEST_LOG: u64 = 256 << 10;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Store {
@@ -26,6 +28,16 @@ pub struct Store {
     dir: PathBuf,
     /// SQLite's count of changed rows when the open transaction began.
     changes_before: std::cell::Cell<u64>,
+}
+
+impl Drop for Store {
+    /// Folding the write-ahead log into the file waits for the disk, so a short one is left for later.
+    fn drop(&mut self) {
+        let log = self.dir.join(format!("{FILE}-wal")).metadata();
+        if log.is_ok_and(|log| log.len() < LONGEST_LOG) {
+            let _ = self.db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
+    }
 }
 
 impl Store {
