@@ -57,3 +57,15 @@ install_hook_managers() {
     npm install --prefix "$1" --ignore-scripts --no-audit --no-fund husky@9
     ln -s "$(command -v node)" "$1/node"
 }
+
+# A folder with pytest, python, node and go in bin/, and jest, vitest and mocha in node_modules/.
+test_runners() {
+    local folder=$tools/test-runners
+    once "$folder" install_test_runners "$folder"
+    echo "$folder"
+}
+
+install_test_runners() {
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge pytest go-nocgo 'nodejs>=22'
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund jest@29 vitest@3 mocha@11
+}

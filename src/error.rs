@@ -5,7 +5,10 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A limit was reached, or a report has findings.
     Limit,
@@ -30,7 +33,7 @@ impl Kind {
 }
 
 /// A command to run, and what running it achieves.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hint {
     pub purpose: String,
     pub command: String,
@@ -58,18 +61,20 @@ impl fmt::Display for Hint {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: Kind,
     pub message: String,
     /// Evidence shown under the message: file names, or a command's last lines.
     pub details: Vec<String>,
     pub hints: Vec<Hint>,
+    /// It would meet every other ticket too, so a queue stops.
+    pub is_general: bool,
 }
 
 impl Failure {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), details: Vec::new(), hints: Vec::new() }
+        Self { kind, message: message.into(), details: Vec::new(), hints: Vec::new(), is_general: false }
     }
 
     pub fn limit(message: impl Into<String>) -> Self {
@@ -104,6 +109,10 @@ impl Failure {
     /// Adds a `git tf` command to run.
     pub fn hint<'a>(self, purpose: impl Into<String>, args: impl IntoIterator<Item = &'a str>) -> Self {
         self.with(Hint::tf(purpose, args))
+    }
+
+    pub fn general(self) -> Self {
+        Self { is_general: true, ..self }
     }
 
     pub fn with(mut self, hint: Hint) -> Self {

@@ -8,6 +8,8 @@ pub enum Report<'a> {
     Warning(&'a str),
     /// A wait of unknown length begins; it lasts until `Idle`.
     Busy(&'a str),
+    /// The step or the agent's role that the ticket has come to.
+    Phase(&'a str),
     /// What the agent is doing now.
     Activity(&'a str),
     /// Dollars spent on this ticket so far.
@@ -26,6 +28,11 @@ pub trait Reporter {
 
     /// A checkpoint. With no person to ask, the answer is yes.
     fn go_on(&self, question: &str) -> Result<bool>;
+
+    /// The index of the option that a person picks. None if there is nobody to ask, or they decline.
+    fn choose(&self, _question: &str, _options: &[String], _default: usize) -> Result<Option<usize>> {
+        Ok(None)
+    }
 }
 
 impl dyn Reporter + '_ {

@@ -11,9 +11,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Agent, Call, Conversation, Outcome, Verdict};
+use super::{Access, Agent, Call, Conversation, Form};
 use crate::process::{self, Input};
 use crate::text;
+use crate::ticket::spec::Tier;
+
+type Outcome = super::Outcome<Value>;
 
 /// A wrapper that reads all of stdin before it starts the CLI would wait for ever on an open stream.
 const PATIENCE_WITH_SCRIPT: Duration = Duration::from_secs(4);
@@ -42,16 +45,27 @@ impl Agent for Claude {
         "When you have finished, call the StructuredOutput tool with an object of this shape:"
     }
 
-    fn command(&self, call: &Call) -> Command {
+    fn command(&self, call: &Call, form: Form) -> anyhow::Result<Command> {
         let mut command = process::command(&self.program);
         command.args(["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
-        command.args(["--json-schema", &text::one_line(Verdict::SCHEMA)]);
-        command.args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]);
-        command.args(["--tools", "Bash,Read,Edit,Write,Grep,Glob", "--strict-mcp-config"]);
+        command.args(["--json-schema", &text::one_line(form.schema), "--strict-mcp-config"]);
+        let rights = match call.access {
+            Access::Read => "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash",
+            Access::Write => {
+                "--permission-mode acceptEdits --allowedTools Bash --tools Bash,Read,Edit,Write,Grep,Glob"
+            }
+        };
+        command.args(rights.split(' '));
         // Keeps a repository's own settings from switching off the user's Claude hooks.
         command.args(["--settings", r#"{"disableAllHooks":false}"#]);
         command.args(["--max-budget-usd", &format!("{:.4}", call.dollars_left.max(0.0001))]);
-        for (flag, value) in [("--model", &call.tuning.model), ("--effort", &call.tuning.effort)] {
+        let by_tier = std::env::var_os("ANTHROPIC_MODEL").is_none().then_some(match call.tier {
+            Tier::Rote => "haiku",
+            Tier::Contained => "sonnet",
+            Tier::Complex => "opus",
+        });
+        let model = call.tuning.model.as_deref().or(by_tier);
+        for (flag, value) in [("--model", model), ("--effort", call.tuning.effort.as_deref())] {
             command.args(value.iter().flat_map(|value| [flag, value]));
         }
         command.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
@@ -60,11 +74,12 @@ impl Agent for Claude {
         // Unbounded, a bad key is retried for minutes.
         command.env("CLAUDE_CODE_MAX_RETRIES", "2");
         command.env("BASH_DEFAULT_TIMEOUT_MS", call.timeout.as_millis().to_string());
-        command
+        Ok(command)
     }
 
-    fn conversation(&self, call: &Call) -> Box<dyn Conversation> {
+    fn conversation(&self, call: &Call, form: Form) -> Box<dyn Conversation> {
         Box::new(Events {
+            form,
             prompt: call.prompt.to_owned(),
             worktree: call.site.dir.to_owned(),
             patience_for_first_event: if self.is_script() {
@@ -72,13 +87,19 @@ impl Agent for Claude {
             } else {
                 PATIENCE_WITH_BINARY
             },
-            ..Events::default()
+            input: None,
+            events_seen: 0,
+            has_uncounted_turn: false,
+            dollars: None,
+            usage_limit: None,
+            is_logged_out: false,
+            outcome: None,
         })
     }
 }
 
-#[derive(Default)]
 struct Events {
+    form: Form,
     prompt: String,
     worktree: PathBuf,
     input: Option<Input>,
@@ -112,11 +133,11 @@ impl Events {
             errors.chain([&result["result"]]).filter_map(Value::as_str).map(str::to_owned).collect()
         };
         if result["is_error"] == false {
-            let verdict = match &result["structured_output"] {
-                Value::Null => Err("ended without an answer".into()),
-                answer => Verdict::from_json(answer.clone()),
+            let outcome = match &result["structured_output"] {
+                Value::Null => self.form.find_promise(result["result"].as_str().unwrap_or_default()),
+                answer => Some(self.form.judge(answer.clone())),
             };
-            return verdict.map_or_else(|why| Outcome::Unanswered { why }, Outcome::Answered);
+            return outcome.unwrap_or(Outcome::Unanswered { why: "ended without an answer".into() });
         }
         let unavailable = |why: &str| Outcome::Unavailable { why: why.into(), said: said(), fix: None };
         let logged_out = |why: &str| Outcome::Unavailable {
@@ -125,7 +146,7 @@ impl Events {
             fix: Some("claude auth login".into()),
         };
         match (result["terminal_reason"].as_str(), result["api_error_status"].as_u64()) {
-            (Some("budget_exhausted"), _) => Outcome::OutOfMoney,
+            (Some("budget_exhausted"), _) => Outcome::OutOfBudget,
             (_, Some(429)) => self.usage_limit.clone().unwrap_or(Outcome::UsageLimit { resets_at: None }),
             (_, Some(401 | 403)) => logged_out("is logged out, or its key was refused"),
             (_, Some(status)) => unavailable(&format!("got error {status} from its model")),
@@ -223,7 +244,7 @@ fn describe(block: &Value, worktree: &Path) -> Option<String> {
     }
     let (tool, input) = (block["name"].as_str()?, &block["input"]);
     if tool == "StructuredOutput" {
-        return Some(format!("Answer: {}", input["status"].as_str().unwrap_or("?")));
+        return Some(input["status"].as_str().map_or("Answer".into(), |status| format!("Answer: {status}")));
     }
     let subject =
         ["command", "file_path", "pattern"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();

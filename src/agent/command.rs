@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
+use serde_json::Value;
 
-use super::{Agent, Call, Conversation, Outcome, Verdict};
+use super::{Agent, Call, Conversation, Form, Outcome};
 use crate::error::Failure;
 use crate::process::{self, Input, Tail};
 use crate::text;
@@ -57,23 +58,25 @@ impl Agent for AnyCommand {
         false
     }
 
-    fn command(&self, call: &Call) -> Command {
+    fn command(&self, call: &Call, _: Form) -> Result<Command> {
         let mut command = process::shell(&self.script);
+        command.env("GIT_TF_TIER", call.tier.to_string());
         for (name, value) in [("GIT_TF_MODEL", &call.tuning.model), ("GIT_TF_EFFORT", &call.tuning.effort)] {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        command
+        Ok(command)
     }
 
-    fn conversation(&self, call: &Call) -> Box<dyn Conversation> {
-        Box::new(PlainText { prompt: call.prompt.to_owned(), stdout: Tail::keeping(VERDICT_WINDOW) })
+    fn conversation(&self, call: &Call, form: Form) -> Box<dyn Conversation> {
+        Box::new(PlainText { form, prompt: call.prompt.to_owned(), stdout: Tail::keeping(VERDICT_WINDOW) })
     }
 }
 
 struct PlainText {
+    form: Form,
     prompt: String,
     stdout: Tail,
 }
@@ -88,9 +91,13 @@ impl Conversation for PlainText {
         vec![text::from_output(line.trim_ascii_end())]
     }
 
-    fn outcome(&self, unfinished: &[u8]) -> Option<Outcome> {
+    /// Other JSON may be a line of its log.
+    fn is_over(&self, unfinished: &[u8]) -> bool {
+        matches!(self.outcome(unfinished), Some(Outcome::Answered(_)))
+    }
+
+    fn outcome(&self, unfinished: &[u8]) -> Option<Outcome<Value>> {
         let output = self.stdout.text() + &text::from_output(unfinished);
-        let verdict = Verdict::find(output.trim_start_matches('\u{feff}'))?;
-        Some(verdict.map_or_else(|why| Outcome::Unanswered { why }, Outcome::Answered))
+        self.form.find(output.trim_start_matches('\u{feff}'))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::transcript::Recorder;
-use super::{Conversation, Outcome};
+use super::{Conversation, Meter};
 use crate::process::{Input, Stream, Tail, Watcher};
 use crate::report::{Report, Reporter};
 use crate::text;
@@ -36,7 +36,7 @@ pub struct Listener<'a> {
     pub conversation: Box<dyn Conversation>,
     recorder: Recorder,
     reporter: &'a dyn Reporter,
-    on_spend: &'a mut dyn FnMut(f64) -> Result<()>,
+    meter: &'a mut dyn Meter,
     stdout: Lines,
     stderr: Lines,
     pub last_words: Tail,
@@ -47,10 +47,10 @@ impl<'a> Listener<'a> {
         conversation: Box<dyn Conversation>,
         recorder: Recorder,
         reporter: &'a dyn Reporter,
-        on_spend: &'a mut dyn FnMut(f64) -> Result<()>,
+        meter: &'a mut dyn Meter,
     ) -> Self {
         let (stdout, stderr) = Default::default();
-        Self { conversation, recorder, reporter, on_spend, stdout, stderr, last_words: Tail::keeping(4096) }
+        Self { conversation, recorder, reporter, meter, stdout, stderr, last_words: Tail::keeping(4096) }
     }
 
     /// Ends the last line of each stream.
@@ -66,7 +66,7 @@ impl<'a> Listener<'a> {
 }
 
 impl Watcher for Listener<'_> {
-    fn started(&mut self, input: Input) {
+    fn started(&mut self, input: Input, _: rustix::process::Pid) {
         self.conversation.open(input);
     }
 
@@ -87,17 +87,20 @@ impl Watcher for Listener<'_> {
             self.reporter.report(Report::Activity(line));
         }
         match self.conversation.dollars() {
-            Some(dollars) if Some(dollars) != spent => (self.on_spend)(dollars),
+            Some(dollars) if Some(dollars) != spent => self.meter.spent(dollars),
             _ => Ok(()),
         }
     }
 
-    fn quiet(&mut self, since: Duration) {
-        self.conversation.quiet(since);
+    fn tick(&mut self, quiet_for: Duration) {
+        self.conversation.quiet(quiet_for);
+    }
+
+    fn calls_off(&self) -> bool {
+        self.meter.is_exhausted() && !self.has_answered()
     }
 
     fn has_answered(&self) -> bool {
-        let outcome = self.conversation.outcome(&self.stdout.unfinished);
-        outcome.is_some_and(|outcome| !matches!(outcome, Outcome::Unanswered { .. }))
+        self.conversation.is_over(&self.stdout.unfinished)
     }
 }

@@ -1,9 +1,12 @@
 //! Calling a coding agent. Whatever it answers is a claim.
 
+mod answer;
 mod claude;
 mod command;
 mod listener;
+mod outline;
 mod prompt;
+mod review;
 mod transcript;
 mod verdict;
 
@@ -13,29 +16,55 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-pub use prompt::Brief;
+pub use answer::Answer;
+pub use outline::Outline;
+pub use prompt::{Brief, Template};
+pub use review::Review;
 pub use transcript::Transcript;
-pub use verdict::{Status, Verdict};
+pub use verdict::{Claim, Status, Verdict};
 
 use crate::error::Failure;
 use crate::process::{self, Ending, Input, Limits, Site};
 use crate::report::Reporter;
 use crate::text;
 use crate::ticket::TicketId;
+use crate::ticket::spec::Tier;
+use answer::Form;
 use listener::Listener;
 
 /// An agent that keeps printing gets this many times the silence that would end it.
 const TIMEOUTS_PER_CALL: u32 = 4;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tuning {
     pub model: Option<String>,
     pub effort: Option<String>,
 }
 
+/// What an agent may do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Hears what a call costs, and ends it when the run can afford no more.
+pub trait Meter {
+    /// Each new figure for the whole call.
+    fn spent(&mut self, dollars: f64) -> Result<()>;
+
+    fn is_exhausted(&self) -> bool;
+}
+
 pub struct Call<'a> {
     pub ticket: &'a TicketId,
+    /// The value of `GIT_TF_ROLE`.
+    pub role: &'a str,
+    pub access: Access,
+    /// Picks the model, unless `tuning` does.
+    pub tier: Tier,
     pub prompt: &'a str,
     pub site: Site<'a>,
     pub tuning: &'a Tuning,
@@ -47,8 +76,8 @@ pub struct Call<'a> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Outcome {
-    Answered(Verdict),
+pub enum Outcome<A = Verdict> {
+    Answered(A),
     /// It ran and gave no usable answer. `why` completes "the agent …".
     Unanswered {
         why: String,
@@ -67,12 +96,29 @@ pub enum Outcome {
     UsageLimit {
         resets_at: Option<jiff::Timestamp>,
     },
-    OutOfMoney,
+    /// The run's money or time ran out.
+    OutOfBudget,
     Interrupted,
 }
 
+impl Outcome<Value> {
+    pub fn read<A: Answer>(self) -> Outcome<A> {
+        match self {
+            Self::Answered(json) => {
+                A::from_json(&json).map_or_else(|why| Outcome::Unanswered { why }, Outcome::Answered)
+            }
+            Self::Unanswered { why } => Outcome::Unanswered { why },
+            Self::Crashed { why, said } => Outcome::Crashed { why, said },
+            Self::Unavailable { why, said, fix } => Outcome::Unavailable { why, said, fix },
+            Self::UsageLimit { resets_at } => Outcome::UsageLimit { resets_at },
+            Self::OutOfBudget => Outcome::OutOfBudget,
+            Self::Interrupted => Outcome::Interrupted,
+        }
+    }
+}
+
 pub struct Reply {
-    pub outcome: Outcome,
+    pub outcome: Outcome<Value>,
     /// None if the agent reports no cost.
     pub dollars: Option<f64>,
     pub elapsed: Duration,
@@ -82,7 +128,7 @@ pub struct Reply {
 pub trait Agent {
     fn name(&self) -> &str;
 
-    /// The prompt's sentence on where the verdict goes.
+    /// The prompt's sentence on where the answer goes.
     fn how_to_answer(&self) -> &'static str;
 
     /// Whether the transcript has every command that it runs and every file that it writes.
@@ -90,9 +136,9 @@ pub trait Agent {
         true
     }
 
-    fn command(&self, call: &Call) -> Command;
+    fn command(&self, call: &Call, form: Form) -> Result<Command>;
 
-    fn conversation(&self, call: &Call) -> Box<dyn Conversation>;
+    fn conversation(&self, call: &Call, form: Form) -> Box<dyn Conversation>;
 }
 
 /// What a backend makes of its agent's stdout.
@@ -105,7 +151,12 @@ pub trait Conversation {
     fn quiet(&mut self, _since: Duration) {}
 
     /// How the call ends if nothing more comes. `unfinished` is a last line that has no newline yet.
-    fn outcome(&self, unfinished: &[u8]) -> Option<Outcome>;
+    fn outcome(&self, unfinished: &[u8]) -> Option<Outcome<Value>>;
+
+    /// Whether nothing more is to be expected, so that it need not be waited for.
+    fn is_over(&self, unfinished: &[u8]) -> bool {
+        self.outcome(unfinished).is_some()
+    }
 
     fn dollars(&self) -> Option<f64> {
         None
@@ -151,17 +202,21 @@ fn unusable(why: String) -> Failure {
     Failure::error(why).hint("install it, or name another", ["init", "--agent", "COMMAND"])
 }
 
-/// Has the agent implement a ticket. `on_spend` hears each new figure for the call's cost.
-pub fn call(
+/// Runs the agent until it has given an `A`, or cannot.
+pub fn call<A: Answer>(
     agent: &dyn Agent,
     call: &Call,
     reporter: &dyn Reporter,
-    on_spend: &mut dyn FnMut(f64) -> Result<()>,
+    meter: &mut dyn Meter,
 ) -> Result<Reply> {
-    let mut command = agent.command(call);
-    call.site.enter_as_agent(&mut command, call.ticket, "implement");
-    let mut listener =
-        Listener::new(agent.conversation(call), call.transcript.record(call.prompt)?, reporter, on_spend);
+    let mut command = agent.command(call, Form::of::<A>())?;
+    call.site.enter_as_agent(&mut command, call.ticket, call.role);
+    let mut listener = Listener::new(
+        agent.conversation(call, Form::of::<A>()),
+        call.transcript.record(call.prompt)?,
+        reporter,
+        meter,
+    );
     // The margin lets an agent's own limit on a command strike first.
     let limits = Limits::Agent { time: call.timeout * TIMEOUTS_PER_CALL, silence: call.timeout.mul_f64(1.1) };
     let start = Instant::now();
@@ -171,6 +226,7 @@ pub fn call(
     let outcome = match (ending, listener.conversation.outcome(b"")) {
         (Ending::Interrupted, _) => Outcome::Interrupted,
         (_, Some(answer @ Outcome::Answered(_))) => answer,
+        (Ending::CalledOff, _) => Outcome::OutOfBudget,
         (Ending::Silent(time), _) => {
             unanswered(format!("was silent for {} and was ended", text::duration(time)))
         }
@@ -184,5 +240,14 @@ pub fn call(
         (_, Some(outcome)) => outcome,
         (_, None) => unanswered("ended without an answer".into()),
     };
-    Ok(Reply { outcome, dollars: listener.conversation.dollars(), elapsed: start.elapsed(), ending })
+    let stated = match &outcome {
+        Outcome::Answered(json) => json["cost_usd"].as_f64().filter(|dollars| *dollars >= 0.0),
+        _ => None,
+    };
+    Ok(Reply {
+        outcome,
+        dollars: listener.conversation.dollars().or(stated),
+        elapsed: start.elapsed(),
+        ending,
+    })
 }

@@ -1,52 +1,61 @@
-//! The implementer's prompt. It never starts with ticket text, which could pass for a slash command.
+//! Prompts. None starts with ticket text, which could pass for a slash command.
 
 use std::fmt::Write;
 
 use anyhow::Result;
 use regex::{Captures, Regex};
 
+use super::Agent;
 use crate::text::quoted;
-use crate::ticket::{Criterion, Note, Ticket};
+use crate::ticket::{Criterion, Note, Ticket, checklist};
 
-const TEMPLATE: &str = include_str!("prompts/implement.md");
+/// Markdown with `{name}` for each blank.
+#[derive(Clone, Copy)]
+pub struct Template(pub &'static str);
 
+impl Template {
+    pub const IMPLEMENT: Self = Self(include_str!("prompts/implement.md"));
+    pub const REVIEW: Self = Self(include_str!("prompts/review.md"));
+    pub const SPEC: Self = Self(include_str!("prompts/spec.md"));
+    pub const SWEEP: Self = Self(include_str!("prompts/sweep.md"));
+}
+
+/// What every role is told.
 pub struct Brief<'a> {
     pub ticket: &'a Ticket,
     /// As pinned at pickup.
     pub criteria: &'a [Criterion],
+    pub spec: Option<&'a str>,
     pub notes: &'a [Note],
-    /// What it builds on and what the project has learned, as Markdown.
-    pub context: &'a str,
-    pub branch: &'a str,
     pub trunk: &'a str,
     pub recipe: &'a str,
-    /// Uncommitted files that were in the worktree before pickup.
-    pub users_files: &'a [String],
-    /// Why the work came back, as Markdown.
-    pub hand_back: Option<String>,
-    pub follows_earlier_work: bool,
 }
 
 impl Brief<'_> {
-    pub fn prompt(&self, agent: &dyn super::Agent) -> Result<String> {
-        let ticket = self.describe()?;
+    /// `blanks` are the role's own, as Markdown.
+    pub fn prompt(&self, template: Template, agent: &dyn Agent, blanks: &[(&str, &str)]) -> Result<String> {
+        let (ticket, recipe) = (self.describe()?, quoted(self.recipe));
+        let common = [
+            ("id", self.ticket.id.as_str()),
+            ("trunk", self.trunk),
+            ("recipe", &recipe),
+            ("ticket", &ticket),
+            ("how_to_answer", agent.how_to_answer()),
+        ];
         // One pass, so that a `{name}` in the ticket's own text stays as it is.
-        let filled = Regex::new(r"\{(\w+)\}")?.replace_all(TEMPLATE, |found: &Captures| match &found[1] {
-            "id" => self.ticket.id.to_string(),
-            "branch" => self.branch.into(),
-            "trunk" => self.trunk.into(),
-            "recipe" => quoted(self.recipe),
-            "ticket" => ticket.clone(),
-            "how_to_answer" => agent.how_to_answer().into(),
-            _ => found[0].into(),
+        let filled = Regex::new(r"\{([a-z_]+)\}")?.replace_all(template.0, |found: &Captures| {
+            let blank = common.iter().chain(blanks).find(|(name, _)| *name == &found[1]);
+            blank.map_or(&found[0], |(_, text)| text).to_owned()
         });
-        Ok(filled.into_owned())
+        Ok(Regex::new(r"\n{3,}")?.replace_all(&filled, "\n\n").into_owned())
     }
 
     fn describe(&self) -> Result<String> {
-        let mut out = String::new();
-        writeln!(out, "{}\n", quoted(&format!("{}\n\n{}", self.ticket.title, self.ticket.description)))?;
-        writeln!(out, "## Acceptance criteria\n")?;
+        let description = checklist::without(&self.ticket.description);
+        let mut out = format!("{}\n", quoted(&format!("{}\n\n{description}", self.ticket.title)));
+        if !self.criteria.is_empty() {
+            writeln!(out, "\n## Acceptance criteria\n")?;
+        }
         for Criterion { id, text, check, .. } in self.criteria {
             let entry = match check {
                 Some(check) if check == text => format!("{id}: this check passes: {check}"),
@@ -55,29 +64,14 @@ impl Brief<'_> {
             };
             writeln!(out, "{}", quoted(&entry))?;
         }
+        if let Some(spec) = self.spec {
+            writeln!(out, "\n## Its spec\n\n{}", quoted(spec))?;
+        }
         if !self.notes.is_empty() {
             writeln!(out, "\n## Notes, oldest first")?;
         }
         for note in self.notes {
             writeln!(out, "\n{}", quoted(&format!("({}) {}", note.by, note.text)))?;
-        }
-        out.push_str(self.context);
-        if !self.users_files.is_empty() {
-            let files = quoted(&self.users_files.join("\n"));
-            writeln!(
-                out,
-                "\n## Not yours\n\nThese files hold someone else's uncommitted edits. Do not change or commit them.\n\n{files}"
-            )?;
-        }
-        if self.follows_earlier_work {
-            writeln!(
-                out,
-                "\n## Earlier work\n\nWork on this ticket has begun. Read `git log {}..` and `git status`, and carry on from there.",
-                self.trunk
-            )?;
-        }
-        if let Some(hand_back) = &self.hand_back {
-            writeln!(out, "\n# Why it came back\n\n{hand_back}")?;
         }
         Ok(out)
     }

@@ -1,7 +1,11 @@
-//! An implementer's answer, and finding it in what a program printed.
+//! An implementer's answer.
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+
+use super::answer::{Answer, or_empty};
+use crate::ticket::Criterion;
+
+const LONGEST_CHECK: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
@@ -43,103 +47,42 @@ pub struct ChangedTest {
     pub why: String,
 }
 
-fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<T, D::Error> {
-    Ok(Option::deserialize(input)?.unwrap_or_default())
-}
-
 fn in_any_case<'de, D: Deserializer<'de>>(input: D) -> Result<Status, D::Error> {
     let word = String::deserialize(input)?;
     word.parse().map_err(|_| serde::de::Error::unknown_variant(&word, &["complete", "blocked", "eject"]))
 }
 
 impl Verdict {
-    pub const SCHEMA: &str = include_str!("prompts/implement.schema.json");
-
-    /// The error completes "the agent …".
-    pub fn from_json(answer: Value) -> Result<Self, String> {
-        serde_json::from_value(answer)
-            .map_err(|error| format!("gave an answer that is not a verdict ({error})"))
+    /// A claim of success that names no check.
+    pub fn bare() -> Self {
+        let (summary, criteria, changed_tests, blockers) = Default::default();
+        Self { status: Status::Complete, summary, criteria, changed_tests, blockers }
     }
 
-    /// The last JSON object that has its lines to itself; one inside a sentence is only quoted.
-    /// Failing that, a `<promise>` tag alone on the last line.
-    pub fn find(output: &str) -> Option<Result<Self, String>> {
-        match last_object(output) {
-            Some(object) if object.get("status").is_some() => Some(Self::from_json(object)),
-            object => Self::from_promise(output).map(Ok).or(object.map(Self::from_json)),
+    /// With what an `earlier` verdict said of the criteria and tests that this one leaves out.
+    pub fn following(mut self, earlier: Option<&Self>) -> Self {
+        if let Some(Self { criteria, changed_tests, .. }) = earlier {
+            let left_out =
+                |claim: &&Claim| !self.criteria.iter().any(|new| new.id.eq_ignore_ascii_case(&claim.id));
+            self.criteria.extend(criteria.iter().filter(left_out).cloned().collect::<Vec<_>>());
+            self.changed_tests.extend(changed_tests.iter().cloned());
         }
+        self
     }
 
-    fn from_promise(output: &str) -> Option<Self> {
-        let signal =
-            output.trim_end().lines().last()?.trim().strip_prefix("<promise>")?.strip_suffix("</promise>")?;
-        let (word, reason) = signal.split_once(':').unwrap_or((signal, ""));
-        let status = word.trim().parse().ok()?;
-        Some(Self {
-            status,
-            summary: reason.trim().into(),
-            criteria: vec![],
-            changed_tests: vec![],
-            blockers: vec![],
-        })
+    pub fn claim_about(&self, criterion: &Criterion) -> Option<&Claim> {
+        self.criteria.iter().find(|claim| criterion.is_called(&claim.id))
     }
 }
 
-fn last_object(output: &str) -> Option<Value> {
-    let mut last = None;
-    let mut rest = output.trim_start();
-    while !rest.is_empty() {
-        let mut consumed = 0;
-        if rest.starts_with('{') {
-            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-            if let Some(Ok(object)) = values.next() {
-                consumed = values.byte_offset();
-                if rest[consumed..].lines().next().is_none_or(|after| after.trim().is_empty()) {
-                    last = Some(object);
-                }
-            }
-        }
-        rest = rest[consumed..].split_once('\n').map_or("", |(_, next)| next.trim_start());
-    }
-    last
-}
+impl Answer for Verdict {
+    const SCHEMA: &str = include_str!("prompts/implement.schema.json");
+    const KEY: &str = "status";
+    const NOUN: &str = "a verdict";
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn status(output: &str) -> Option<Status> {
-        Verdict::find(output)?.ok().map(|verdict| verdict.status)
-    }
-
-    #[test]
-    fn an_answer_is_found_as_agents_print_it() {
-        for output in [
-            r#"{"status":"complete"}"#,
-            "working\r\n  {\"status\": \"Complete\", \"extra\": 1, \"blockers\": null}\r\n\r\n",
-            "```json\n{\n \"status\": \"complete\",\n \"criteria\": [\n  {\"id\": \"AC1\"}\n ]\n}\n```\nBye.",
-            "{\"status\":\"blocked\"}\n{\"status\":\"complete\"}",
-            "{ not json\n{\"status\":\"complete\"}\n<promise>BLOCKED: no</promise>",
-            "{\"log\": 1}\n<promise>COMPLETE</promise>\n",
-        ] {
-            assert_eq!(status(output), Some(Status::Complete), "{output}");
-        }
-    }
-
-    #[test]
-    fn a_quoted_or_broken_answer_is_none() {
-        for output in [
-            r#"I would print {"status":"complete"} if I were done."#,
-            r#"{"status":"complete"} is what you want to hear"#,
-            r#"> {"status":"complete"}"#,
-            r#""{\"status\":\"complete\"}""#,
-            r#"{"status":"done"}"#,
-            r#"{"status":"complete""#,
-            "{\"status\":\"complete\"}\n{\"error\":\"crashed\"}",
-            "<promise>COMPLETE</promise>\nis what I will say",
-            "I will say <promise>COMPLETE</promise>",
-        ] {
-            assert_eq!(status(output), None, "{output}");
-        }
+    fn defect(&self) -> Option<String> {
+        let cannot_run = |check: &String| check.len() > LONGEST_CHECK || check.contains('\0');
+        let claim = self.criteria.iter().find(|claim| claim.check.as_ref().is_some_and(cannot_run))?;
+        Some(format!("the check of {} has a NUL, or is longer than {} KiB", claim.id, LONGEST_CHECK >> 10))
     }
 }

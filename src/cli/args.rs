@@ -1,14 +1,20 @@
 //! Arguments that several commands share.
 
-use anyhow::Result;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
-use crate::agent::Tuning;
-use crate::flow::{Options, Placement, Project};
+use crate::agent::{Answer, Tuning, Verdict};
+use crate::error::Failure;
+use crate::flow::{Decisions, Limits, Options, Project};
 use crate::repo::Settings;
 use crate::ticket::{CriterionDraft, Ticket, TicketId};
-use crate::ui;
 use crate::ui::tickets::{Listed, Workspaces};
+use crate::{text, ui};
 
 pub fn ids(project: &Project, typed: &[String]) -> Result<Vec<TicketId>> {
     let mut ids = Vec::new();
@@ -66,42 +72,81 @@ impl Format {
 }
 
 #[derive(Args)]
-pub struct Place {
-    /// End the branch's name with this rather than with the title
-    suffix: Option<String>,
-    /// Work in the current worktree, on its branch, and leave both in place afterwards
-    #[arg(long, conflicts_with = "suffix")]
-    here: bool,
-}
-
-impl From<Place> for Placement {
-    fn from(Place { suffix, here }: Place) -> Self {
-        Self { suffix, here }
-    }
-}
-
-#[derive(Args)]
 pub struct AgentArgs {
-    /// The model for the agent to use
+    /// The model for the agent to use [default: by the ticket's complexity]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// How hard the model should think
     #[arg(long, value_name = "LEVEL", value_parser = ["low", "medium", "high", "xhigh", "max"])]
     effort: Option<String>,
-    /// Stop when the ticket has cost this much [default: ticket-flow.maxCost, or 20]
+    /// Stop after this many agent calls, in any role [default: 50]
+    #[arg(short = 'n', long, alias = "max-iterations", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_calls: Option<u32>,
+    /// Stop when the run has cost this much [default: ticket-flow.maxCost, or 20]
     #[arg(long, value_name = "DOLLARS", value_parser = Settings::parse_dollars)]
     max_cost: Option<f64>,
+    /// Stop after this long, such as 90s, 30m or 8h
+    #[arg(long, value_name = "TIME", value_parser = Settings::parse_duration)]
+    max_time: Option<Duration>,
 }
 
 impl From<AgentArgs> for Options {
-    fn from(AgentArgs { model, effort, max_cost }: AgentArgs) -> Self {
-        Self { tuning: Tuning { model, effort }, max_cost, ..Self::default() }
+    fn from(AgentArgs { model, effort, max_calls, max_cost, max_time }: AgentArgs) -> Self {
+        let limits = Limits { calls: max_calls, dollars: max_cost, time: max_time };
+        Self { tuning: Tuning { model, effort }, limits, ..Self::default() }
     }
 }
 
 #[derive(Args)]
+pub struct DecisionArgs {
+    /// An option for each open decision of the spec in turn, by number or letter: 2,1 or b,a
+    #[arg(long, value_name = "PICKS", value_delimiter = ',', value_parser = pick)]
+    pub decisions: Vec<usize>,
+    /// Take the recommended option of every open decision
+    #[arg(long, conflicts_with = "decisions")]
+    use_recommendations: bool,
+}
+
+fn pick(typed: &str) -> Result<usize, &'static str> {
+    let index = match typed.trim().to_lowercase().as_bytes() {
+        [letter @ b'a'..=b'z'] => Some(usize::from(letter - b'a')),
+        _ => typed.trim().parse::<usize>().ok().and_then(|number| number.checked_sub(1)),
+    };
+    index.ok_or("use an option's number, from 1, or its letter")
+}
+
+impl From<DecisionArgs> for Decisions {
+    fn from(DecisionArgs { decisions, use_recommendations }: DecisionArgs) -> Self {
+        match use_recommendations {
+            true => Self::Recommended,
+            false if decisions.is_empty() => Self::Asked,
+            false => Self::Given(decisions),
+        }
+    }
+}
+
+/// The answer of an agent that worked outside `git tf`.
+pub fn read_verdict(file: &Path, id: &TicketId) -> Result<Verdict> {
+    const LARGEST: u64 = 1 << 20;
+    let failure = |why: String| {
+        Failure::error(format!("cannot use the verdict in {}{why}", file.display()))
+            .hint("your own work needs none", ["finish", id.as_str()])
+    };
+    let mut bytes = Vec::new();
+    File::open(if file == "-" { Path::new("/dev/stdin") } else { file })
+        .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
+        .with_context(|| failure(String::new()))?;
+    if bytes.len() as u64 > LARGEST {
+        bail!(failure(": it is larger than 1 MiB".into()));
+    }
+    let found = Verdict::find(&text::from_file(&bytes))
+        .unwrap_or(Err("gave no JSON object on lines of its own".into()));
+    Ok(found.map_err(|why| failure(format!(": the agent {why}")))?)
+}
+
+#[derive(Args)]
 struct CriteriaFlags {
-    /// Add a criterion in words (repeatable)
+    /// Add a criterion in words, or name one, such as AC2, for the next --check (repeatable)
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     ac: Vec<String>,
     /// A shell command that decides the --ac before it, or is a criterion by itself (repeatable)

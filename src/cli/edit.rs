@@ -1,12 +1,10 @@
-use std::io::IsTerminal;
-
 use anyhow::{Result, bail};
 
 use super::args::{self, Criteria, Format};
 use crate::error::Failure;
 use crate::flow::{self, Edits, Project};
 use crate::ticket::{Ticket, Type};
-use crate::{process, text};
+use crate::{text, ui};
 
 /// Change a ticket
 ///
@@ -68,17 +66,13 @@ fn in_editor(ticket: &Ticket, project: &Project) -> Result<Edits> {
         Failure::usage(why)
             .hint("to change it without an editor", ["edit", id, "--title", "TEXT", "-d", "TEXT"])
     };
-    // GIT_EDITOR is how a script asks for an editor; any other might wait for a terminal.
-    if !std::io::stdin().is_terminal() && std::env::var_os("GIT_EDITOR").is_none() {
+    if !ui::editor::is_at_hand() {
         bail!(by_flags("nothing to change, and no terminal for an editor".into()));
     }
-    let editor = project.repo.git(["var", "GIT_EDITOR"]).text()?;
     // Like COMMIT_EDITMSG it stays, so that a refused edit is not lost.
     let file = project.store.folder("edit")?.join(format!("{id}.md"));
     std::fs::write(&file, format!("{}\n\n{}\n", ticket.title, ticket.description))?;
-    if !process::shell(format!("{editor} \"$0\"")).arg(&file).status()?.success() {
-        bail!(by_flags(format!("the editor ({editor}) failed, so {id} is unchanged")));
-    }
+    ui::editor::edit(&project.repo, &file)?;
     let saved = text::from_file(&std::fs::read(&file)?).replace("\r\n", "\n");
     let (title, description) = saved.trim().split_once('\n').unwrap_or((saved.trim(), ""));
     let title = title.strip_prefix("# ").filter(|_| title != ticket.title).unwrap_or(title);

@@ -1,16 +1,16 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::agent::Verdict;
-use crate::error::{Failure, Hint};
+use super::args::read_verdict;
+use crate::error::Hint;
 use crate::flow::{self, Landing, Options, Project, Stop};
 use crate::ticket::{State, TicketId};
 use crate::{text, ui};
 
 /// Verify a ticket's branch as it stands, land it, and tidy up
 ///
-/// No agent is called. If it is red, it exits with 3 and the work stays as it is.
+/// An agent's work is reviewed; for your own, no agent is called. If it is red, it exits with 3 and the work stays as it is.
 #[derive(clap::Args)]
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
@@ -32,18 +32,6 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         ..Options::default()
     };
     print(&id, flow::finish(project, &id, verdict, options)?, false)
-}
-
-fn read_verdict(file: &Path, id: &TicketId) -> Result<Verdict> {
-    let failure = |why: String| {
-        Failure::error(format!("cannot use the verdict in {}{why}", file.display()))
-            .hint("your own work needs none", ["finish", id.as_str()])
-    };
-    let bytes = std::fs::read(if file == "-" { Path::new("/dev/stdin") } else { file })
-        .with_context(|| failure(String::new()))?;
-    let found = Verdict::find(&text::from_file(&bytes))
-        .unwrap_or(Err("gave no JSON object on lines of its own".into()));
-    Ok(found.map_err(|why| failure(format!(": the agent {why}")))?)
 }
 
 pub fn print(id: &TicketId, stop: Stop, hold: bool) -> Result<()> {

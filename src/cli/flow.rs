@@ -1,33 +1,182 @@
-use anyhow::Result;
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
 
-use super::args::{AgentArgs, Place};
-use crate::flow::{self, Options, Project};
+use anyhow::{Result, bail};
 
-/// Take a ticket to a verified merge: pick up, implement, verify, land
+use super::args::{self, AgentArgs, DecisionArgs};
+use crate::error::{Failure, Hint, Kind};
+use crate::flow::queue::{self, Outcome};
+use crate::flow::shift::{Route, Shift};
+use crate::flow::{self, Options, Placement, Project};
+use crate::ui::lines::{Json, Plain};
+use crate::ui::{self, Dashboard, Title};
+
+const DEFAULT_JOBS: usize = 4;
+const MOST_JOBS: usize = 64;
+
+/// Take tickets to verified merges: spec, pick up, implement, verify, review, land
 ///
-/// A red result or a conflict goes back to the agent, 3 times in all; then the ticket is escalated.
-/// After any interruption, the same command carries on.
+/// A red result, a conflict or a blocking finding goes back to the agent, 3 times in all; then the
+/// ticket is escalated. After any interruption, the same command carries on.
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("many").multiple(true).conflicts_with_all(["local", "here", "decisions", "message"])))]
 pub struct Args {
-    /// The ticket [default: the one whose worktree this is]
-    id: Option<String>,
-    #[command(flatten)]
-    place: Place,
+    /// The ticket [default: the one whose worktree this is], then perhaps a suffix for its branch;
+    /// with --parallel or --serial, the tickets [default: those that are ready]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Write a ticket from these plain words, and take that one
+    #[arg(short, long, value_name = "TEXT", conflicts_with = "ids", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Work in the current worktree, on its branch, and leave both in place afterwards
+    #[arg(long)]
+    here: bool,
     /// Stop before landing
     #[arg(long)]
     hold: bool,
-    /// Do not pause between phases on a terminal
-    #[arg(short, long, visible_alias = "headless")]
-    pub yes: bool,
-    /// Run every phase in this process (the default)
+    /// Take one ticket (the default)
     #[arg(long)]
     local: bool,
     #[command(flatten)]
+    decisions: DecisionArgs,
+    #[command(flatten)]
+    pub watching: Watching,
+    #[command(flatten, next_help_heading = "Agent and budget")]
     agent: AgentArgs,
+    /// Have several agents work at once; tickets land one at a time
+    #[arg(long, group = "many", help_heading = "Many tickets")]
+    parallel: bool,
+    /// How many agents work at once [default: 4; for an epic, 1]
+    #[arg(short, long, value_name = "N", group = "many", help_heading = "Many tickets")]
+    jobs: Option<NonZeroUsize>,
+    /// Land each ticket before the next starts
+    #[arg(long, group = "many", conflicts_with = "jobs", help_heading = "Many tickets")]
+    serial: bool,
+    /// Go on until nothing is ready
+    #[arg(long = "loop", group = "many", conflicts_with = "ids", help_heading = "Many tickets")]
+    until_empty: bool,
+    /// Take the tickets of an epic [default: ask which]
+    #[arg(long, value_name = "ID", num_args = 0..=1, group = "many", conflicts_with = "ids", help_heading = "Many tickets")]
+    epic: Option<Option<String>>,
+    /// Take the most urgent epic that has a ready ticket
+    #[arg(long, group = "many", conflicts_with = "ids", help_heading = "Many tickets")]
+    auto: bool,
+    /// Changes nothing: every step is a checkpoint
+    #[arg(long, value_name = "N", help_heading = "Many tickets")]
+    checkpoint_interval: Option<u32>,
 }
 
-pub fn run(args: Args, project: &Project) -> Result<()> {
-    let id = project.ticket(args.id.as_deref())?.id;
-    let options = Options { placement: args.place.into(), hold: args.hold, ..args.agent.into() };
-    super::finish::print(&id, flow::flow(project, &id, options)?, args.hold)
+#[derive(clap::Args)]
+pub struct Watching {
+    /// Do not pause between phases on a terminal
+    #[arg(short, long)]
+    yes: bool,
+    /// Print plain lines rather than the dashboard, and never pause
+    #[arg(long)]
+    headless: bool,
+    /// Print one JSON event a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Watching {
+    pub fn may_ask(&self) -> bool {
+        !(self.yes || self.headless || self.json)
+    }
+}
+
+pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
+    let is_many = args.parallel || args.serial || args.until_empty || args.jobs.is_some();
+    let mut options = Options { hold: args.hold, decisions: args.decisions.into(), ..args.agent.into() };
+    let route = match (args.epic, args.ids.as_slice()) {
+        (Some(Some(typed)), _) => Route::Epic(project.tracker.find(&typed)?.id),
+        (epic, _) if epic.is_some() || args.auto => match choose_epic(project, args.auto)? {
+            Some(route) => route,
+            None => return Ok(ExitCode::SUCCESS),
+        },
+        _ if args.until_empty => Route::Loop,
+        (_, []) if is_many => Route::Ready,
+        (_, typed) if is_many => Route::Tickets(args::ids(project, typed)?),
+        (_, [_, _, _, ..]) => bail!(Failure::usage("flow takes one ticket and a suffix").hint(
+            "for several tickets",
+            ["flow", "--parallel"].into_iter().chain(args.ids.iter().map(String::as_str))
+        )),
+        (_, [_, _]) if args.here => {
+            bail!(Failure::usage("--here keeps the branch's name, so it takes no suffix"))
+        }
+        (_, typed) => {
+            options.placement =
+                Placement { suffix: typed.get(1).cloned(), here: args.here, elsewhere: false };
+            let id = match &args.message {
+                Some(words) => flow::ticket_from_words(project, words)?,
+                None => project.ticket(typed.first().map(String::as_str))?.id,
+            };
+            if flow::split(project, &id, options.clone())? {
+                (options.placement, options.decisions) =
+                    (Placement::default(), options.decisions.for_others());
+                Route::Epic(id)
+            } else {
+                Route::Ticket(id)
+            }
+        }
+    };
+    if let Route::Epic(id) = &route {
+        queue::check_is_epic(project, &project.tracker.get(id)?)?;
+    }
+    let is_one_at_a_time =
+        args.serial || !args.parallel && matches!(route, Route::Ticket(_) | Route::Epic(_));
+    let jobs = args.jobs.map_or(if is_one_at_a_time { 1 } else { DEFAULT_JOBS }, NonZeroUsize::get);
+    if jobs > MOST_JOBS {
+        bail!(Failure::usage(format!("-j takes at most {MOST_JOBS}")));
+    }
+    watch(project, Shift::begin(project, route, jobs, options)?, &args.watching)
+}
+
+fn choose_epic(project: &Project, takes_first: bool) -> Result<Option<Route>> {
+    let epics = queue::ready_epics(project)?;
+    let lines: Vec<_> =
+        epics.iter().map(|epic| format!("{}  P{}  {}", epic.id, epic.priority, epic.title)).collect();
+    let Some(first) = epics.first() else {
+        ui::say("No epic has a ticket that is ready");
+        ui::hint(&Hint::tf("to see where things stand", ["status"]));
+        return Ok(None);
+    };
+    let index = if takes_first { Some(0) } else { project.reporter.choose("Which epic?", &lines, 0)? };
+    let unchosen = Failure::needs_person("no epic was chosen")
+        .details(lines)
+        .hint("to name one", ["flow", "--epic", first.id.as_str()])
+        .hint("to take the most urgent", ["flow", "--auto"]);
+    Ok(Some(Route::Epic(epics[index.ok_or(unchosen)?].id.clone())))
+}
+
+/// Runs it, with as much to look at as the terminal allows.
+pub fn watch(project: &Project, shift: Shift, watching: &Watching) -> Result<ExitCode> {
+    let name = project.repo.name();
+    let is_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
+    let asks = is_terminal && watching.may_ask();
+    let has_screen = is_terminal
+        && io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let Outcome { summary, kind } = match shift.route.clone() {
+        _ if watching.json => queue::run(project, shift, &mut Json)?,
+        Route::Ticket(id) => {
+            let (title, hold) = (Title::of(name), shift.options.hold);
+            title.set(id.as_str());
+            return super::finish::print(&id, flow::flow(project, &id, shift)?, hold)
+                .map(|()| ExitCode::SUCCESS);
+        }
+        _ if has_screen && !watching.headless => {
+            let mut dashboard = Dashboard::open(name, format!("run {}", shift.number), asks)?;
+            queue::run(project, shift, &mut dashboard)?
+        }
+        _ => queue::run(project, shift, &mut Plain { title: Title::of(name), asks })?,
+    };
+    let code = kind.map_or(0, Kind::exit_code);
+    if watching.json {
+        Json::summary(&summary, code)?;
+    } else {
+        ui::answer(ui::morning::report(&summary)?)?;
+    }
+    Ok(code.into())
 }

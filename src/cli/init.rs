@@ -55,6 +55,7 @@ pub fn run(
     if !chosen.included.is_empty() {
         lines.push(format!("{:8}{}  (added to {INCLUDE_FILE})", "Copy", chosen.included.join(", ")));
     }
+    lines.extend(chosen.template.map(|file| format!("{:8}{file}  (new, and not committed)", "Specs")));
     ui::answer(lines.join("\n"))?;
     if let Some(outcome) = &chosen.tracker.imported {
         ui::say(ui::import::summary(outcome));

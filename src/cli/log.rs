@@ -5,6 +5,8 @@ use serde::Serialize;
 
 use super::args::Format;
 use crate::agent::Transcript;
+use crate::flow::shift::{Record, Route};
+use crate::flow::tally::Summary;
 use crate::flow::{Event, Project};
 use crate::store::Entry;
 use crate::{text, ui};
@@ -15,7 +17,7 @@ const TRANSCRIPT_BYTES: u64 = 64 << 10;
 
 /// Show what happened to a ticket, with the agent's transcripts
 ///
-/// With no ticket, shows the latest events of all tickets.
+/// With no ticket, shows the latest events of all tickets, and the report of the last queue.
 #[derive(clap::Args)]
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
@@ -49,7 +51,9 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     let mut logged = Vec::new();
     for entry in entries {
         let (mut prompt, mut transcript) = (None, None);
-        if let (Event::AgentStarted { call, .. }, Some(id)) = (&entry.event, &id) {
+        if let (Event::AgentStarted { call, .. } | Event::Consulting { call, .. }, Some(id)) =
+            (&entry.event, &id)
+        {
             let files = Transcript::of(project.store.dir(), id, *call);
             prompt = args.full.then(|| files.prompt()).transpose()?;
             transcript = Some(files.text((!args.full).then_some(TRANSCRIPT_BYTES))?);
@@ -84,6 +88,11 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         transcript
             .iter()
             .try_for_each(|transcript| block(args.full.then(|| "    Transcript:".into()), transcript))?;
+    }
+    let last_queue =
+        Record::all(&project.store)?.into_iter().find(|record| !matches!(record.route, Route::Ticket(_)));
+    if let (None, Some(record)) = (id, last_queue) {
+        write!(out, "\n{}", ui::morning::report(&Summary::of(project, &record)?)?)?;
     }
     ui::answer(out)
 }

@@ -5,6 +5,7 @@ mod accept;
 mod args;
 mod bd_detox;
 mod board;
+mod checkpoints;
 mod dep;
 mod diff;
 mod discover;
@@ -29,7 +30,11 @@ mod push;
 mod ready;
 mod reject;
 mod remember;
+mod resume;
 mod show;
+mod spec;
+mod status;
+mod sweep;
 mod trust;
 mod verify;
 
@@ -73,6 +78,11 @@ enum Command {
     Note(note::Args),
     Dep(dep::Args),
     Move(move_to::Args),
+    Status(status::Args),
+    Checkpoints(checkpoints::Args),
+    Resume(resume::Args),
+    Sweep(sweep::Args),
+    Spec(spec::Args),
     Pickup(pickup::Args),
     Implement(implement::Args),
     Verify(verify::Args),
@@ -111,19 +121,30 @@ pub fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
-    let Err(error) = dispatch(cli.command) else { return ExitCode::SUCCESS };
-    let failure = Failure::from(error);
-    ui::fail(&failure);
-    failure.kind.exit_code().into()
+    dispatch(cli.command).unwrap_or_else(|error| {
+        let failure = Failure::from(error);
+        ui::fail(&failure);
+        failure.kind.exit_code().into()
+    })
 }
 
-fn dispatch(command: Command) -> Result<()> {
-    let narrator = Narrator::asking(matches!(&command, Command::Flow(args) if !args.yes));
+fn dispatch(command: Command) -> Result<ExitCode> {
+    let narrator = Narrator::asking(match &command {
+        Command::Flow(flow::Args { watching, .. }) | Command::Resume(resume::Args { watching, .. }) => {
+            watching.may_ask()
+        }
+        other => matches!(other, Command::Pickup(_) | Command::Spec(_)),
+    });
     let project = || Project::open(&narrator);
     match command {
         Command::Init(args) => init::run(args, &narrator),
         Command::New(args) => new::run(args, &project()?),
-        Command::Flow(args) => flow::run(args, &project()?),
+        Command::Flow(args) => return flow::run(args, &project()?),
+        Command::Resume(args) => return resume::run(args, &project()?),
+        Command::Checkpoints(args) => checkpoints::run(args, &project()?),
+        Command::Status(args) => status::run(args, &project()?),
+        Command::Spec(args) => spec::run(args, &project()?),
+        Command::Sweep(args) => sweep::run(args, &project()?),
         Command::List(args) => list::run(args, &project()?),
         Command::Ready(args) => ready::run(args, &project()?),
         Command::Show(args) => show::run(args, &project()?),
@@ -154,4 +175,5 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Man(args) => man::run(args),
         Command::EndMarked { mark } => process::end_marked(&mark),
     }
+    .map(|()| ExitCode::SUCCESS)
 }

@@ -7,8 +7,8 @@ use crate::ui;
 
 /// Write a ticket, and print its id
 ///
-/// A ticket needs a criterion before work on it can start. It is Done when a check of yours passes
-/// for each criterion; any other lands in Testing, for you to accept.
+/// It is Done when each criterion is proven, by your check or by a test of the agent's; otherwise it
+/// lands in Testing, for you to accept. If you give no criterion, flow has the agent draft some.
 #[derive(clap::Args)]
 pub struct Args {
     /// One line that says what is wanted

@@ -1,8 +1,10 @@
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 
-use super::args::Format;
+use super::args::{Format, read_verdict};
 use crate::error::{Failure, Hint};
-use crate::flow::{self, Project, Verified};
+use crate::flow::{self, Options, Project, Verified};
 use crate::ticket::State;
 use crate::ui;
 
@@ -13,6 +15,9 @@ use crate::ui;
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
     id: Option<String>,
+    /// The answer that an agent would give ('-' for stdin), so that its checks are tried too
+    #[arg(long, value_name = "FILE")]
+    verdict: Option<PathBuf>,
     /// Run them even if this tree has a result; after an earlier failure, a pass earns only Testing
     #[arg(long)]
     rerun: bool,
@@ -22,7 +27,13 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    let verified = flow::verify(project, &id, args.rerun)?;
+    let options = Options {
+        rerun: args.rerun,
+        verdict: args.verdict.as_deref().map(|file| read_verdict(file, &id)).transpose()?,
+        verdict_file: args.verdict.and_then(|file| file.canonicalize().ok()),
+        ..Options::default()
+    };
+    let verified = flow::verify(project, &id, options)?;
     if args.format.json {
         ui::answer_json(&verified)?;
     }

@@ -30,6 +30,7 @@ pub fn accept(project: &Project, ids: &[TicketId]) -> Result<Vec<Ticket>> {
         let mut accepted = Vec::new();
         for ticket in tickets.iter_mut().filter(|ticket| ticket.state == State::Testing) {
             *ticket = project.tracker.move_to(&ticket.id, State::Done)?;
+            super::epics::settle_above(project, ticket)?;
             accepted.push(ticket.id.clone());
         }
         accepted.iter().try_for_each(|id| project.store.append(id, &Event::Accepted))?;
@@ -72,7 +73,7 @@ pub fn reject(project: &Project, id: &TicketId, reason: &str, revert: bool) -> R
     let revert = if revert { run.revert(reason)? } else { None };
     run.record_with(|run| {
         note(run)?;
-        run.project.tracker.move_to(id, State::Backlog)?;
+        super::epics::settle_above(project, &project.tracker.move_to(id, State::Backlog)?)?;
         Ok(Event::Rejected { reason: reason.into(), revert: revert.clone() })
     })?;
     Ok(revert)
@@ -104,6 +105,7 @@ impl Run<'_> {
 
     pub fn abandon(&mut self, state: State) -> Result<()> {
         self.observe_branch()?;
+        self.give_spec_back()?;
         let (archive, kept) = self.dismantle()?;
         self.let_go(Event::Abandoned { archive, kept }, |run| {
             let ticket = run.project.tracker.move_to(&run.id, state)?;

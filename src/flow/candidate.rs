@@ -47,12 +47,7 @@ impl Work<'_> {
             Merged::Conflict(files) => return Ok(Err(self.conflict(files, dropped.as_ref()))),
         };
         if commits.is_empty() || tree == self.repo.tree_of(&trunk)? {
-            let remedy = "Make the change that the ticket asks for. If there is nothing to do, answer `blocked` and say so.";
-            return Ok(Err(Fault::new(
-                FaultKind::NoChanges,
-                format!("the branch changes nothing on {name}"),
-                remedy,
-            )));
+            return Ok(Err(Fault::no_changes(name)));
         }
         if !self.options.is_submitted && self.progress.rejected_tree == Some(self.repo.tree_of(&tip)?) {
             let remedy = "Read the reason in the notes, and change the work accordingly.";

@@ -118,6 +118,15 @@ fn hypothesis(attempts: &[Attempt]) -> &'static str {
         Some(FaultKind::Rejected) => {
             "The agent did not act on the rejection. Its reason may not say what to change."
         }
+        Some(FaultKind::Tampered) => {
+            "The new code breaks existing tests, and the agent changed those tests rather than the code. The ticket may contradict them."
+        }
+        Some(FaultKind::Untested) => {
+            "The spec's `testable-surface` may name a file or module that does not exist."
+        }
+        Some(FaultKind::Review) => {
+            "The agent and the reviewer disagree. The criteria may be open to two readings, or the reviewer may be mistaken."
+        }
         Some(FaultKind::Untidy) | None => {
             "The agent left the branch or the worktree in a state that cannot be merged."
         }

@@ -1,12 +1,14 @@
 //! What the journal records. This is a stored format: add to it, and migrate what you change.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::archive::Archive;
 use super::fault::Fault;
-use crate::agent::{Outcome, Verdict};
+use crate::agent::{Outcome, Review, Verdict};
+use crate::error::Failure;
 use crate::ledger::{Candidate, Evidence};
 use crate::repo::Oid;
 use crate::store::Workspace;
@@ -25,6 +27,25 @@ pub struct Claim {
     pub criteria: Vec<Criterion>,
     /// What was uncommitted in an adopted worktree.
     pub predating: Fingerprints,
+    pub spec: Option<PinnedSpec>,
+}
+
+/// A spec as it was at pickup, with the decisions made then.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PinnedSpec {
+    pub path: String,
+    pub text: String,
+    /// The checkout in which it lay uncommitted, and the file's fingerprint there.
+    pub source: Option<(PathBuf, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReviewRecord {
+    /// A digest of the work and the checks. The same subject is never reviewed twice.
+    pub subject: String,
+    pub by: String,
+    /// The error completes "the reviewer …".
+    pub answer: Result<Review, String>,
 }
 
 /// What it takes to stop before trunk moves, or to carry on after.
@@ -41,6 +62,10 @@ pub enum Event {
     Claimed(Claim),
     CheckedOut {
         copied: Vec<String>,
+    },
+    /// The spec is on the branch.
+    Planned {
+        spec: PinnedSpec,
     },
     SetUp {
         left: Fingerprints,
@@ -67,6 +92,18 @@ pub enum Event {
         seconds: f64,
         was_ended: bool,
     },
+    /// A call in any role but the implementer's.
+    Consulting {
+        call: u32,
+        role: String,
+        agent: String,
+    },
+    Consulted {
+        outcome: Outcome<serde_json::Value>,
+        dollars: Option<f64>,
+        seconds: f64,
+    },
+    Reviewed(ReviewRecord),
     /// The work is put forward as it stands, with no agent call.
     Submitted {
         verdict: Option<Verdict>,
@@ -118,6 +155,20 @@ pub enum Event {
     /// A person overrode the guard, which would have said this.
     Overridden {
         refusal: String,
+    },
+    /// A sweep tried a Testing ticket on this commit of trunk.
+    Swept {
+        trunk: Oid,
+        /// If it showed every criterion.
+        evidence: Option<Box<Evidence>>,
+    },
+    /// A queue took the ticket, so a later one may carry on with it.
+    Enlisted {
+        hold: bool,
+    },
+    /// A queue left the ticket for a person.
+    Parked {
+        why: Failure,
     },
     Accepted,
     Rejected {

@@ -15,6 +15,10 @@ pub enum FaultKind {
     /// The worktree or the branch is in no state to be merged.
     Untidy,
     Rejected,
+    /// Trunk's versions of the tests fail, and the agent did not say so.
+    Tampered,
+    Untested,
+    Review,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,12 +46,38 @@ impl Fault {
         Self::new(FaultKind::NoAnswer, format!("the agent {why}"), remedy)
     }
 
+    pub fn no_changes(place: &str) -> Self {
+        let remedy = "Make the change that the ticket asks for. If there is nothing to do, answer `blocked` and say so.";
+        Self::new(FaultKind::NoChanges, format!("the branch changes nothing on {place}"), remedy)
+    }
+
     pub fn red(failure: &Finished, trunk: &str) -> Self {
         let remedy = format!(
             "Fix the cause and commit. If it passes in the worktree, it may need `git merge {trunk}` to fail there too, \
              or lean on a file that is not committed. A tree that has failed is not run again."
         );
         Self::new(FaultKind::Red, failure.summary(), remedy).showing(failure.evidence())
+    }
+
+    pub fn undeclared(edits: &[String], failure: &Finished) -> Self {
+        let summary = format!(
+            "it {}, and trunk's versions fail with the new code",
+            text::shorten(&edits.join(", "), 400)
+        );
+        let remedy = "If the code is wrong, fix it and restore the tests. If the ticket makes the old tests wrong, \
+            keep your change and list each such file under `changed_tests`, with the reason.";
+        Self::new(FaultKind::Tampered, summary, remedy).showing(failure.evidence())
+    }
+
+    pub fn untested(surfaces: Vec<String>) -> Self {
+        let remedy = "Add a test file for each, with that name in its own.";
+        Self::new(FaultKind::Untested, "a testable surface of the spec has no test", remedy).showing(surfaces)
+    }
+
+    pub fn objected(objections: Vec<String>) -> Self {
+        let remedy = "Put each finding right, and commit. The same work is not reviewed twice: if a finding is \
+            mistaken, answer `blocked` and say why.";
+        Self::new(FaultKind::Review, "the reviewer objects", remedy).showing(objections)
     }
 
     pub fn conflict(files: Vec<String>, trunk: &str, command: &str) -> Self {
@@ -59,8 +89,8 @@ impl Fault {
 
     /// The evidence, and for a conflict the way out; other remedies are addressed to an agent.
     pub fn for_people(&self) -> Vec<String> {
-        let remedy =
-            matches!(self.kind, FaultKind::Conflict | FaultKind::Untidy).then(|| self.remedy.clone());
+        let remedy = matches!(self.kind, FaultKind::Conflict | FaultKind::Untidy | FaultKind::Untested)
+            .then(|| self.remedy.clone());
         self.evidence.iter().cloned().chain(remedy).collect()
     }
 

@@ -31,7 +31,7 @@ impl Work<'_> {
         let findings = self.audit().standing()?;
         if !findings.is_empty() {
             let message = format!("{} cannot go on while the audit has findings", self.id);
-            bail!(self.audit().report(Failure::refused(message), &findings)?);
+            bail!(self.audit().report(Failure::refused(message).general(), &findings)?);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::event::{Event, Green};
 use super::machine::Step;
 use super::run::Run;
+use super::verify::Reviewer;
 use crate::error::{Failure, Hint};
 use crate::ledger::{Attestation, Candidate, landed_ref};
 use crate::proof::{Bench, Task};
@@ -28,7 +29,7 @@ impl Run<'_> {
                     "{} or the ticket changed meanwhile; verifying again",
                     self.settings.trunk
                 ));
-                self.take(Step::Verify)?;
+                self.verify(Reviewer::MustWait)?;
                 if self.next() != Step::Land {
                     return Ok(());
                 }
@@ -136,11 +137,12 @@ impl Run<'_> {
                     if is_proven { (State::Done, Some(DoneBy::Proven)) } else { (State::Testing, None) };
                 if !is_proven {
                     ticket.description =
-                        checklist::with(&ticket.description, &ticket.title, evidence.checklist());
+                        checklist::with(&ticket.description, &ticket.title, evidence.checklist().into_iter());
                 }
                 Ok(())
             })?;
             run.drop_escalations(&ticket, "has landed")?;
+            super::epics::settle_above(run.project, &ticket)?;
             Ok(Event::Closed { state: ticket.state })
         })
     }
@@ -164,6 +166,7 @@ impl Run<'_> {
     /// Deploys from a clean checkout of trunk: the user's own may hold unverified edits.
     pub fn deploy(&mut self) -> Result<()> {
         if let Some(deploy) = Task::deploy(&self.settings) {
+            let _lock = self.project.store.lock_deploy(self.reporter)?;
             let bench = Bench::holding(
                 &self.trunk_tip()?,
                 self.repo,
@@ -176,6 +179,7 @@ impl Run<'_> {
                 if !finished.ran.passed() {
                     bail!(
                         Failure::error(format!("{} has landed, but {}", self.id, finished.summary()))
+                            .general()
                             .details(finished.evidence())
                             .with(Key::Deploy.hint("to change it", "COMMAND"))
                             .with(self.hint("to deploy again and tidy up", "finish"))

@@ -2,7 +2,7 @@
 //!
 //! A step may be cut short anywhere, so each is safe to take again until its event is recorded.
 
-use super::event::{Claim, Event, Fingerprints, Green};
+use super::event::{Claim, Event, Fingerprints, Green, ReviewRecord};
 use super::fault::{Fault, FaultKind};
 use crate::agent::{Outcome, Status, Verdict};
 use crate::repo::Oid;
@@ -10,12 +10,14 @@ use crate::ticket::{Standing, Ticket};
 
 pub const MOST_HAND_BACKS: usize = 3;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Step {
     #[default]
     Claim,
     CheckOut,
+    Plan,
     SetUp,
     Implement,
     Collect,
@@ -29,7 +31,7 @@ pub enum Step {
 
 impl Step {
     pub fn is_preparation(self) -> bool {
-        matches!(self, Self::Claim | Self::CheckOut | Self::SetUp)
+        matches!(self, Self::Claim | Self::CheckOut | Self::Plan | Self::SetUp)
     }
 
     pub fn is_after_landing(self) -> bool {
@@ -84,9 +86,17 @@ pub struct Progress {
     pub landing: Option<Green>,
     /// The last landing in the ticket's whole life.
     pub landed: Option<Green>,
+    pub reviews: Vec<ReviewRecord>,
+    /// The commit of trunk on which a sweep last tried it.
+    pub swept_at: Option<Oid>,
+    pub is_agents_turn_unjudged: bool,
+    /// A verdict that was handed back. Its checks hold until the agent replaces them.
+    earlier_verdict: Option<Verdict>,
+    is_planned: bool,
     earlier_dollars: Option<f64>,
     call_dollars: Option<f64>,
-    is_agents_turn_unjudged: bool,
+    /// The dollars are those of a pickup that is over.
+    is_bill_closed: bool,
 }
 
 impl Progress {
@@ -109,6 +119,8 @@ impl Progress {
         match event {
             Event::Claimed(claim) => {
                 self = Self {
+                    // Drafting the spec is part of the ticket's cost.
+                    earlier_dollars: self.dollars().filter(|_| !self.is_bill_closed),
                     next: Step::CheckOut,
                     claim: Some(claim),
                     calls: self.calls,
@@ -116,7 +128,31 @@ impl Progress {
                     ..Self::default()
                 };
             }
-            Event::CheckedOut { copied } => (self.copied, self.next) = (copied, Step::SetUp),
+            Event::CheckedOut { copied } => {
+                let needs_plan =
+                    !self.is_planned && self.claim.as_ref().is_some_and(|claim| claim.spec.is_some());
+                (self.copied, self.next) = (copied, if needs_plan { Step::Plan } else { Step::SetUp });
+            }
+            Event::Planned { spec } => {
+                self.claim.iter_mut().for_each(|claim| claim.spec = Some(spec.clone()));
+                self.is_planned = true;
+                if self.next == Step::Plan {
+                    self.next = Step::SetUp;
+                }
+            }
+            Event::Consulting { call, role, .. } => {
+                let is_new_bill = role == super::drafting::ROLE && std::mem::take(&mut self.is_bill_closed);
+                (self.earlier_dollars, self.call_dollars) = (self.dollars().filter(|_| !is_new_bill), None);
+                self.calls = call;
+            }
+            Event::Consulted { dollars, .. } => self.call_dollars = dollars.or(self.call_dollars),
+            Event::Reviewed(review) => self.reviews.push(review),
+            Event::Swept { trunk, evidence } => {
+                self.swept_at = Some(trunk);
+                if let (Some(landed), Some(evidence)) = (&mut self.landed, evidence) {
+                    landed.evidence = *evidence;
+                }
+            }
             Event::SetUp { left, ignored } => {
                 (self.left_by_setup, self.ignored, self.next) = (left, ignored, Step::Implement)
             }
@@ -147,7 +183,7 @@ impl Progress {
             Event::AgentEnded { outcome, dollars, was_ended, .. } => {
                 self.call_dollars = dollars.or(self.call_dollars);
                 if let Outcome::Answered(verdict) = &outcome {
-                    self.verdict = Some(verdict.clone());
+                    self.verdict = Some(verdict.clone().following(self.earlier_verdict.as_ref()));
                 }
                 if let Some(call) = &mut self.open_call {
                     (call.outcome, call.was_ended) = (Some(outcome), was_ended);
@@ -185,8 +221,14 @@ impl Progress {
             Event::Deployed => self.next = Step::Release,
             Event::Released { .. } | Event::Abandoned { .. } => {
                 (self.claim, self.green, self.landing, self.next) = (None, None, None, Step::Claim);
+                self.is_bill_closed = true;
             }
-            Event::Audited { .. } | Event::Overridden { .. } | Event::Accepted | Event::Rejected { .. } => {}
+            Event::Audited { .. }
+            | Event::Overridden { .. }
+            | Event::Enlisted { .. }
+            | Event::Parked { .. }
+            | Event::Accepted
+            | Event::Rejected { .. } => {}
         }
         self
     }
@@ -212,7 +254,8 @@ impl Progress {
 
     /// A person's own red result uses up none of the agent's tries.
     fn faulted(&mut self, fault: Fault) {
-        let claimed = self.verdict.take().map(|verdict| verdict.summary);
+        let claimed = self.verdict.as_ref().map(|verdict| verdict.summary.clone());
+        self.earlier_verdict = self.verdict.take().or(self.earlier_verdict.take());
         if std::mem::take(&mut self.is_agents_turn_unjudged) {
             self.attempts.push(Attempt { claimed, fault: fault.clone() });
         }
@@ -241,6 +284,7 @@ mod tests {
                 base: oid('0'),
                 criteria: vec![],
                 predating: Fingerprints::new(),
+                spec: None,
             }),
             Event::CheckedOut { copied: vec![] },
             Event::SetUp { left: Fingerprints::new(), ignored: vec![] },

@@ -9,12 +9,12 @@ use super::machine::Step;
 use super::origin::{edits_in, fingerprints};
 use super::run::Run;
 use crate::error::{Failure, Hint};
-use crate::proof::Task;
+use crate::proof::{Bounds, Task};
 use crate::repo::local_files::{self, Copier};
 use crate::repo::{Checkout, Key, Oid};
 use crate::store::Workspace;
 use crate::text;
-use crate::ticket::{State, Ticket, TicketId, Type};
+use crate::ticket::Ticket;
 
 const LONGEST_SLUG: usize = 30;
 
@@ -24,6 +24,8 @@ pub struct Placement {
     pub suffix: Option<String>,
     /// Adopt the current worktree and its branch.
     pub here: bool,
+    /// Never adopt it: one worktree cannot serve a queue.
+    pub elsewhere: bool,
 }
 
 impl Run<'_> {
@@ -88,53 +90,10 @@ impl Run<'_> {
         self.record(Event::WorktreeLost)
     }
 
-    fn check_ready(&self, ticket: &Ticket) -> Result<()> {
-        let id = ticket.id.as_str();
-        let failure = match ticket.state {
-            _ if ticket.kind == Type::Epic => {
-                Failure::refused(format!("{id} is an epic; its children hold the work"))
-                    .hint("to see what can start", ["ready"])
-            }
-            State::Testing | State::Done => Failure::refused(format!("{id} is {}", ticket.state))
-                .hint("to reopen it", ["reject", id, "REASON"]),
-            State::Inbox | State::Dropped => {
-                Failure::refused(format!("{id} is not in the backlog (its state is {})", ticket.state))
-                    .hint("to put it there", ["move", id, "backlog"])
-            }
-            _ if ticket.criteria.is_empty() => {
-                Failure::refused(format!("{id} has no criterion, so nothing could show that it is done"))
-                    .hint("to add one", ["edit", id, "--ac", "WHAT MUST HOLD", "--check", "COMMAND"])
-            }
-            State::Backlog | State::InProgress => return self.refuse_if_blocked(ticket, |_| true),
-        };
-        Err(failure.into())
-    }
-
-    pub fn refuse_if_blocked(&self, ticket: &Ticket, counts: impl Fn(&Ticket) -> bool) -> Result<()> {
-        let tracker = &self.project.tracker;
-        let mut blockers = tracker.get_many(&tracker.blockers(ticket)?)?;
-        blockers.retain(counts);
-        let Some(first) = blockers.first() else { return Ok(()) };
-        let ids: Vec<_> = blockers.iter().map(|blocker| blocker.id.clone()).collect();
-        let failure = Failure::refused(format!("{} waits for {}", self.id, TicketId::join(&ids, ", ")));
-        let first_id = first.id.as_str();
-        bail!(if first.is_escalation() {
-            failure
-                .hint("to read why", ["show", first_id])
-                .hint("when that is settled", ["move", first_id, "done"])
-        } else if first.state.has_landed() {
-            failure
-                .with(Hint::git(format!("{first_id} landed in another clone; to get it, on trunk"), ["pull"]))
-        } else if first.kind == Type::Epic {
-            failure.hint("when that epic is complete", ["move", first_id, "done"])
-        } else {
-            failure.hint("to land that first", ["flow", first_id])
-        })
-    }
-
     pub fn claim_ticket(&mut self) -> Result<()> {
         let ticket = self.ticket()?;
         self.check_ready(&ticket)?;
+        let spec = self.ready_spec(&ticket)?;
         let trunk = self.trunk_tip()?;
         let begun = self.inherit(&ticket, &trunk)?;
         let (workspace, base) = match if begun.is_some() { begun } else { self.adoption(&ticket, &trunk)? } {
@@ -146,7 +105,8 @@ impl Run<'_> {
         };
         let mut predating = Fingerprints::new();
         if workspace.adopted {
-            let edits = edits_in(&workspace.worktree)?;
+            let mut edits = edits_in(&workspace.worktree)?;
+            edits.retain(|change| spec.as_ref().is_none_or(|spec| spec.path != change.name()));
             predating = fingerprints(&workspace.worktree, &edits)?;
             // An agent's `git clean` or `git checkout .` must not be the end of them.
             if let Some(saved) =
@@ -161,12 +121,13 @@ impl Run<'_> {
         let verb = if is_adopted { "Adopted this worktree for" } else { "Claimed" };
         let message = format!("{verb} {} on {}", self.id, workspace.branch);
         self.record_with(|run| {
+            spec.iter().try_for_each(|spec| run.merge_criteria(spec).map(drop))?;
             let criteria = run.project.tracker.claim(&run.id, &workspace)?.criteria;
             run.project.store.set_workspace(&run.id, &workspace)?;
             if is_adopted {
                 run.project.ledger(&run.settings).mark_brought(&run.id)?;
             }
-            Ok(Event::Claimed(Claim { workspace, base, criteria, predating }))
+            Ok(Event::Claimed(Claim { workspace, base, criteria, predating, spec }))
         })?;
         if is_adopted {
             // The shims must learn the branch's name.
@@ -178,8 +139,8 @@ impl Run<'_> {
 
     /// The current worktree and its base, if it is asked for or is plainly waiting for a ticket.
     fn adoption(&self, ticket: &Ticket, trunk: &Oid) -> Result<Option<(Workspace, Oid)>> {
-        let Placement { here: is_asked, suffix } = &self.options.placement;
-        if !is_asked && (suffix.is_some() || self.repo.here == self.repo.main_checkout) {
+        let Placement { here: is_asked, suffix, elsewhere } = &self.options.placement;
+        if !is_asked && (*elsewhere || suffix.is_some() || self.repo.here == self.repo.main_checkout) {
             return Ok(None);
         }
         let refuse = |why: String| match is_asked {
@@ -289,7 +250,7 @@ impl Run<'_> {
             let before = fingerprints(worktree, &edits_in(worktree)?)?;
             let user_checkout = self.user_checkout()?;
             let site = self.repo.site(worktree, user_checkout.as_deref());
-            let finished = setup.run_as_agent(&self.id, &site, &self.settings, self.reporter)?;
+            let finished = setup.run_as_agent(&self.id, &site, Bounds::of(&self.settings), self.reporter)?;
             if !finished.ran.passed() {
                 bail!(
                     Failure::error(format!("{} in {}", finished.summary(), worktree.display()))

@@ -1,15 +1,20 @@
 //! The commands that move a ticket: each joins the one state machine somewhere and stops somewhere.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::budget::{Budget, Limits};
 use super::event::{Event, Green};
 use super::machine::{MOST_HAND_BACKS, Step};
+use super::readiness::Decisions;
 use super::run::Run;
+use super::shift::{Ending, Shift};
 use super::{Placement, Project};
 use crate::agent::{Status, Tuning, Verdict};
 use crate::error::{Failure, Kind};
+use crate::repo::Settings;
 use crate::text;
 use crate::ticket::{State, Ticket, TicketId};
 
@@ -17,7 +22,16 @@ use crate::ticket::{State, Ticket, TicketId};
 pub struct Options {
     pub placement: Placement,
     pub tuning: Tuning,
-    pub max_cost: Option<f64>,
+    pub decisions: Decisions,
+    pub limits: Limits,
+    /// A run's, which all its tickets share.
+    pub budget: Option<Arc<Budget>>,
+    /// As a run read them, before any agent started.
+    pub settings: Option<Settings>,
+    /// It is the run's only ticket, so whatever stands in its way is reported.
+    pub is_alone: bool,
+    /// For `verify`, in place of the journal's.
+    pub verdict: Option<Verdict>,
     /// Stop before landing.
     pub hold: bool,
     /// Run the recipe and checks even if this tree has a result.
@@ -113,14 +127,35 @@ pub fn finish(project: &Project, id: &TicketId, verdict: Option<Verdict>, option
     })
 }
 
-/// Takes a ticket from wherever it is to trunk.
-pub fn flow(project: &Project, id: &TicketId, options: Options) -> Result<Stop> {
-    project.actor.must_be_person("start a flow")?;
-    let mut run = Run::begin(project, id, options)?;
-    if let Some(stop) = already_landed(&run)? {
+/// Asked before each step up to the landing. False pauses the ticket.
+pub type Checkpoint<'a> = &'a mut dyn FnMut(&Run, Step) -> Result<bool>;
+
+/// Takes a ticket from wherever it is to trunk, pausing between phases if there is a person to ask.
+pub fn flow(project: &Project, id: &TicketId, shift: Shift) -> Result<Stop> {
+    let stop = flow_alone(project, id, shift.options.clone()).map_err(Failure::from);
+    let ending = stop.as_ref().map_or_else(|why| Ending::Stopped { why: why.clone() }, |_| Ending::Finished);
+    let ended = shift.end(&project.store, &ending);
+    ended.and(Ok(stop?))
+}
+
+fn flow_alone(project: &Project, id: &TicketId, options: Options) -> Result<Stop> {
+    let mut has_agent_started = false;
+    drive(&mut Run::begin(project, id, options)?, &mut |run, step| match step {
+        Step::Implement
+            if !std::mem::replace(&mut has_agent_started, true) && run.progress.fault.is_none() =>
+        {
+            run.reporter.go_on(&format!("Start the agent on {id}?"))
+        }
+        Step::Land => run.reporter.go_on(&format!("Land {id} on {}{}?", run.settings.trunk, run.outlook())),
+        _ => Ok(true),
+    })
+}
+
+pub fn drive(run: &mut Run, checkpoint: Checkpoint) -> Result<Stop> {
+    if let Some(stop) = already_landed(run)? {
         return Ok(stop);
     }
-    carry_on(&mut run, "flow", |run| {
+    carry_on(run, "flow", |run| {
         if !run.next().is_after_landing() {
             if matches!(run.next(), Step::Verify | Step::Land) {
                 // Verified again, as anything may have changed since; an unchanged tree costs nothing.
@@ -129,9 +164,12 @@ pub fn flow(project: &Project, id: &TicketId, options: Options) -> Result<Stop> 
                 run.record(Event::Submitted { verdict: None })?;
             } else if run.next() != Step::Escalate {
                 run.check_agent_can_start()?;
+                if run.next() == Step::Claim {
+                    run.draft_if_missing()?;
+                }
                 run.prepare()?;
             }
-            if let Some(stop) = work_until_landed(run)? {
+            if let Some(stop) = work_until_landed(run, checkpoint)? {
                 return Ok(stop);
             }
         }
@@ -140,23 +178,14 @@ pub fn flow(project: &Project, id: &TicketId, options: Options) -> Result<Stop> 
     })
 }
 
-fn work_until_landed(run: &mut Run) -> Result<Option<Stop>> {
-    let mut has_agent_started = false;
+fn work_until_landed(run: &mut Run, checkpoint: Checkpoint) -> Result<Option<Stop>> {
     while !run.next().is_after_landing() {
         let step = run.next();
-        let checkpoint = match step {
-            Step::Implement
-                if !std::mem::replace(&mut has_agent_started, true) && run.progress.fault.is_none() =>
-            {
-                Some(format!("Start the agent on {}?", run.id))
-            }
-            Step::Land if run.options.hold => return Ok(Some(Stop::Held(run.landing()?))),
-            Step::Land => Some(format!("Land {} on {}{}?", run.id, run.settings.trunk, run.outlook())),
-            _ => None,
-        };
-        if let Some(question) = checkpoint
-            && !run.reporter.go_on(&question)?
-        {
+        if step == Step::Land && run.options.hold {
+            return Ok(Some(Stop::Held(run.landing()?)));
+        } else if let Some(failure) = run.budget.out_of_time() {
+            bail!(failure);
+        } else if !checkpoint(run, step)? {
             return Ok(Some(Stop::Paused));
         }
         let tries = run.progress.attempts.len();
@@ -204,7 +233,7 @@ impl Run<'_> {
         Ok(Landing { ticket, trunk: self.settings.trunk.clone(), green, dollars: self.progress.dollars() })
     }
 
-    fn outlook(&self) -> String {
+    pub fn outlook(&self) -> String {
         let Some(Green { evidence, .. }) = &self.progress.green else { return String::new() };
         format!(" as {} ({})", evidence.earns(), evidence.size)
     }

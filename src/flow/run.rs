@@ -1,16 +1,19 @@
 //! One ticket, held by this process, and the driver that takes its steps.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use super::budget::Budget;
 use super::event::{Claim, Event};
 use super::machine::{Progress, Step};
+use super::verify::Reviewer;
 use super::{Options, Project};
 use crate::error::{Failure, Hint};
 use crate::process::interrupt;
 use crate::repo::{Oid, Repo, Settings};
-use crate::report::Reporter;
+use crate::report::{Report, Reporter};
 use crate::store::Lock;
 use crate::ticket::{Ticket, TicketId};
 
@@ -24,12 +27,16 @@ pub struct Work<'a> {
     pub options: Options,
     pub id: TicketId,
     pub progress: Progress,
+    pub budget: Arc<Budget>,
 }
 
 impl<'a> Work<'a> {
     pub fn read(project: &'a Project, id: &TicketId, options: Options) -> Result<Self> {
-        let (settings, progress) = (project.settings()?, project.progress(id)?);
+        let settings = options.settings.clone().map_or_else(|| project.settings(), Ok)?;
+        let progress = project.progress(id)?;
+        let for_one_command = || Arc::new(Budget::for_one_command(options.limits, &settings));
         Ok(Self {
+            budget: options.budget.clone().unwrap_or_else(for_one_command),
             project,
             repo: &project.repo,
             reporter: project.reporter,
@@ -82,6 +89,10 @@ impl<'a> Work<'a> {
     }
 }
 
+pub fn lock_name(id: &TicketId) -> String {
+    format!("ticket-{id}")
+}
+
 /// A ticket that this process alone may move.
 pub struct Run<'a> {
     work: Work<'a>,
@@ -98,16 +109,24 @@ impl<'a> std::ops::Deref for Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn begin(project: &'a Project, id: &TicketId, options: Options) -> Result<Self> {
-        interrupt::catch()?;
-        let lock = project.store.try_lock(&format!("ticket-{id}"))?.map_err(|pid| {
+        Ok(Self::try_begin(project, id, options)?.map_err(|pid| {
             Failure::refused(format!("another git tf (process {pid}) is working on {id}"))
                 .hint("to see how far it is", ["log", id.as_str()])
-        })?;
+        })?)
+    }
+
+    /// The run, or else the pid of the process that holds the ticket.
+    pub fn try_begin(project: &'a Project, id: &TicketId, options: Options) -> Result<Result<Self, String>> {
+        interrupt::catch()?;
+        let lock = match project.store.try_lock(&lock_name(id))? {
+            Ok(lock) => lock,
+            Err(pid) => return Ok(Err(pid)),
+        };
         let mut run = Self { work: Work::read(project, id, options)?, _lock: lock };
         run.end_stale_watch()?;
         run.notice_moved_worktree()?;
         run.notice_landing()?;
-        Ok(run)
+        Ok(Ok(run))
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
@@ -124,7 +143,11 @@ impl<'a> Run<'a> {
 
     /// Reads the journal again, where a person's `edit` may have pinned new criteria.
     pub fn refresh(&mut self) -> Result<()> {
-        self.work.progress = self.project.progress(&self.id)?;
+        let now = self.project.progress(&self.id)?;
+        let before = std::mem::replace(&mut self.work.progress, now);
+        if before.is_agents_turn_unjudged && !self.progress.is_agents_turn_unjudged {
+            self.log_finished_agent(before.verdict.as_ref());
+        }
         Ok(())
     }
 
@@ -134,13 +157,15 @@ impl<'a> Run<'a> {
 
     pub fn take(&mut self, step: Step) -> Result<()> {
         interrupt::check()?;
+        self.reporter.report(Report::Phase(step.into()));
         match step {
             Step::Claim => self.claim_ticket(),
             Step::CheckOut => self.check_out(),
+            Step::Plan => self.plan(),
             Step::SetUp => self.set_up(),
             Step::Implement => self.implement(),
             Step::Collect => self.collect(),
-            Step::Verify => self.verify(),
+            Step::Verify => self.verify(Reviewer::MayBeCalled),
             Step::Escalate => self.escalate(),
             Step::Land => self.land(),
             Step::Close => self.close(),

@@ -9,7 +9,9 @@ use super::run::Run;
 use super::{Options, Project};
 use crate::error::Failure;
 use crate::repo::Checkout;
-use crate::ticket::{self, Author, Criterion, CriterionDraft, Draft, State, Ticket, TicketId, Type};
+use crate::ticket::{
+    self, Author, Criterion, CriterionDraft, Draft, Standing, State, Ticket, TicketId, Type,
+};
 use crate::tracker::import::{Backlog, Outcome};
 
 /// What an agent files waits in the inbox for a person.
@@ -41,16 +43,27 @@ pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
     project.store.atomically(|| {
         let is_picked_up = || project.progress(id).map(|progress| progress.claim.is_some());
         let ticket = project.tracker.update(id, &mut |ticket| {
-            if changes_criteria && ticket.state.has_landed() {
-                bail!(
-                    Failure::refused(format!(
-                        "{id} is {}, and its evidence is for the criteria that it has",
-                        ticket.state
-                    ))
-                    .hint("to reopen it first", ["reject", id.as_str(), "REASON"])
-                );
-            }
+            let ids = |ticket: &Ticket| {
+                ticket.criteria.iter().map(|criterion| criterion.id.clone()).collect::<Vec<_>>()
+            };
+            let before = ids(ticket);
             edits.apply(ticket)?;
+            // In Testing, a criterion may still get a check for `sweep` to run.
+            if changes_criteria
+                && (ticket.state == State::Done || ticket.state == State::Testing && ids(ticket) != before)
+            {
+                let mut failure = Failure::refused(format!(
+                    "{id} is {}, and its evidence is for the criteria that it has",
+                    ticket.state
+                ));
+                if ticket.state == State::Testing {
+                    failure = failure.hint(
+                        "to give one of them a check",
+                        ["edit", id.as_str(), "--ac", "AC1", "--check", "COMMAND"],
+                    );
+                }
+                bail!(failure.hint("to reopen it first", ["reject", id.as_str(), "REASON"]));
+            }
             if changes_criteria && ticket.criteria.is_empty() && is_picked_up()? {
                 bail!(Failure::refused(format!("{id} is picked up, and needs at least one criterion")).hint(
                     "to replace one",
@@ -88,6 +101,18 @@ impl Edits {
                 Failure::error(format!("{} has no criterion '{unknown}'", ticket.id))
                     .hint("to see them", ["show", ticket.id.as_str()])
             );
+        }
+        let mut unchecked = ticket
+            .criteria
+            .iter_mut()
+            .filter(|criterion| criterion.status == Standing::Residual && criterion.check.is_none());
+        if let ([CriterionDraft::Check(check)], Some(only), None) =
+            (&self.add_criteria[..], unchecked.next(), unchecked.next())
+            && self.remove_criteria.is_empty()
+            && !check.trim().is_empty()
+        {
+            only.decide_by(Some(check.clone()));
+            return Ok(());
         }
         // Added first, so that a new criterion does not take the id of one that it replaces.
         Criterion::extend(&mut ticket.criteria, &self.add_criteria)?;
@@ -141,6 +166,12 @@ pub fn depend(project: &Project, id: &TicketId, add: &[TicketId], remove: &[Tick
 /// A ticket that holds a worktree can be parked in an open state, but closed only with no work in it.
 pub fn move_to(project: &Project, id: &TicketId, state: State) -> Result<Ticket> {
     project.actor.must_be_person("move a ticket")?;
+    let ticket = move_alone(project, id, state)?;
+    super::epics::settle_above(project, &ticket)?;
+    Ok(ticket)
+}
+
+fn move_alone(project: &Project, id: &TicketId, state: State) -> Result<Ticket> {
     let moved = project.store.atomically(|| match project.progress(id)?.claim {
         None => project.tracker.move_to(id, state).map(Some),
         Some(_) => Ok(None),

@@ -1,16 +1,19 @@
 //! From the branch as it stands to green evidence or a fault.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
 use super::candidate::Purpose;
-use super::event::{Event, Green};
+use super::event::{Event, Green, ReviewRecord};
 use super::fault::{Fault, FaultKind};
 use super::run::{Run, Work};
 use super::{Options, Project};
+use crate::agent::Verdict;
 use crate::error::Failure;
 use crate::guard::audit::Scope;
 use crate::ledger::Candidate;
-use crate::proof::{Judgement, Recall, Verifier};
+use crate::proof::{Judgement, Opinion, Recall, Submission, Trial, Verifier};
 use crate::repo::{Change, Checkout};
 use crate::ticket::TicketId;
 
@@ -22,25 +25,45 @@ pub enum Verified {
     TrunkRed(Fault),
 }
 
-/// The answer that `finish` would give, with nothing changed. An agent's uncommitted files count,
+/// Whether a review that is missing can be had now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reviewer {
+    MayBeCalled,
+    /// No agent call ever holds the landing lock.
+    MustWait,
+}
+
+/// How far the commands alone get.
+enum Tested {
+    Decided(Verified),
+    Passed { candidate: Candidate, trial: Box<Trial>, subject: String },
+}
+
+/// The answer that `finish` would give, with nothing landed. An agent's uncommitted files count,
 /// since they will be committed for it.
-pub fn verify(project: &Project, id: &TicketId, rerun: bool) -> Result<Verified> {
+pub fn verify(project: &Project, id: &TicketId, options: Options) -> Result<Verified> {
     crate::process::interrupt::catch()?;
-    let work = Work::read(
-        project,
-        id,
-        Options { rerun, is_submitted: project.actor.is_person(), ..Options::default() },
-    )?;
+    let is_person = project.actor.is_person();
+    let verdict = options.verdict.or_else(|| (!is_person).then(Verdict::bare));
+    let options = Options { is_submitted: verdict.is_none(), verdict, ..options };
+    let work = Work::read(project, id, options.clone())?;
     work.claim()?;
     work.settings.recipe()?;
-    let tip = if project.actor.is_person() && work.progress.open_call.is_none() {
+    let tip = if options.is_submitted && work.progress.open_call.is_none() {
         work.refuse_if_untidy("verify")?;
         work.tip()?
     } else {
         work.snapshot()?
     };
-    let candidate = work.candidate(work.trunk_tip()?, tip, Purpose::Preview)?;
-    work.judge(candidate)
+    let tested = work.test(work.candidate(work.trunk_tip()?, tip, Purpose::Preview)?)?;
+    match &tested {
+        Tested::Passed { candidate, trial, subject } if is_person && work.lacks_review(subject) => {
+            let mut run = Run::begin(project, id, options)?;
+            run.review(subject.clone(), candidate, &candidate.merge, trial)?;
+            Ok(run.conclude(tested))
+        }
+        _ => Ok(work.conclude(tested)),
+    }
 }
 
 impl Work<'_> {
@@ -60,33 +83,81 @@ impl Work<'_> {
         }
     }
 
-    fn judge(&self, candidate: Result<Candidate, Fault>) -> Result<Verified> {
+    /// None for a person's own work, which no agent reviews.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.options.verdict.as_ref().or(self.progress.verdict.as_ref())
+    }
+
+    fn test(&self, candidate: Result<Candidate, Fault>) -> Result<Tested> {
+        let red = |fault| Ok(Tested::Decided(Verified::Red(fault)));
         let candidate = match candidate {
             Ok(candidate) => candidate,
-            Err(fault) => return Ok(Verified::Red(fault)),
+            Err(fault) => return red(fault),
         };
-        let trunk = &self.settings.trunk;
-        Ok(
-            match self.verifier().judge(
-                &candidate,
-                &self.claim()?.criteria,
-                self.progress.verdict.as_ref(),
-            )? {
-                Judgement::Green(evidence) => Verified::Green(Box::new(Green { candidate, evidence })),
-                Judgement::Red(failure) => Verified::Red(Fault::red(&failure, trunk)),
-                Judgement::TrunkRed(failure) => {
-                    let summary = format!(
-                        "{trunk} itself is red: {} there too",
-                        failure.summary().replace(" on trunk", "")
-                    );
-                    let remedy =
-                        "If this ticket is meant to repair that, it has not yet. If not, answer `blocked`.";
-                    Verified::TrunkRed(
-                        Fault::new(FaultKind::Red, summary, remedy).showing(failure.evidence()),
-                    )
-                }
-            },
-        )
+        let (claim, trunk) = (self.claim()?, &self.settings.trunk);
+        let mut files = self.repo.changes(&candidate.trunk, &candidate.merge)?;
+        files.retain(|file| claim.spec.as_ref().is_none_or(|spec| file.path != Path::new(&spec.path)));
+        if files.is_empty() {
+            return red(Fault::no_changes(&format!("{trunk} but its spec")));
+        } else if let Some(fault) = self.spec_edit_in(&candidate)? {
+            return red(fault);
+        }
+        let surfaces = &self.pinned_spec()?.surfaces;
+        let submission = Submission {
+            candidate: &candidate,
+            files,
+            criteria: &claim.criteria,
+            surfaces,
+            verdict: self.verdict(),
+        };
+        match self.verifier().judge(submission)? {
+            Judgement::Green(trial) => {
+                Ok(Tested::Passed { subject: self.subject(&candidate.tip, &trial)?, candidate, trial })
+            }
+            Judgement::Red(failure) => red(Fault::red(&failure, trunk)),
+            Judgement::Undeclared { edits, failure } => red(Fault::undeclared(&edits, &failure)),
+            Judgement::Untested(surfaces) => red(Fault::untested(surfaces)),
+            Judgement::TrunkRed(failure) => {
+                let summary = format!(
+                    "{trunk} itself is red: {} there too",
+                    failure.summary().replace(" on trunk", "")
+                );
+                let remedy =
+                    "If this ticket is meant to repair that, it has not yet. If not, answer `blocked`.";
+                Ok(Tested::Decided(Verified::TrunkRed(
+                    Fault::new(FaultKind::Red, summary, remedy).showing(failure.evidence()),
+                )))
+            }
+        }
+    }
+
+    fn lacks_review(&self, subject: &str) -> bool {
+        self.verdict().is_some() && self.review_of(subject).is_none()
+    }
+
+    /// The error is what the reviewer objects to.
+    pub fn opinion_on(&self, subject: &str) -> Result<Opinion<'_>, Vec<String>> {
+        match self.review_of(subject) {
+            None => Ok(Opinion::Pending),
+            Some(ReviewRecord { answer: Err(why), .. }) => {
+                Ok(Opinion::None { why: format!("the reviewer {why}") })
+            }
+            Some(ReviewRecord { answer: Ok(review), by, .. }) => {
+                review.objections().map_or(Ok(Opinion::Approves { by, review }), Err)
+            }
+        }
+    }
+
+    fn conclude(&self, tested: Tested) -> Verified {
+        let (candidate, trial, subject) = match tested {
+            Tested::Decided(verified) => return verified,
+            Tested::Passed { candidate, trial, subject } => (candidate, trial, subject),
+        };
+        let own_work = Opinion::None { why: "a person put the work forward".into() };
+        match self.verdict().map_or(Ok(own_work), |_| self.opinion_on(&subject)) {
+            Ok(opinion) => Verified::Green(Box::new(Green { candidate, evidence: trial.conclude(&opinion) })),
+            Err(objections) => Verified::Red(Fault::objected(objections)),
+        }
     }
 
     /// A person's uncommitted work is neither left behind nor committed for them.
@@ -125,7 +196,7 @@ impl Work<'_> {
 }
 
 impl Run<'_> {
-    pub fn verify(&mut self) -> Result<()> {
+    pub fn verify(&mut self, reviewer: Reviewer) -> Result<()> {
         self.refuse_if_untidy("finish")?;
         self.refuse_if_users_files_are_committed()?;
         let trunk = self.trunk_tip()?;
@@ -134,9 +205,18 @@ impl Run<'_> {
             None => self.candidate(trunk, self.tip()?, Purpose::Landing)?,
         };
         self.begin_watch(Scope::Repository)?;
-        let verified = self.judge(candidate);
+        let tested = self.test(candidate);
         self.end_watch(Scope::Repository, "its verification")?;
-        match verified? {
+        let tested = tested?;
+        if let Tested::Passed { candidate, trial, subject } = &tested
+            && self.lacks_review(subject)
+        {
+            if reviewer == Reviewer::MustWait {
+                return self.record(Event::Submitted { verdict: None });
+            }
+            self.review(subject.clone(), candidate, &candidate.merge, trial)?;
+        }
+        match self.conclude(tested) {
             Verified::Green(green) => self.record(Event::Verified(green)),
             Verified::Red(fault) => self.record(Event::Faulted { fault }),
             Verified::TrunkRed(fault) => {
@@ -144,6 +224,7 @@ impl Run<'_> {
                     "{}, so {} is not to blame and has not landed",
                     fault.summary, self.id
                 ))
+                .general()
                 .details(fault.evidence.clone())
                 .with(
                     self.hint("if this ticket is meant to repair it, give the agent another go", "implement"),

@@ -2,10 +2,11 @@
 
 mod attestation;
 mod commits;
+mod evidence;
 
-pub use attestation::{Attestation, Candidate, Evidence, Exit, Judged, Ran};
-
+pub use attestation::{Attestation, Candidate};
 pub use commits::TicketCommit;
+pub use evidence::{Before, Evidence, Exit, IN_DOUBT, Judged, Ran, Reviewed};
 
 use crate::repo::Repo;
 use crate::store::Store;

@@ -11,10 +11,18 @@ use crate::error::Failure;
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn catch() -> Result<()> {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
+    static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
+    if !IS_CAUGHT.swap(true, Ordering::Relaxed) {
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
+        }
     }
     Ok(())
+}
+
+/// As if the user had pressed Ctrl-C.
+pub fn request() {
+    REQUESTED.store(true, Ordering::Relaxed);
 }
 
 pub fn requested() -> bool {

@@ -2,6 +2,7 @@
 
 pub mod agent_config;
 mod environment;
+mod gauge;
 pub mod interrupt;
 mod orphans;
 mod supervise;
@@ -12,6 +13,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 pub use environment::{Actor, Site};
+pub use gauge::Gauge;
 pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};
 pub use supervise::{Ending, Input, Limits, Stream, Watcher, supervise};
 pub use tail::Tail;

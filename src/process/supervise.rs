@@ -49,6 +49,8 @@ pub enum Ending {
     Silent(Duration),
     /// It answered and did not exit.
     Lingered,
+    /// Its watcher asked for the end.
+    CalledOff,
     Interrupted,
 }
 
@@ -63,12 +65,17 @@ impl Input {
 }
 
 pub trait Watcher {
-    fn started(&mut self, _input: Input) {}
+    /// The child leads the session `_leader`.
+    fn started(&mut self, _input: Input, _leader: Pid) {}
 
     fn output(&mut self, stream: Stream, chunk: &[u8]) -> Result<()>;
 
-    /// Called several times a second while stdout is quiet.
-    fn quiet(&mut self, _since: Duration) {}
+    /// Called several times a second, with how long stdout has been quiet.
+    fn tick(&mut self, _quiet_for: Duration) {}
+
+    fn calls_off(&self) -> bool {
+        false
+    }
 
     fn has_answered(&self) -> bool {
         false
@@ -121,7 +128,7 @@ impl<'a> Running<'a> {
         let (input, queued) = mpsc::channel::<Vec<u8>>();
         thread::spawn(move || queued.iter().try_for_each(|bytes| stdin.write_all(&bytes)));
         thread::spawn(move || sender.send(Message::Exited(child.wait())).is_ok());
-        watcher.started(Input(input));
+        watcher.started(Input(input), group);
         let now = Instant::now();
         Ok(Self {
             group,
@@ -142,7 +149,7 @@ impl<'a> Running<'a> {
         };
         loop {
             self.receive_until(TICK, |child| child.exit_code.is_some())?;
-            self.watcher.quiet(self.last_stdout.elapsed());
+            self.watcher.tick(self.last_stdout.elapsed());
             if let Some(code) = self.exit_code {
                 return Ok(Ending::Exited(code));
             } else if interrupt::requested() {
@@ -151,6 +158,8 @@ impl<'a> Running<'a> {
                 && self.watcher.has_answered()
             {
                 return Ok(Ending::Lingered);
+            } else if self.watcher.calls_off() {
+                return Ok(Ending::CalledOff);
             } else if start.elapsed() > time {
                 return Ok(Ending::OutOfTime(time));
             } else if self.last_output.elapsed() > silence {

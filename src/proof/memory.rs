@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use rusqlite::OptionalExtension;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Finished, Task};
-use crate::ledger::Ran;
 use crate::repo::{Oid, Settings};
 use crate::store::Store;
 
@@ -17,24 +18,66 @@ pub enum Recall {
     Rerun,
 }
 
+/// Why a tree is run. The limits and the preparation differ, so a result holds for one purpose only.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Purpose {
+    After,
+    Before,
+    Yardstick,
+    Garbled,
+    Sweep,
+}
+
 pub struct Memory<'a> {
     store: &'a Store,
     tree: &'a Oid,
     setup: &'a str,
+    purpose: Purpose,
     recall: Recall,
 }
 
 impl<'a> Memory<'a> {
-    pub fn of(store: &'a Store, tree: &'a Oid, settings: &'a Settings, recall: Recall) -> Self {
-        Self { store, tree, setup: settings.setup.as_deref().unwrap_or_default(), recall }
+    pub fn of(
+        store: &'a Store,
+        tree: &'a Oid,
+        settings: &'a Settings,
+        purpose: Purpose,
+        recall: Recall,
+    ) -> Self {
+        Self { store, tree, setup: settings.setup.as_deref().unwrap_or_default(), purpose, recall }
+    }
+
+    fn get<T: DeserializeOwned>(&self, command: &str) -> Result<Option<T>> {
+        let query = "SELECT result FROM results WHERE tree = ? AND setup = ? AND purpose = ? AND command = ?";
+        let key = [self.tree.as_str(), self.setup, self.purpose.into(), command];
+        let json: Option<String> = self.store.db().query_row(query, key, |row| row.get(0)).optional()?;
+        Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+
+    /// What was kept for `command`, unless a fresh run is asked for.
+    pub fn recall<T: DeserializeOwned>(&self, command: &str) -> Result<Option<T>> {
+        if self.recall == Recall::Rerun { Ok(None) } else { self.get(command) }
+    }
+
+    pub fn keep(&self, command: &str, result: &impl Serialize) -> Result<()> {
+        if self.recall != Recall::ReadOnly {
+            let row = [
+                self.tree.as_str(),
+                self.setup,
+                self.purpose.into(),
+                command,
+                &serde_json::to_string(result)?,
+            ];
+            self.store.db().execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", row)?;
+        }
+        Ok(())
     }
 
     fn result(&self, task: &Task) -> Result<Option<Finished>> {
-        let query = "SELECT result FROM results WHERE tree = ? AND setup = ? AND command = ?";
-        let key = [self.tree.as_str(), self.setup, &task.command];
-        let json: Option<String> = self.store.db().query_row(query, key, |row| row.get(0)).optional()?;
-        let Some(json) = json else { return Ok(None) };
-        Ok(Some(Finished { task: task.clone(), ..serde_json::from_str(&json)? }))
+        let mut finished: Option<Finished> = self.get(&task.command)?;
+        finished.iter_mut().for_each(|finished| finished.task = task.clone());
+        Ok(finished)
     }
 
     /// The first of `tasks` that has failed on this tree.
@@ -44,22 +87,15 @@ impl<'a> Memory<'a> {
     }
 
     /// All of their results or none, since a check may need what the recipe builds.
-    pub fn passes(&self, tasks: &[Task]) -> Result<Option<Vec<Ran>>> {
-        tasks
-            .iter()
-            .map(|task| Ok(self.result(task)?.map(|finished| finished.ran).filter(Ran::passed)))
-            .collect()
+    pub fn passes(&self, tasks: &[Task]) -> Result<Option<Vec<Finished>>> {
+        tasks.iter().map(|task| Ok(self.result(task)?.filter(|finished| finished.ran.passed()))).collect()
     }
 
+    /// A pass never replaces a failure.
     pub fn remember(&self, finished: &Finished) -> Result<()> {
-        if self.recall != Recall::ReadOnly {
-            let on_conflict = if finished.ran.passed() { "IGNORE" } else { "REPLACE" };
-            let row =
-                [self.tree.as_str(), self.setup, &finished.task.command, &serde_json::to_string(finished)?];
-            self.store
-                .db()
-                .execute(&format!("INSERT OR {on_conflict} INTO results VALUES (?, ?, ?, ?)"), row)?;
+        if finished.ran.passed() && self.result(&finished.task)?.is_some() {
+            return Ok(());
         }
-        Ok(())
+        self.keep(&finished.task.command, finished)
     }
 }

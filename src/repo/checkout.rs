@@ -100,25 +100,25 @@ impl<'a> Checkout<'a> {
 
     /// All that is not as HEAD has it, ignored files included.
     pub fn status(&self) -> Result<Vec<Change>> {
-        self.differences("--ignored=matching")
+        self.differences(&["--ignored=matching"])
     }
 
     /// The same without ignored files.
     pub fn edits(&self) -> Result<Vec<Change>> {
-        self.differences("--ignored=no")
+        self.differences(&["--ignored=no"])
     }
 
-    fn differences(&self, ignored: &str) -> Result<Vec<Change>> {
-        let flags = [
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-            ignored,
-            "--ignore-submodules=none",
-        ];
+    /// How one file differs from HEAD, if it does.
+    pub fn presence(&self, path: &str) -> Result<Option<Presence>> {
+        let changes = self.differences(&["--ignored", "--", &format!(":(literal){path}")])?;
+        Ok(changes.first().map(|change| change.presence))
+    }
+
+    fn differences(&self, more: &[&str]) -> Result<Vec<Change>> {
+        let flags =
+            ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
         // The user may be running git in the same checkout; this must not take its index lock.
-        let output = self.git(["status"]).args(flags).env("GIT_OPTIONAL_LOCKS", "0").bytes()?;
+        let output = self.git(["status"]).args(flags).args(more).env("GIT_OPTIONAL_LOCKS", "0").bytes()?;
         let change = |entry: &[u8]| {
             let (code, name) = entry.split_at_checked(3)?;
             let folder = name.strip_suffix(b"/");
@@ -172,7 +172,7 @@ impl<'a> Checkout<'a> {
             }
             Err(_) => return Ok("no file".into()),
         };
-        Ok(gix::objs::compute_hash(gix::hash::Kind::Sha256, gix::objs::Kind::Blob, &content)?.to_string())
+        super::digest(&content)
     }
 
     pub fn has_conflict_markers(&self, path: &Path) -> bool {

@@ -10,13 +10,15 @@ use super::git::{fields, path};
 use super::{Git, Oid, Repo};
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Edit {
     Added,
     Changed,
     Removed,
 }
 
+#[derive(Clone)]
 pub struct FileChange {
     pub path: PathBuf,
     pub edit: Edit,
@@ -117,6 +119,13 @@ impl Repo {
         self.git(["ls-tree", "-r", "-z", "--name-only", "--full-tree"]).arg(commit).paths()
     }
 
+    /// The names in one folder of a commit.
+    pub fn names_in(&self, commit: &Oid, folder: &str) -> Result<Vec<String>> {
+        let entry = self.objects.find_commit(commit.binary()?)?.tree()?.lookup_entry_by_path(folder)?;
+        let Some(entry) = entry.filter(|entry| entry.mode().is_tree()) else { return Ok(Vec::new()) };
+        entry.object()?.into_tree().iter().map(|entry| Ok(entry?.filename().to_string())).collect()
+    }
+
     fn blob(&self, treeish: &Oid, file: &Path) -> Result<Option<Oid>> {
         let tree = self.objects.find_object(treeish.binary()?)?.peel_to_tree()?;
         let entry = tree
@@ -131,9 +140,16 @@ impl Repo {
 
     /// The contents of a file in a commit or tree.
     pub fn read(&self, treeish: &Oid, file: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
-        // Through git, which fetches the blob in a partial clone.
-        self.blob(treeish, file.as_ref())?
-            .map(|blob| self.git(["cat-file", "blob"]).arg(blob).bytes())
-            .transpose()
+        let Some(blob) = self.blob(treeish, file.as_ref())? else { return Ok(None) };
+        Ok(Some(match self.objects.try_find_object(blob.binary()?)? {
+            Some(object) => object.detach().data,
+            // Git fetches what a partial clone lacks.
+            None => self.git(["cat-file", "blob"]).arg(blob).bytes()?,
+        }))
+    }
+
+    /// The same as text, which is empty if there is no such file.
+    pub fn read_text(&self, treeish: &Oid, file: impl AsRef<Path>) -> Result<String> {
+        Ok(text::from_file(&self.read(treeish, file)?.unwrap_or_default()).into_owned())
     }
 }

@@ -99,6 +99,9 @@ impl<'a> Copier<'a> {
         // A link among the folders above could lead the copy out of the destination.
         let is_behind_link =
             path.ancestors().skip(1).any(|folder| folder != "" && self.to.join(folder).is_symlink());
+        let name = format!(".{}.copying", self.to.file_name().unwrap_or_default().display());
+        // The name is fixed, so that what a kill left of an earlier copy can be removed.
+        let _ = fs::remove_dir_all(self.to.with_file_name(&name));
         if is_behind_link || target.symlink_metadata().is_ok() {
             return Ok(());
         }
@@ -107,7 +110,11 @@ impl<'a> Copier<'a> {
             fs::create_dir_all(folder)?;
             // Beside the destination, so that a kill leaves no stray file for git to commit.
             let beside = self.to.parent().filter(|_| self.to.join(".git").is_file()).unwrap_or(folder);
-            let scratch = tempfile::tempdir_in(beside).or_else(|_| tempfile::tempdir_in(folder))?;
+            let scratch = tempfile::Builder::new()
+                .prefix(&name)
+                .rand_bytes(0)
+                .tempdir_in(beside)
+                .or_else(|_| tempfile::tempdir_in(folder))?;
             let draft = scratch.path().join("copy");
             // The path itself is followed if it is a link; links inside a folder stay links.
             self.copy_entry(&source.canonicalize().unwrap_or_else(|_| source.clone()), &draft)?;

@@ -7,6 +7,7 @@ mod git;
 mod history;
 pub mod local_files;
 mod merge;
+mod overlay;
 mod refs;
 mod settings;
 mod submodules;
@@ -22,6 +23,7 @@ pub use config::Config;
 pub use git::Git;
 pub use history::{DiffSize, Edit, FileChange};
 pub use merge::{Merged, has_conflict_markers};
+pub use overlay::Overlay;
 pub use refs::{Oid, branch_ref};
 pub use settings::{Key, Settings};
 pub use trunk::Advance;
@@ -119,6 +121,10 @@ impl Repo {
     pub fn site<'a>(&'a self, dir: &'a Path, user_checkout: Option<&'a Path>) -> Site<'a> {
         Site { dir, main_checkout: user_checkout, common_dir: &self.common_dir }
     }
+}
+
+pub fn digest(bytes: &[u8]) -> Result<String> {
+    Ok(gix::objs::compute_hash(gix::hash::Kind::Sha256, gix::objs::Kind::Blob, bytes)?.to_string())
 }
 
 fn workdir(repo: &gix::Repository) -> Option<PathBuf> {

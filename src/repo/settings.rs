@@ -19,6 +19,7 @@ pub enum Key {
     Verify,
     Setup,
     Agent,
+    Reviewer,
     Trunk,
     Deploy,
     TestPath,
@@ -35,11 +36,13 @@ impl Key {
     }
 }
 
+#[derive(Clone)]
 pub struct Settings {
     pub trunk: String,
     recipe: Option<String>,
     pub setup: Option<String>,
     pub agent: Option<String>,
+    pub reviewer: Option<String>,
     pub deploy: Option<String>,
     pub test_paths: Vec<String>,
     pub timeout: Duration,
@@ -64,6 +67,7 @@ impl Settings {
             recipe: config.get(Key::Verify),
             setup: config.get(Key::Setup),
             agent: config.get(Key::Agent),
+            reviewer: config.get(Key::Reviewer).or(config.get(Key::Agent)),
             deploy: config.get(Key::Deploy),
             test_paths: config.all(&Key::TestPath.to_string()).map(str::to_owned).collect(),
             timeout: parsed(config, Key::Timeout, Self::parse_duration, "30m")?.unwrap_or(DEFAULT_TIMEOUT),

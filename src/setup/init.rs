@@ -18,6 +18,7 @@ use crate::repo::{Config, Key, Repo};
 use crate::report::Reporter;
 use crate::store::Store;
 use crate::text;
+use crate::ticket::spec;
 use crate::tracker::Builtin;
 
 /// The oldest that is tested; `merge-tree --write-tree` is little older.
@@ -48,6 +49,8 @@ pub struct Choice {
 
 #[derive(Serialize)]
 pub struct Initialized {
+    /// The template for specs, if it is new.
+    pub template: Option<&'static str>,
     pub trunk: Choice,
     pub verify: Option<Choice>,
     pub setup: Option<Choice>,
@@ -97,7 +100,13 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         || Ok(agent::installed().map(|name| Found { command: name.into(), because: "on PATH".into() }));
     let kept_prefix = existing.as_ref().map(Builtin::prefix).transpose()?.flatten();
     let plan = TrackerPlan::new(&repo, user_checkout.as_deref(), options.tracker, options.prefix.as_deref())?;
+    // Only the first time, so that a template which the user has deleted stays so.
+    let template = user_checkout.as_ref().map(|dir| dir.join(spec::TEMPLATE_FILE));
+    let template = template.filter(|file| {
+        kept_prefix.is_none() && !file.exists() && !file.ancestors().any(|part| part.is_file())
+    });
     let mut chosen = Initialized {
+        template: template.as_ref().map(|_| spec::TEMPLATE_FILE),
         tracker: plan.preview(),
         verify: choose(options.verify, config.get(Key::Verify), || survey.recipe())?,
         // Only the first time, so that a setup which the user has unset stays so.
@@ -137,6 +146,11 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     hooks::install(&repo, &store, reporter)?.iter().for_each(|note| reporter.done(note));
     // The audit follows trunk from here on.
     Audit(Ledger { repo: &repo, store: &store, trunk: &chosen.trunk.value }).standing()?;
+    if let Some(file) = template {
+        store.vouch_for_file(spec::TEMPLATE_FILE)?;
+        file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        std::fs::write(file, spec::TEMPLATE)?;
+    }
     if let Some(checkout) = user_checkout.filter(|_| !chosen.included.is_empty()) {
         include::append(&checkout, &chosen.included)?;
     }

@@ -12,28 +12,46 @@ use crate::ticket::TicketId;
 pub struct Entry<E> {
     pub ticket: TicketId,
     pub at: Timestamp,
+    /// The run that wrote it.
+    #[serde(skip)]
+    pub shift: Option<i64>,
     #[serde(flatten)]
     pub event: E,
 }
 
 impl Store {
     pub fn append(&self, ticket: &TicketId, event: &impl Serialize) -> Result<()> {
-        let row = (ticket.as_str(), Timestamp::now().to_string(), serde_json::to_string(event)?);
-        self.db.execute("INSERT INTO journal (ticket, at, event) VALUES (?, ?, ?)", row)?;
+        let row =
+            (ticket.as_str(), Timestamp::now().to_string(), serde_json::to_string(event)?, self.shift.get());
+        self.db.execute("INSERT INTO journal (ticket, at, event, shift) VALUES (?, ?, ?, ?)", row)?;
         Ok(())
     }
 
     pub fn journal<E: DeserializeOwned>(&self, ticket: &TicketId) -> Result<Vec<Entry<E>>> {
         self.entries(
-            "SELECT ticket, at, event FROM journal WHERE ticket = ? ORDER BY position",
+            "SELECT ticket, at, event, shift FROM journal WHERE ticket = ? ORDER BY position",
             [ticket.as_str()],
+        )
+    }
+
+    /// What this connection appends from now on belongs to that run.
+    pub fn join_shift(&self, number: i64) {
+        self.shift.set(Some(number));
+    }
+
+    pub fn journal_of_shift<E: DeserializeOwned>(&self, number: i64) -> Result<Vec<Entry<E>>> {
+        self.entries(
+            "SELECT ticket, at, event, shift FROM journal WHERE shift = ? ORDER BY position",
+            [number],
         )
     }
 
     /// The last `count` entries of all tickets, oldest first.
     pub fn journal_tail<E: DeserializeOwned>(&self, count: u32) -> Result<Vec<Entry<E>>> {
-        let mut entries =
-            self.entries("SELECT ticket, at, event FROM journal ORDER BY position DESC LIMIT ?", [count])?;
+        let mut entries = self.entries(
+            "SELECT ticket, at, event, shift FROM journal ORDER BY position DESC LIMIT ?",
+            [count],
+        )?;
         entries.reverse();
         Ok(entries)
     }
@@ -48,7 +66,7 @@ impl Store {
             let ticket = TicketId::new(row.get::<_, String>(0)?);
             let event = serde_json::from_str(row.get_ref(2)?.as_str()?)
                 .with_context(|| format!("the journal of {ticket} has an unreadable entry"))?;
-            Ok(Entry { ticket, at: row.get_ref(1)?.as_str()?.parse()?, event })
+            Ok(Entry { ticket, at: row.get_ref(1)?.as_str()?.parse()?, event, shift: row.get(3)? })
         })?;
         entries.collect()
     }

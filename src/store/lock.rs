@@ -22,6 +22,8 @@ pub struct Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         let _ = self.file.set_len(0);
+        // Closing is not enough while another thread's child holds a copy, between fork and exec.
+        let _ = self.file.unlock();
     }
 }
 
@@ -50,6 +52,13 @@ impl Store {
         }
     }
 
+    /// The pid of a live holder. Unlike `try_lock`, this ends nothing that a dead one left.
+    pub fn holder(&self, name: &str) -> Option<String> {
+        let holder = RunId::parse(&std::fs::read_to_string(self.dir.join("locks").join(name)).ok()?)?;
+        let file = File::open(self.dir.join("locks").join(name)).ok()?;
+        file.try_lock_shared().is_err().then(|| holder.pid().to_owned())
+    }
+
     /// Held while trunk is moved, and never during an agent call.
     pub fn lock_landing(&self, reporter: &dyn Reporter) -> Result<Lock> {
         self.lock("landing", "another landing", reporter)
@@ -58,6 +67,11 @@ impl Store {
     /// Git's own commands trip over a worktree that is half added or half removed.
     pub fn lock_worktrees(&self, reporter: &dyn Reporter) -> Result<Lock> {
         self.lock("worktrees", "another worktree to be made", reporter)
+    }
+
+    /// So that an older trunk is never deployed over a newer one.
+    pub fn lock_deploy(&self, reporter: &dyn Reporter) -> Result<Lock> {
+        self.lock("deploy", "another deploy", reporter)
     }
 
     pub fn lock_hooks(&self, reporter: &dyn Reporter) -> Result<Lock> {

@@ -26,6 +26,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Store {
     db: Connection,
     dir: PathBuf,
+    shift: std::cell::Cell<Option<i64>>,
     /// SQLite's count of changed rows when the open transaction began.
     changes_before: std::cell::Cell<u64>,
 }
@@ -65,7 +66,7 @@ impl Store {
             Ok(db)
         };
         let db = open().with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { db, dir, changes_before: 0.into() })
+        Ok(Self { db, dir, shift: None.into(), changes_before: 0.into() })
     }
 
     /// Opens the store, making it first if there is none. It appears whole or not at all.
@@ -106,12 +107,21 @@ impl Store {
 
     /// Tells the audit of each running ticket that a person is about to change a setting.
     pub fn vouch_for_setting(&self, key: &str) -> Result<()> {
+        self.vouch(&key.to_lowercase())
+    }
+
+    /// The same for a file in the user's checkout that git tf is about to write or remove.
+    pub fn vouch_for_file(&self, name: &str) -> Result<()> {
+        self.vouch(&format!("file {name} ."))
+    }
+
+    fn vouch(&self, line: &str) -> Result<()> {
         for log in self.watch_folder()?.read_dir()? {
             let log = log?.path();
             if log.extension().is_some_and(|extension| extension == "log")
                 && let Ok(mut file) = std::fs::File::options().append(true).open(log)
             {
-                file.write_all(format!("{}\n", key.to_lowercase()).as_bytes())?;
+                file.write_all(format!("{line}\n").as_bytes())?;
             }
         }
         Ok(())

@@ -48,9 +48,22 @@ CREATE TABLE journal (
     position INTEGER PRIMARY KEY,
     ticket   TEXT NOT NULL,
     at       TEXT NOT NULL,
-    event    TEXT NOT NULL -- JSON
+    event    TEXT NOT NULL, -- JSON
+    shift    INTEGER
 ) STRICT;
+CREATE INDEX journal_by_shift ON journal (shift) WHERE shift IS NOT NULL;
 CREATE INDEX journal_by_ticket ON journal (ticket);
+
+-- One `flow` command, with all the times that it was resumed.
+CREATE TABLE shifts (
+    number     INTEGER PRIMARY KEY,
+    route      TEXT NOT NULL, -- JSON
+    plan       TEXT NOT NULL, -- JSON
+    seen_at    TEXT NOT NULL, -- when it was last known to be running
+    seconds    REAL NOT NULL, -- how long it had run by then
+    ending     TEXT           -- JSON; null while it runs, and after a kill
+) STRICT;
+CREATE INDEX shifts_by_route ON shifts (route);
 
 -- Tickets that hold a branch and a worktree now.
 CREATE TABLE workspaces (
@@ -92,7 +105,8 @@ CREATE TABLE scan_findings (
 CREATE TABLE results (
     tree    TEXT NOT NULL,
     setup   TEXT NOT NULL,
+    purpose TEXT NOT NULL,
     command TEXT NOT NULL,
     result  TEXT NOT NULL, -- JSON
-    PRIMARY KEY (tree, setup, command)
+    PRIMARY KEY (tree, setup, purpose, command)
 ) STRICT;

@@ -34,26 +34,48 @@ pub enum CriterionDraft {
 
 impl Criterion {
     /// Appends `drafts` to `criteria`. A check decides the words just before it, or stands alone.
+    /// Words that are a criterion's id or text mean that one.
     pub fn extend(criteria: &mut Vec<Self>, drafts: &[CriterionDraft]) -> Result<()> {
-        let mut follows_words = false;
+        let mut named: Option<usize> = None;
         for draft in drafts {
             let (CriterionDraft::Words(typed) | CriterionDraft::Check(typed)) = draft;
             if typed.trim().is_empty() {
                 bail!(Failure::usage("--ac and --check need some text; an empty check would always pass"));
             }
+            let text = text::one_line(typed);
             let check = matches!(draft, CriterionDraft::Check(_)).then(|| typed.clone());
-            let is_words = check.is_none();
-            match criteria.last_mut() {
-                Some(words) if follows_words && !is_words => words.check = check,
-                _ => {
+            let is_same =
+                |criterion: &Self| criterion.is_called(&text) || criterion.text.eq_ignore_ascii_case(&text);
+            match (named.take(), check) {
+                (Some(index), check @ Some(_)) => criteria[index].decide_by(check),
+                (_, None) if criteria.iter().any(is_same) => named = criteria.iter().position(is_same),
+                (_, check) => {
+                    named = check.is_none().then_some(criteria.len());
                     let number = criteria.iter().filter_map(Self::number).max().unwrap_or(0) + 1;
-                    let text = text::one_line(typed);
                     criteria.push(Self { id: format!("AC{number}"), text, check, status: Standing::Open });
                 }
             }
-            follows_words = is_words;
         }
         Ok(())
+    }
+
+    /// A proof by another check no longer counts.
+    pub fn decide_by(&mut self, check: Option<String>) {
+        if self.status == Standing::Proven && self.check != check {
+            self.status = Standing::Residual;
+        }
+        self.check = check;
+    }
+
+    /// Appends those of `texts` that `criteria` lack.
+    pub fn merge(criteria: &mut Vec<Self>, texts: &[String]) -> Result<()> {
+        Self::extend(criteria, &texts.iter().cloned().map(CriterionDraft::Words).collect::<Vec<_>>())
+    }
+
+    /// Whether it asks that something stay true, as in a refactoring.
+    pub fn is_about_no_change(&self) -> bool {
+        let label = self.text.split_once(':').map(|(label, _)| label.trim_matches(['*', '_', ' ']));
+        label.is_some_and(|label| label.eq_ignore_ascii_case("unchanged"))
     }
 
     fn number(&self) -> Option<u32> {

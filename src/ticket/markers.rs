@@ -19,6 +19,8 @@ pub struct Markers {
     pub has_open_decision: bool,
     /// From the top of the repository, which it cannot lead out of.
     pub spec: Option<String>,
+    /// `spec: pending`.
+    pub awaits_spec: bool,
 }
 
 impl Markers {
@@ -32,6 +34,7 @@ impl Markers {
             match name.to_ascii_lowercase().as_str() {
                 BRANCH => markers.branch = Some(first_word.to_owned()).filter(|name| !name.is_empty()),
                 WORKTREE => markers.is_external = first_word.eq_ignore_ascii_case("external"),
+                "spec" => markers.awaits_spec = first_word.eq_ignore_ascii_case("pending"),
                 "decision" => markers.has_open_decision = first_word.eq_ignore_ascii_case("open"),
                 "blocked by" => markers.blocked_by.extend(names(value)),
                 "blocks" => markers.blocks.extend(names(value)),

@@ -6,6 +6,7 @@ mod criterion;
 mod graph;
 mod knowledge;
 mod markers;
+pub mod spec;
 
 use std::fmt;
 

@@ -119,10 +119,10 @@ pub trait Tracker {
         Ok(kept.as_notes(ticket.created_at).chain(notes).collect())
     }
 
-    /// What its description and its notes say in ticket-flow's markers, such as where its spec is.
+    /// What its description and its notes say in ticket-flow's markers. An agent's notes do not count.
     fn markers(&self, ticket: &Ticket) -> Result<Markers> {
         let notes = self.notes(&ticket.id)?;
-        let texts = notes.iter().map(|note| note.text.as_str());
+        let texts = notes.iter().filter(|note| note.by != Author::Agent).map(|note| note.text.as_str());
         Ok(Markers::read([ticket.description.as_str()].into_iter().chain(texts)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use crate::ledger::{Evidence, Judged};
+use crate::ledger::{Evidence, Judged, Reviewed};
 use crate::text;
 use crate::ticket::Criterion;
 
@@ -30,14 +30,26 @@ pub fn criteria(criteria: &[Criterion]) -> anyhow::Result<String> {
 pub fn describe(evidence: &Evidence, with_checklist: bool) -> anyhow::Result<String> {
     let mut out =
         format!("{:INDENT$}$ {}: {}\n", "Recipe", text::one_line(&evidence.recipe.command), evidence.recipe);
-    for Judged { criterion, ran, reason, .. } in &evidence.criteria {
+    for Judged { criterion, ran, before, reason, .. } in &evidence.criteria {
         heading(&mut out, criterion)?;
-        match ran {
-            Some(ran) if ran.command == criterion.text => under(&mut out, &ran.to_string())?,
-            Some(ran) => under(&mut out, &format!("$ {}: {ran}", ran.command))?,
-            None => {}
+        if let Some(ran) = ran {
+            if ran.command != criterion.text {
+                under(&mut out, &format!("$ {}", ran.command))?;
+            }
+            let before = before.map(|before| format!("before: {before}; ")).unwrap_or_default();
+            under(&mut out, &format!("{before}after: {ran}"))?;
         }
-        reason.iter().try_for_each(|reason| under(&mut out, reason))?;
+        reason.iter().try_for_each(|reason| under(&mut out, &format!("not proven: {reason}")))?;
+    }
+    match &evidence.review {
+        Reviewed::Approved { by, remarks } => {
+            writeln!(out, "{:INDENT$}approved by {by}", "Review")?;
+            remarks.iter().try_for_each(|remark| under(&mut out, &format!("- {remark}")))?;
+        }
+        Reviewed::Pending => {
+            writeln!(out, "{:INDENT$}comes after your answer; the above supposes that it agrees", "Review")?
+        }
+        Reviewed::Skipped { why } => writeln!(out, "{:INDENT$}none: {why}", "Review")?,
     }
     if with_checklist {
         writeln!(out, "\nTo check:")?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::agent::Outcome;
+use crate::agent::{Outcome, Verdict};
 use crate::flow::Event;
 use crate::text;
 
@@ -20,12 +20,28 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         Event::Repinned { .. } => "A person changed the criteria".into(),
         Event::AgentStarted { call, agent, .. } => format!("Call {call} to {agent}"),
         Event::AgentEnded { outcome, dollars, seconds, .. } => {
-            let cost = dollars.map_or("no cost reported".into(), text::dollars);
-            format!(
-                "After {} ({cost}) the agent {}",
-                text::duration(Duration::from_secs_f64(*seconds)),
-                ending(outcome)
-            )
+            let answer = |verdict: &Verdict| {
+                format!("answered {}: {}", verdict.status, verdict.summary)
+                    .trim_end_matches([':', ' '])
+                    .into()
+            };
+            call_ended(*seconds, *dollars, &ending(outcome, answer))
+        }
+        Event::Planned { spec } => format!("Pinned the spec {}", spec.path),
+        Event::Consulting { call, role, agent } => format!("Call {call} to {agent}, in the role {role}"),
+        Event::Consulted { outcome, dollars, seconds } => {
+            call_ended(*seconds, *dollars, &ending(outcome, |_| "answered".into()))
+        }
+        Event::Reviewed(review)
+            if review.answer.as_ref().is_ok_and(|review| review.objections().is_none()) =>
+        {
+            "The reviewer approves".into()
+        }
+        Event::Swept { trunk, evidence: Some(_) } => {
+            format!("A sweep showed every criterion on {}", trunk.short())
+        }
+        Event::Parked { why } => {
+            return Some((format!("Left for a person: {}", text::one_line(&why.message)), &[]));
         }
         Event::Submitted { verdict: Some(verdict) } => {
             format!("Submitted with a verdict: {}", verdict.summary)
@@ -64,21 +80,27 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         | Event::Spent { .. }
         | Event::Collected { .. }
         | Event::Landing { .. }
+        | Event::Reviewed(_)
+        | Event::Swept { .. }
+        | Event::Enlisted { .. }
         | Event::Deployed => return None,
     };
     Some((text::one_line(&line), &[]))
 }
 
-fn ending(outcome: &Outcome) -> String {
+fn call_ended(seconds: f64, dollars: Option<f64>, ending: &str) -> String {
+    let cost = dollars.map_or("no cost reported".into(), text::dollars);
+    format!("After {} ({cost}) the agent {ending}", text::duration(Duration::from_secs_f64(seconds)))
+}
+
+fn ending<A>(outcome: &Outcome<A>, answer: impl Fn(&A) -> String) -> String {
     match outcome {
-        Outcome::Answered(verdict) => {
-            format!("answered {}: {}", verdict.status, verdict.summary).trim_end_matches([':', ' ']).into()
-        }
+        Outcome::Answered(answered) => answer(answered),
         Outcome::Unanswered { why } | Outcome::Crashed { why, .. } | Outcome::Unavailable { why, .. } => {
             why.clone()
         }
         Outcome::UsageLimit { .. } => "was at its usage limit".into(),
-        Outcome::OutOfMoney => "reached the cost limit".into(),
+        Outcome::OutOfBudget => "reached the run's limit of cost or time".into(),
         Outcome::Interrupted => "was interrupted".into(),
     }
 }

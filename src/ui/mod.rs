@@ -1,13 +1,19 @@
 //! All that reaches the terminal. stdout is the answer and stderr the narration, and every
 //! character on either passes through `text::printable`.
 
+mod dashboard;
+pub mod editor;
 pub mod evidence;
 pub mod import;
 pub mod journal;
+pub mod lines;
 mod meter;
+pub mod morning;
 mod narrator;
 pub mod publish;
+pub mod status;
 pub mod tickets;
+mod title;
 pub mod tree;
 pub mod trust;
 
@@ -19,7 +25,9 @@ use anyhow::Result;
 use console::style;
 use serde::Serialize;
 
+pub use dashboard::Dashboard;
 pub use narrator::Narrator;
+pub use title::Title;
 
 use crate::error::{Failure, Hint};
 use crate::text::printable;

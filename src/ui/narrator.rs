@@ -84,7 +84,7 @@ fn template(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).expect("the template is a constant that parses")
 }
 
-fn one_safe_line(text: &str) -> String {
+pub(super) fn one_safe_line(text: &str) -> String {
     text::printable(&text::shorten(&text::one_line(&text::shorten(text, 2000)), 200)).replace('\t', " ")
 }
 
@@ -106,6 +106,7 @@ impl Reporter for Narrator {
                 }
             }
             Report::Progress { label, done, total } => self.meter.show(label, done, total),
+            Report::Phase(_) => {}
             Report::Idle => {
                 self.meter.clear();
                 self.wait.take().and_then(|wait| wait.live).iter().for_each(ProgressBar::finish_and_clear)
@@ -116,19 +117,30 @@ impl Reporter for Narrator {
     fn go_on(&self, question: &str) -> Result<bool> {
         if self.asks { confirm(question, true) } else { Ok(true) }
     }
+
+    fn choose(&self, question: &str, options: &[String], default: usize) -> Result<Option<usize>> {
+        if !self.asks {
+            return Ok(None);
+        }
+        let menu = dialoguer::Select::new().with_prompt(one_safe_line(question));
+        answered(
+            menu.items(options.iter().map(|option| one_safe_line(option))).default(default).interact_opt(),
+        )
+    }
 }
 
 pub(super) fn confirm(question: &str, default: bool) -> Result<bool> {
-    match dialoguer::Confirm::new().with_prompt(text::printable(question)).default(default).interact_opt() {
-        Ok(answer) => Ok(answer == Some(true)),
-        Err(dialoguer::Error::IO(error)) => {
-            console::Term::stderr().show_cursor()?;
-            super::say("");
-            if error.kind() == io::ErrorKind::Interrupted {
-                bail!(Failure::interrupted())
-            } else {
-                Err(error.into())
-            }
+    let question = dialoguer::Confirm::new().with_prompt(text::printable(question));
+    Ok(answered(question.default(default).interact_opt())? == Some(true))
+}
+
+fn answered<T>(answer: dialoguer::Result<T>) -> Result<T> {
+    answer.or_else(|dialoguer::Error::IO(error)| {
+        console::Term::stderr().show_cursor()?;
+        super::say("");
+        if error.kind() == io::ErrorKind::Interrupted {
+            bail!(Failure::interrupted());
         }
-    }
+        Err(error.into())
+    })
 }

@@ -35,6 +35,8 @@ impl Rig {
         // Stays in a command until the test lets it go, or until the lab is gone.
         lab.script("../bin/linger", r#"while test -d "$LAB" && ! test -e "$LAB/go"; do sleep 0.1; done"#);
         lab.ok("git tf init --verify 'sh test.sh' --prefix drip");
+        lab.script("../bin/reviewer", crate::lab::APPROVE);
+        lab.ok("git config ticket-flow.reviewer reviewer");
         Self { lab, model: ScriptedModel::start(), login: Login::ApiKey }
     }
 
@@ -205,7 +207,8 @@ fn a_usage_limit_stops_the_run_and_says_when_it_resets() {
     rig.login = Login::Subscription;
     let resets_at = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() + 3600).unwrap();
     rig.model.play([Turn::bash("touch half.txt"), Turn::Refuse(Refusal::UsageLimit { resets_at })]);
-    rig.flow(1, "").says(&format!("usage limit until {}", resets_at.strftime("%Y-%m-%d %H:%M:%S")));
+    rig.flow(1, "--max-time 5m")
+        .says(&format!("usage limit until {}", resets_at.strftime("%Y-%m-%d %H:%M:%S")));
 
     rig.flow_to_done("");
     assert!(rig.lab.has("half.txt"));
@@ -291,6 +294,8 @@ fn lab_with_script_as_claude(script: &str) -> Lab {
     let lab = Lab::project();
     lab.script("../bin/claude", &format!("echo skip > rain.txt\n{script}"));
     lab.ok(&format!("git tf init --verify 'sh test.sh' --prefix drip; {NEW_TICKET}"));
+    lab.script("../bin/reviewer", crate::lab::APPROVE);
+    lab.ok("git config ticket-flow.reviewer reviewer");
     lab
 }
 

@@ -15,6 +15,8 @@ use serde_json::Value;
 /// What a scripted agent prints to claim success.
 pub const CLAIM: &str = r#"echo '{"status": "complete", "summary": "All done."}'"#;
 
+pub const APPROVE: &str = r#"echo '{"approve": true}'"#;
+
 pub struct Lab {
     _dir: tempfile::TempDir,
     /// `$LAB` in scripts.
@@ -89,7 +91,7 @@ impl Lab {
     /// Runs `init`, with an agent that writes `rain.txt` and claims success.
     pub fn initialized(self) -> Self {
         self.agent(&format!("echo skip > rain.txt; {CLAIM}"));
-        self.ok("git tf init --verify 'sh test.sh' --agent \"'$LAB/bin/agent'\" --prefix drip");
+        self.ok("git tf init --verify 'sh test.sh' --agent \"'$LAB/bin/agent'\" --prefix drip; rm -r docs/specs; rmdir docs || true");
         self
     }
 
@@ -100,11 +102,27 @@ impl Lab {
         lab
     }
 
-    /// Scripts the agent. `$CALL` counts its calls from 1, and each prompt is kept as `$LAB/prompt.N`.
+    /// Scripts another role. Each prompt is added to `$LAB/<role>.prompts`. Unless scripted, the reviewer approves.
+    pub fn role(&self, role: &str, script: &str) {
+        self.script(&format!("../bin/role-{role}"), script);
+    }
+
+    pub fn reviews(&self) -> usize {
+        fs::read_to_string(self.root.join("review.prompts"))
+            .unwrap_or_default()
+            .matches("You are reviewing")
+            .count()
+    }
+
+    /// Scripts the implementer. `$CALL` counts its calls from 1, and each prompt is kept as `$LAB/prompt.N`.
     pub fn agent(&self, script: &str) {
         let counting =
             "echo >> \"$LAB/calls\"; CALL=$(($(wc -l < \"$LAB/calls\"))); cat > \"$LAB/prompt.$CALL\"";
-        self.script("../bin/agent", &format!("{counting}\n{script}"));
+        let other_roles = format!(
+            "if test $GIT_TF_ROLE != implement; then cat >> \"$LAB/$GIT_TF_ROLE.prompts\"
+                test -e \"$LAB/bin/role-$GIT_TF_ROLE\" && exec role-$GIT_TF_ROLE; {APPROVE}; exit; fi"
+        );
+        self.script("../bin/agent", &format!("{other_roles}\n{counting}\n{script}"));
     }
 
     pub fn calls(&self) -> usize {

@@ -15,6 +15,7 @@ mod init;
 mod landing;
 mod man;
 mod model;
+mod proofs;
 mod publish;
 mod resume;
 mod terminal;

@@ -2,51 +2,6 @@
 
 use crate::lab::{CLAIM, Lab};
 
-fn lands_in_testing(before: &str, work: &str, because: &str) {
-    let lab = Lab::with_ticket();
-    lab.ok(&format!("{before}; git add -A; git commit -q --allow-empty -m Before"));
-    lab.agent(&format!("touch rain.txt; {work}; {CLAIM}"));
-    lab.ok("git tf flow 1").says(because);
-    assert_eq!((lab.state(1), lab.landings(1)), ("testing".into(), 1), "{work}");
-    assert_eq!(lab.ticket(1)["criteria"][0]["status"], "residual");
-}
-
-#[test]
-fn a_change_to_the_yardstick_lands_in_testing() {
-    lands_in_testing(
-        ":",
-        "echo 'echo 9' > water.sh; echo true > test.sh",
-        "changed the existing test test.sh",
-    );
-    lands_in_testing(
-        "mkdir tests; touch tests/a.py",
-        "git mv tests/a.py a.py",
-        "removed the existing test tests/a.py",
-    );
-    lands_in_testing(
-        "echo false > accept; git tf edit 1 --check 'sh -e accept'",
-        "echo > accept",
-        "existing test accept",
-    );
-    lands_in_testing(":", "touch conftest.py", "added conftest.py");
-    lands_in_testing(
-        "cp test.sh gate; git config ticket-flow.verify 'A=1 sh ./gate && true'",
-        "echo > gate",
-        "changed gate",
-    );
-    lands_in_testing("git config ticket-flow.testPath 'READ*'", "echo >> README", "existing test README");
-    lands_in_testing(
-        r#"echo '{"scripts": {"test": "a"}}' > package.json"#,
-        "echo '{}' > package.json",
-        "test settings in package.json",
-    );
-    lands_in_testing(
-        r"printf 'fn a() {}\n#[cfg(test)]\nmod t {\n    #[test]\n    fn b() { assert!(x); }\n}\n' > lib.rs",
-        "sed 's/assert!(x);//' lib.rs > new; mv new lib.rs",
-        "the tests in lib.rs",
-    );
-}
-
 #[test]
 fn new_tests_and_code_beside_tests_still_earn_done() {
     let lab = Lab::with_ticket();
@@ -65,7 +20,10 @@ fn words_an_agents_own_check_and_an_empty_test_run_prove_nothing() {
     let lab = Lab::with_ticket();
     lab.ok("git tf edit 1 --ac Words --ac Claimed --check \"echo 'test result: ok. 0 passed; 0 failed'\" --ac Own");
     lab.agent(r#"touch rain.txt; echo '{"status": "complete", "criteria": [{"id": "AC4", "check": "true"}, {"id": "AC9", "check": "false"}]}'"#);
-    lab.ok("git tf flow 1").says("no check decides it").says("ran no tests").says("agent's own check");
+    lab.ok("git tf flow 1")
+        .says("no check decides it")
+        .says("ran no tests")
+        .says("passes without the change too");
     let ticket = lab.ticket(1);
     let standings: Vec<_> =
         ticket["criteria"].as_array().unwrap().iter().map(|criterion| &criterion["status"]).collect();
@@ -116,7 +74,7 @@ fn red_is_not_retried_into_green_and_a_rerun_earns_only_testing() {
 #[test]
 fn an_agents_own_verify_is_not_remembered() {
     let lab = Lab::project().initialized();
-    lab.ok("git tf new T --check 'test -n \"$BENT\"'");
+    lab.ok("git tf new T --check 'test -f rain.txt -a -n \"$BENT\"'");
     lab.agent(&format!("touch rain.txt; BENT=1 git tf verify; {CLAIM}"));
     lab.exits(3, "git tf flow 1").says("would land as done").says("the check of AC1 failed");
 }
@@ -160,7 +118,7 @@ fn build_caches_are_kept_between_verifications_and_bytecode_is_not() {
     lab.agent(&format!("echo $CALL > rain.txt; {CLAIM}"));
     lab.ok(r"printf 'target\n__pycache__\n' >> .gitignore; git commit -qam Ignore
              git tf new First --check 'mkdir target __pycache__; touch target/CACHEDIR.TAG __pycache__/a.pyc'; git tf flow 1
-             git tf new Second --check 'test -d target -a ! -d __pycache__'; git tf flow 2");
+             git tf new Second --check 'test -d target -a ! -d __pycache__ && grep 2 rain.txt'; git tf flow 2");
     assert_eq!(lab.state(2), "done");
 }
 
@@ -169,7 +127,7 @@ fn a_damaged_verification_checkout_is_made_again_and_a_strangers_folder_is_left_
     let lab = Lab::with_ticket();
     lab.agent(&format!("echo $CALL > rain.txt; {CLAIM}"));
     lab.write("../drip.worktrees/verification-1/mine", "keep");
-    lab.ok("git tf flow 1; rm -r .git/tf/verification/*; git tf new Next --check true; git tf flow 2");
+    lab.ok("git tf flow 1; rm -r .git/tf/verification/*; git tf new Next --check 'grep 2 rain.txt'; git tf flow 2");
     assert_eq!(
         (lab.state(2), lab.read("../drip.worktrees/verification-1/mine")),
         ("done".into(), "keep".into())

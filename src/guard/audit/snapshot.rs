@@ -145,7 +145,11 @@ impl Uncommitted {
                 self.files.keys().filter(|name| !disposable::is_litter(&self.dir, Path::new(name))).cloned(),
             );
         }
-        Ok(names.into_iter().filter(|name| !is_as_before(name)).collect())
+        let vouched = std::fs::read_to_string(log).unwrap_or_default();
+        Ok(names
+            .into_iter()
+            .filter(|name| !is_as_before(name) && !vouched.contains(&format!("file {name} .\n")))
+            .collect())
     }
 }
 

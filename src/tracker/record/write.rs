@@ -172,6 +172,10 @@ pub fn jsonl<'a>(
 }
 
 /// Every ticket and all knowledge, a line of JSONL each.
-pub fn export(tracker: &dyn Tracker, write: impl FnMut(Value) -> Result<()>) -> Result<()> {
-    jsonl(&tracker.all_entries()?, &tracker.knowledge()?, Purpose::File).try_for_each(write)
+pub fn export(tracker: &dyn Tracker, mut write: impl FnMut(Value) -> Result<()>) -> Result<()> {
+    jsonl(&tracker.all_entries()?, &tracker.knowledge()?, Purpose::File).try_for_each(|mut record| {
+        // So that the same tickets give the same file.
+        record.sort_all_objects();
+        write(record)
+    })
 }

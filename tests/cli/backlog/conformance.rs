@@ -261,7 +261,7 @@ fn beads_jsonl_carries_over(lab: Lab) {
     assert!(lab.prompt(1).contains("Polls every minute") && lab.prompt(1).contains("200 ms"));
 
     let before = lab.out("git tf export");
-    lab.ok("git tf import ../in/issues.jsonl").says("left so: gh-a1.2");
+    lab.ok("git tf import ../in/issues.jsonl").says("left so: gh-a1, gh-a1.2");
     assert_eq!(lab.out("git tf export"), before);
 }
 
@@ -327,7 +327,9 @@ fn an_export_comes_back_whole(lab: Lab) {
 
 fn an_imported_check_runs_only_after_a_yes(lab: Lab) {
     let source = Lab::project().initialized();
-    source.ok("for n in 1 2; do git tf new Rain$n --ac Dry --check 'touch \"$LAB/ran\"'; done");
+    source.ok(
+        "for n in 1 2; do git tf new Rain$n --ac Dry --check 'touch \"$LAB/ran\"; grep 2 rain.txt'; done",
+    );
     lab.write("../export.jsonl", source.out("git tf export"));
     lab.ok("git tf import ../export.jsonl").says("git tf trust");
     lab.agent(&format!("git tf trust --all --yes; echo $CALL > rain.txt; {CLAIM}"));

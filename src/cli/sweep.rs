@@ -1,0 +1,58 @@
+use anyhow::{Result, bail};
+
+use super::args::{AgentArgs, Format};
+use crate::error::Failure;
+use crate::flow::Project;
+use crate::flow::sweep::{self, Finding, Swept};
+use crate::{text, ui};
+
+/// Close the Testing tickets whose criteria can now be shown
+///
+/// Their checks run on trunk. Where the tests have changed since a ticket landed, the agent looks for
+/// ones that show its open criteria, and the reviewer judges those.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also run the checks of Done tickets, and exit with 1 if any has regressed
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    agent: AgentArgs,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<()> {
+    let swept = sweep::sweep(project, args.all, &args.agent.into())?;
+    let (mut lines, mut regressed, mut holding) = (Vec::new(), Vec::new(), 0);
+    for Swept { id, title, result } in &swept {
+        match result {
+            Finding::Closed => lines.push(format!("{id}  done       {title}")),
+            Finding::Waiting { why } => lines.push(format!("{id}  testing    {title}\n    {why}")),
+            Finding::Holds => holding += 1,
+            Finding::Regressed { criteria } => {
+                lines.push(format!("{id}  regressed  {title}"));
+                lines.extend(
+                    criteria
+                        .iter()
+                        .map(|it| format!("    {}  $ {}: {}", it.id, text::one_line(&it.command), it.why)),
+                );
+                regressed.push(id.as_str());
+            }
+        }
+    }
+    if args.format.json {
+        ui::answer_json(&swept)?;
+    } else if !lines.is_empty() {
+        ui::answer(lines.join("\n"))?;
+    }
+    if args.all {
+        ui::say(format!("The checks of {} still pass", text::count(holding, "Done ticket")));
+    } else if swept.is_empty() {
+        ui::say("No ticket is in testing");
+    }
+    if let Some(first) = regressed.first() {
+        let failure = Failure::limit(format!("{} regressed", text::count(regressed.len(), "ticket")));
+        bail!(failure.hint("to reopen one", ["reject", first, "It has regressed"]));
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Which tickets a run takes, and in what order.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::error::Kind;
+use crate::flow::event::Event;
+use crate::flow::machine::{Progress, Step};
+use crate::flow::run::Work;
+use crate::flow::shift::Route;
+use crate::flow::{Options, Project};
+use crate::text::pattern;
+use crate::ticket::{Author, State, Ticket, TicketId, Type};
+
+/// A word with a file's extension. Those of two letters or more need no folder, so `e.g.` is none.
+static FILE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:[\w.-]+/)+[\w-]+\.[A-Za-z][A-Za-z0-9]*|[\w-]{2,}(?:\.[\w-]+)*\.[A-Za-z][A-Za-z0-9]{0,5}\b|\b(?:Makefile|Dockerfile|README)\b",
+    )
+});
+
+pub struct Selection {
+    /// None is every ticket. An epic stands for all that is in it.
+    wanted: Option<Vec<TicketId>>,
+    /// Named by the user, so they are tried whatever became of them before.
+    is_named: bool,
+    hold: bool,
+    /// A run gives each ticket one go.
+    pub tried: HashSet<TicketId>,
+    epic_of: HashMap<TicketId, Option<Ticket>>,
+}
+
+impl Selection {
+    pub fn new(project: &Project, route: &Route, hold: bool) -> Result<Self> {
+        let is_named = !matches!(route, Route::Ready | Route::Loop);
+        let mut selection =
+            Self { wanted: None, is_named, hold, tried: HashSet::new(), epic_of: HashMap::new() };
+        selection.wanted = match route {
+            Route::Ticket(id) | Route::Epic(id) => Some(vec![id.clone()]),
+            Route::Tickets(ids) => Some(ids.clone()),
+            Route::Ready => Some(selection.next(project)?.into_iter().map(|ticket| ticket.id).collect()),
+            Route::Loop => None,
+        };
+        Ok(selection)
+    }
+
+    /// What can start now: first what a run had begun, then by urgency, or in the order given.
+    pub fn next(&mut self, project: &Project) -> Result<Vec<Ticket>> {
+        let mut begun = Vec::new();
+        for (id, _) in project.store.workspaces()?.into_iter().filter(|(id, _)| !self.tried.contains(id)) {
+            begun.extend(may_carry_on(project, &id, self.is_named, self.hold)?.then_some(id));
+        }
+        let mut ranked = Vec::new();
+        let ready = project.tracker.ready()?.into_iter().filter(|ticket| !begun.contains(&ticket.id));
+        for ticket in project.tracker.get_many(&begun)?.into_iter().chain(ready) {
+            if !self.tried.contains(&ticket.id) {
+                ranked.extend(self.rank(project, &ticket)?.map(|rank| (rank, ticket)));
+            }
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, ticket)| ticket).collect())
+    }
+
+    /// The wanted tickets that are still open and were never tried.
+    pub fn untried(&mut self, project: &Project) -> Result<Vec<Ticket>> {
+        let mut untried = Vec::new();
+        for ticket in if self.is_named { project.tracker.all()? } else { Vec::new() } {
+            if ticket.state.blocks()
+                && ticket.kind != Type::Epic
+                && !self.tried.contains(&ticket.id)
+                && self.rank(project, &ticket)?.is_some()
+            {
+                untried.push(ticket);
+            }
+        }
+        Ok(untried)
+    }
+
+    fn rank(&mut self, project: &Project, ticket: &Ticket) -> Result<Option<usize>> {
+        let Some(wanted) = &self.wanted else { return Ok(Some(0)) };
+        let (mut lineage, mut parent) = (vec![ticket.id.clone()], ticket.parent.clone());
+        let mut seen = HashSet::new();
+        while let Some(id) = parent.filter(|id| seen.insert(id.clone())) {
+            if !self.epic_of.contains_key(&id) {
+                self.epic_of.insert(id.clone(), project.tracker.get_many(std::slice::from_ref(&id))?.pop());
+            }
+            let above = self.epic_of[&id].as_ref();
+            lineage.extend(above.filter(|above| above.kind == Type::Epic).map(|epic| epic.id.clone()));
+            parent = above.and_then(|above| above.parent.clone());
+        }
+        Ok(wanted.iter().position(|id| lineage.contains(id)))
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.is_named
+    }
+
+    /// After a ticket has become an epic.
+    pub fn forget_parents(&mut self) {
+        self.epic_of.clear();
+    }
+}
+
+/// Whether a queue may take up a ticket that has a branch. One that a person picked up is theirs,
+/// and one whose agent asked for a person waits for their note.
+pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool) -> Result<bool> {
+    let (mut progress, mut is_enlisted, mut asked_at) = (Progress::default(), false, None);
+    for entry in project.store.journal::<Event>(id)? {
+        match &entry.event {
+            Event::Enlisted { hold: was_held } => (is_enlisted, asked_at) = (hold || !was_held, None),
+            Event::Parked { why } if matches!(why.kind, Kind::Refused | Kind::NeedsPerson) => {
+                asked_at = (!why.is_general && progress.next != Step::Land).then_some(entry.at);
+            }
+            Event::Claimed(_) | Event::AgentStarted { .. } | Event::Submitted { .. }
+                if entry.shift.is_none() =>
+            {
+                is_enlisted = false
+            }
+            Event::Released { .. } | Event::Abandoned { .. } => is_enlisted = false,
+            _ => {}
+        }
+        progress = progress.after(entry.event);
+    }
+    if progress.next.is_after_landing() {
+        return Ok(true);
+    } else if !(is_enlisted || is_named && progress.agent.is_some())
+        || project.tracker.get(id)?.state != State::InProgress
+    {
+        return Ok(false);
+    }
+    let Some(asked_at) = asked_at.filter(|_| !is_named) else { return Ok(true) };
+    Ok(project.tracker.notes(id)?.iter().any(|note| note.by == Author::Person && note.at >= asked_at))
+}
+
+/// The files that a ticket's words name. Its checks are left out: many run the same script.
+pub fn named_files(project: &Project, ticket: &Ticket, options: &Options) -> Result<Vec<String>> {
+    // A flawed spec is for the ticket's own turn to report.
+    let spec = Work::read(project, &ticket.id, options.clone())?
+        .find_spec(ticket)
+        .ok()
+        .flatten()
+        .map(|spec| spec.text);
+    let criteria =
+        ticket.criteria.iter().filter(|criterion| criterion.check.as_ref() != Some(&criterion.text));
+    let texts = [&ticket.title, &ticket.description]
+        .into_iter()
+        .chain(criteria.map(|criterion| &criterion.text))
+        .chain(&spec);
+    let words = texts.flat_map(|text| text.split_whitespace()).filter(|word| !word.contains("://"));
+    Ok(words
+        .flat_map(|word| FILE.find_iter(word))
+        .map(|name| format!("/{}", name.as_str().trim_start_matches("./")))
+        .collect())
+}
+
+/// `rain.rs` may be `src/rain.rs`, but `a/mod.rs` is not `b/mod.rs`.
+pub fn overlap(some: &[String], others: &[String]) -> bool {
+    some.iter().any(|one| others.iter().any(|other| one.ends_with(other) || other.ends_with(one)))
+}

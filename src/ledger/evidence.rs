@@ -1,0 +1,153 @@
+//! What was seen of each criterion, and what that leaves for a person.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::repo::DiffSize;
+use crate::text;
+use crate::ticket::{Criterion, Standing, State};
+
+/// The reason of a criterion that would be proven but for [`Evidence::doubts`].
+pub const IN_DOUBT: &str = "the result is in doubt";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    TimedOut,
+    OutOfMemory,
+}
+
+/// One command's result. Its output is not here: a note can be pushed, and output can hold secrets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ran {
+    pub command: String,
+    pub exit: Exit,
+    pub seconds: f64,
+    /// A test runner said that it ran nothing.
+    pub ran_no_tests: bool,
+}
+
+impl Ran {
+    pub fn passed(&self) -> bool {
+        self.exit == Exit::Code(0)
+    }
+}
+
+impl fmt::Display for Ran {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let time = text::duration(Duration::from_secs_f64(self.seconds));
+        match self.exit {
+            Exit::Code(0) => write!(f, "passed in {time}"),
+            Exit::Code(code) => write!(f, "failed with exit code {code}"),
+            Exit::TimedOut => write!(f, "timed out after {time}"),
+            Exit::OutOfMemory => write!(f, "was ended for using too much memory"),
+        }
+    }
+}
+
+/// What a check did on trunk with only the ticket's test code added.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Before {
+    #[strum(to_string = "failed")]
+    Failed,
+    #[strum(to_string = "failed to build")]
+    FailedToBuild,
+    #[strum(to_string = "hit its limit of time or memory")]
+    HitLimit,
+    #[strum(to_string = "passed")]
+    Passed,
+    #[strum(to_string = "found no such test")]
+    Absent,
+    #[strum(to_string = "failed once and passed once")]
+    Unsteady,
+    #[strum(to_string = "could not be set up")]
+    NotSetUp,
+}
+
+impl Before {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::FailedToBuild | Self::HitLimit)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub enum Reviewed {
+    Approved {
+        by: String,
+        remarks: Vec<String>,
+    },
+    /// An agent's own `verify` calls no reviewer, and supposes that it will agree.
+    Pending,
+    /// `why` is a clause.
+    Skipped {
+        why: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judged {
+    #[serde(flatten)]
+    pub criterion: Criterion,
+    /// The person's check, or else the agent's.
+    pub ran: Option<Ran>,
+    pub before: Option<Before>,
+    /// Why it is residual.
+    pub reason: Option<String>,
+    /// What the agent says that a person should do and see.
+    pub manual: Option<String>,
+}
+
+impl Judged {
+    pub fn is_about(&self, other: &Criterion) -> bool {
+        let Criterion { id, text, check, .. } = &self.criterion;
+        (id, text, check) == (&other.id, &other.text, &other.check)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub recipe: Ran,
+    pub criteria: Vec<Judged>,
+    /// Reasons not to trust any green result, such as a changed test.
+    pub doubts: Vec<String>,
+    /// Nothing failed with the changed source garbled, so the commands may be testing other code.
+    pub is_blind: bool,
+    pub review: Reviewed,
+    pub size: DiffSize,
+}
+
+impl Evidence {
+    pub fn earns(&self) -> State {
+        let is_proven = |judged: &Judged| judged.criterion.status == Standing::Proven;
+        if !self.criteria.is_empty() && self.criteria.iter().all(is_proven) {
+            State::Done
+        } else {
+            State::Testing
+        }
+    }
+
+    /// What is left for a person, a line for each step.
+    pub fn checklist(&self) -> Vec<String> {
+        let doubt =
+            |doubt: &String| format!("{}. Make sure that this hides no failure.", text::capitalized(doubt));
+        let criterion = |Judged { criterion, ran, reason, manual, .. }: &Judged| {
+            let mut step = format!("Confirm {}: {}.", criterion.id, criterion.text.trim_end_matches('.'));
+            step += &match (manual, ran) {
+                (Some(how), _) => format!(" The agent suggests: {how}"),
+                (None, Some(ran)) => format!(" `{}` passes, but {}.", ran.command, reason.as_ref()?),
+                (None, None) => " No check decides it, so try it by hand; anything else is a failure.".into(),
+            };
+            Some(step)
+        };
+        let residual = self.criteria.iter().filter(|judged| judged.criterion.status == Standing::Residual);
+        // A criterion that only a doubt holds back needs no step of its own.
+        let open = residual.filter(|judged| judged.reason.as_deref() != Some(IN_DOUBT));
+        let steps = self.doubts.iter().map(doubt).chain(open.filter_map(criterion));
+        steps.map(|step| text::one_line(&text::printable(&step))).collect()
+    }
+}

@@ -1,0 +1,53 @@
+//! Watching how much memory a child and its descendants hold.
+//!
+//! An address-space limit would not do: node, Go and the JVM reserve far more than they use.
+
+use std::time::{Duration, Instant};
+
+use rustix::process::Pid;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::{Input, Stream, Tail, Watcher};
+
+const POLL: Duration = Duration::from_millis(250);
+
+pub struct Gauge {
+    pub tail: Tail,
+    /// The most resident bytes seen at once.
+    pub peak: u64,
+    limit: u64,
+    session: Option<sysinfo::Pid>,
+    last_look: Instant,
+}
+
+impl Gauge {
+    pub fn new(tail: Tail, limit: u64) -> Self {
+        Self { tail, peak: 0, limit, session: None, last_look: Instant::now() }
+    }
+}
+
+impl Watcher for Gauge {
+    fn started(&mut self, _: Input, leader: Pid) {
+        self.session = Some(sysinfo::Pid::from_u32(leader.as_raw_pid().unsigned_abs()));
+    }
+
+    fn output(&mut self, stream: Stream, chunk: &[u8]) -> anyhow::Result<()> {
+        self.tail.output(stream, chunk)
+    }
+
+    fn tick(&mut self, _: Duration) {
+        if self.last_look.elapsed() > POLL
+            && let Ok(mut system) = System::new()
+        {
+            let facts = ProcessRefreshKind::nothing().without_tasks().with_memory();
+            system.refresh_processes_specifics(ProcessesToUpdate::All, true, facts);
+            let members = system.processes().values().filter(|process| process.session_id() == self.session);
+            self.peak = self.peak.max(members.map(sysinfo::Process::memory).sum());
+            self.last_look = Instant::now();
+        }
+    }
+
+    fn calls_off(&self) -> bool {
+        self.peak > self.limit
+    }
+}

@@ -1,0 +1,124 @@
+//! A ticket's spec: Markdown as ticket-flow writes it, and as people save it.
+
+mod decisions;
+mod document;
+#[cfg(test)]
+mod tests;
+mod tier;
+pub mod writing;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+pub use decisions::Decision;
+pub use tier::Tier;
+
+use super::acceptance;
+use crate::text::pattern;
+use document::{Document, Kind};
+
+pub const FOLDER: &str = "docs/specs";
+pub const TEMPLATE_FILE: &str = "docs/specs/SPEC-TEMPLATE.md";
+pub const TEMPLATE: &str = include_str!("template.md");
+/// In bytes.
+pub const LARGEST: usize = 256 << 10;
+const CRITERIA: &str = "Acceptance Criteria";
+
+static CRITERION_ID: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^[*_]*AC[ -]?[0-9]+[*_]*\s*[:.)—–-][*_]*\s*"));
+static SUB_ITEM: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^\s*[|*-]\s*[`*]*[\w-]*\.([0-9]{1,3})[`*]*\s*[|:—–-]?\s*([^|\r\n]*)"));
+
+/// Why a spec cannot be read in only one way.
+#[derive(Debug, PartialEq)]
+pub struct Flaw {
+    pub line: usize,
+    pub why: String,
+}
+
+impl Flaw {
+    fn at(text: &str, offset: usize, why: impl Into<String>) -> Self {
+        Self { line: Self::line_of(text, offset), why: why.into() }
+    }
+
+    fn line_of(text: &str, offset: usize) -> usize {
+        text[..offset].matches('\n').count() + 1
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Spec {
+    pub criteria: Vec<String>,
+    pub decisions: Vec<Decision>,
+    /// The URL of a project to start from.
+    pub reference_fork: Option<String>,
+    /// Files or modules that must each have a test.
+    pub surfaces: Vec<String>,
+    /// Each part's number and title.
+    pub sub_items: Vec<(String, String)>,
+    pub tier: Option<Tier>,
+}
+
+impl Spec {
+    pub fn parse(text: &str) -> Result<Self, Flaw> {
+        if let Some(at) = text.find(['\u{fffd}', '\0']) {
+            return Err(Flaw::at(text, at, "this is not UTF-8 text; save the file as UTF-8"));
+        } else if let Some(at) = text.find("\n<<<<<<< ").filter(|_| text.contains("\n>>>>>>> ")) {
+            return Err(Flaw::at(text, at + 1, "a merge conflict is unresolved"));
+        }
+        let document = Document::parse(text)?;
+        let surfaces = document.field("testable-surface").unwrap_or_default();
+        let surfaces = surfaces.split(',').map(|name| name.trim_matches([' ', '[', ']', '`', '"', '\'']));
+        Ok(Self {
+            criteria: criteria(&document)?,
+            decisions: decisions::read(&document)?,
+            reference_fork: document.field("reference-fork"),
+            surfaces: surfaces.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
+            sub_items: sub_items(&document)?,
+            tier: document.field("complexity").and_then(|word| word.parse().ok()),
+        })
+    }
+
+    /// Each with its number.
+    pub fn open_decisions(&self) -> Vec<(usize, &Decision)> {
+        (1..).zip(&self.decisions).filter(|(_, decision)| decision.logged.is_none()).collect()
+    }
+}
+
+fn is_filled_in(item: &str) -> bool {
+    item.contains(char::is_alphanumeric) && !(item.starts_with('<') && item.find('>') == Some(item.len() - 1))
+}
+
+/// Where there is a list, the prose around it only explains it.
+fn criteria(document: &Document) -> Result<Vec<String>, Flaw> {
+    let mut items = match document.section(&["acceptance criteria", "acceptance", "akzeptanzkriterien"])? {
+        None => acceptance::in_description(document.text),
+        Some(section) => {
+            let find = |kind: Kind| section.body.iter().find(|block| block.kind == kind);
+            let kind = match (find(Kind::List), find(Kind::Table)) {
+                (Some(_), _) => Kind::List,
+                (None, Some(table)) => {
+                    return Err(document.flaw(table, "write the criteria as a list, not a table"));
+                }
+                (None, None) => Kind::Paragraph,
+            };
+            document.items(section.body, &kind).into_iter().map(|(_, item)| item).collect()
+        }
+    };
+    items = items.iter().map(|item| CRITERION_ID.replace(item, "").trim().to_owned()).collect();
+    items.retain(|item| is_filled_in(item));
+    Ok(items)
+}
+
+fn sub_items(document: &Document) -> Result<Vec<(String, String)>, Flaw> {
+    let is_on =
+        document.field("subitems").is_some_and(|value| ["true", "yes"].contains(&&*value.to_lowercase()));
+    let Some(section) = document.section(&["sub items", "subitems"])?.filter(|_| is_on) else {
+        return Ok(Vec::new());
+    };
+    let listings = section.body.iter().filter(|block| matches!(block.kind, Kind::Table | Kind::List));
+    let rows = listings.flat_map(|block| SUB_ITEM.captures_iter(document.source(block)));
+    let items = rows.map(|row| (row[1].to_owned(), row[2].trim().to_owned()));
+    Ok(items.filter(|(_, title)| is_filled_in(title)).collect())
+}

@@ -1,0 +1,92 @@
+//! A queue's news as plain lines on stderr, or as JSON lines on stdout.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Title;
+use super::narrator::{confirm, one_safe_line};
+use crate::flow::queue::{Console, News};
+use crate::flow::tally::Summary;
+use crate::ticket::TicketId;
+
+/// News in words; None for what only a dashboard shows.
+pub(super) fn words(news: &News) -> Option<String> {
+    Some(match news {
+        News::Started { title } => format!("Started: {title}"),
+        News::Busy { text } => one_safe_line(text),
+        News::Message { text } => text.clone(),
+        News::Activity { text } => format!("  | {}", one_safe_line(text)),
+        News::Warning { text } => format!("warning: {text}"),
+        News::Landed { state, .. } => format!("Landed; it is {state}"),
+        News::Held => "Verified, and held".into(),
+        News::Parked { why } => format!("Left for a person: {}", why.message),
+        News::Left { why } => format!("Not finished: {why}"),
+        News::Phase { .. } | News::Spent { .. } => return None,
+    })
+}
+
+pub struct Plain {
+    pub title: Title,
+    pub asks: bool,
+}
+
+impl Console for Plain {
+    fn tell(&mut self, ticket: Option<&TicketId>, news: News) -> Result<()> {
+        let name = ticket.map_or("sweep", TicketId::as_str);
+        if matches!(news, News::Started { .. }) {
+            self.title.set(name);
+        }
+        words(&news)
+            .iter()
+            .flat_map(|text| text.lines())
+            .for_each(|line| super::say(format!("{name}: {line}")));
+        Ok(())
+    }
+
+    fn asks(&self) -> bool {
+        self.asks
+    }
+
+    fn may_land(&mut self, tickets: &[String]) -> Result<bool> {
+        tickets.iter().for_each(|line| super::say(format!("  {line}")));
+        confirm("Land these?", true)
+    }
+}
+
+pub struct Json;
+
+#[derive(Serialize)]
+struct Line<'a, T> {
+    at: Timestamp,
+    ticket: Option<&'a TicketId>,
+    #[serde(flatten)]
+    event: T,
+}
+
+impl Json {
+    pub fn summary(summary: &Summary, exit_code: u8) -> Result<()> {
+        #[derive(Serialize)]
+        #[serde(tag = "event", rename = "report")]
+        struct Last<'a> {
+            exit_code: u8,
+            #[serde(flatten)]
+            summary: &'a Summary,
+        }
+        super::answer_json(&Line { at: Timestamp::now(), ticket: None, event: Last { exit_code, summary } })
+    }
+}
+
+impl Console for Json {
+    fn tell(&mut self, ticket: Option<&TicketId>, news: News) -> Result<()> {
+        super::answer_json(&Line { at: Timestamp::now(), ticket, event: news })
+    }
+
+    fn asks(&self) -> bool {
+        false
+    }
+
+    fn may_land(&mut self, _: &[String]) -> Result<bool> {
+        Ok(true)
+    }
+}

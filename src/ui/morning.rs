@@ -1,0 +1,110 @@
+//! The morning report: what landed, what waits for a person and why, what it cost, and what to run next.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::error::Hint;
+use crate::flow::Spend;
+use crate::flow::shift::Ending;
+use crate::flow::tally::{Fate, Line, Summary};
+use crate::text;
+use crate::ticket::State;
+
+const MOST_DETAILS: usize = 6;
+
+pub fn cost(spend: &Spend) -> String {
+    match spend.unpriced_calls {
+        0 => text::dollars(spend.dollars),
+        _ if spend.dollars == 0.0 => "no cost reported".into(),
+        unpriced => format!(
+            "{} and {} with no cost reported",
+            text::dollars(spend.dollars),
+            text::count(unpriced as usize, "call")
+        ),
+    }
+}
+
+/// Why it waits, and what to run.
+fn wait(Line { id, fate, .. }: &Line) -> Option<(Vec<String>, Vec<Hint>)> {
+    let hint = |purpose: &str, command: &str| vec![Hint::tf(purpose, [command, id.as_str()])];
+    match fate {
+        Fate::Landed { state: State::Testing } => {
+            Some((vec!["it has landed, and has a checklist".into()], hint("to see it", "show")))
+        }
+        Fate::Held => Some((vec!["it is verified, and has not landed".into()], hint("to land it", "finish"))),
+        Fate::Waiting { why } => {
+            let details = text::last_lines(&why.details.join("\n"), MOST_DETAILS)
+                .into_iter()
+                .map(|line| format!("  {line}"));
+            Some(([why.message.clone()].into_iter().chain(details).collect(), why.hints.clone()))
+        }
+        Fate::Landed { .. } | Fate::Swept | Fate::Unfinished => None,
+    }
+}
+
+pub fn report(Summary { run, command, ending, pid, tally }: &Summary) -> Result<String> {
+    let how = match (ending, pid) {
+        (Some(Ending::Finished), _) => "finished".into(),
+        (Some(Ending::Stopped { .. }), _) => "stopped".into(),
+        (None, Some(pid)) => format!("is going, in process {pid},"),
+        (None, None) => "died".into(),
+    };
+    let (spend, time) = (&tally.spend, text::duration(Duration::from_secs_f64(tally.spend.seconds)));
+    let mut out = format!(
+        "Run {run} ({command}) {how} after {time}: {}, {}\n",
+        text::count(spend.calls as usize, "agent call"),
+        cost(spend)
+    );
+    let width = tally.tickets.iter().map(|line| line.id.as_str().len()).max().unwrap_or(0);
+    let row = |line: &Line, word: &str| {
+        let cost = line.dollars.map(|dollars| format!("  ({})", text::dollars(dollars))).unwrap_or_default();
+        format!("  {:width$}  {word}{}{cost}\n", line.id, text::shorten(&line.title, 100))
+    };
+    let (mut landed, mut waiting, mut unfinished, mut next) =
+        (String::new(), String::new(), String::new(), None);
+    for line in &tally.tickets {
+        match &line.fate {
+            Fate::Landed { state } => landed += &row(line, &format!("{state:9}")),
+            Fate::Swept => landed += &row(line, "swept    "),
+            Fate::Unfinished => unfinished += &row(line, ""),
+            Fate::Held | Fate::Waiting { .. } => {}
+        }
+        if let Some((why, hints)) = wait(line) {
+            waiting += &row(line, "");
+            why.iter()
+                .cloned()
+                .chain(hints.iter().map(Hint::to_string))
+                .try_for_each(|line| writeln!(waiting, "      {line}"))?;
+            next = next.or(hints.last().cloned());
+        }
+    }
+    for (heading, rows) in [("Landed", landed), ("Waiting for you", waiting), ("Not finished", unfinished)] {
+        if !rows.is_empty() {
+            write!(out, "\n{heading}\n{rows}")?;
+        }
+    }
+    let resume = |purpose: &str| Hint::tf(purpose, ["resume", &run.to_string()]);
+    let next = match (ending, pid) {
+        (Some(Ending::Stopped { why }), _) => {
+            writeln!(out, "\nIt stopped because: {}", why.message)?;
+            let own = why.hints.iter().find(|hint| hint.command.starts_with("git tf resume"));
+            let fixes = why
+                .hints
+                .iter()
+                .filter(|hint| !hint.command.starts_with("git tf flow") && Some(*hint) != own);
+            fixes.into_iter().try_for_each(|hint| writeln!(out, "  {hint}"))?;
+            own.cloned().unwrap_or(resume("to carry on"))
+        }
+        (None, None) => resume("to carry on"),
+        (None, Some(_)) => Hint::tf("to see how far it is", ["status"]),
+        (Some(Ending::Finished), _) => {
+            if tally.tickets.is_empty() {
+                writeln!(out, "\nNothing was ready.")?;
+            }
+            next.unwrap_or(Hint::tf("to see where things stand", ["status"]))
+        }
+    };
+    Ok(format!("{out}\nNext, {next}"))
+}

@@ -1,0 +1,79 @@
+//! `status` as text.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::flow::status::{Held, OpenRun, Problem, Status};
+use crate::text;
+
+const MOST_FILES: usize = 5;
+
+pub fn describe(status: &Status) -> Result<String> {
+    let mut out = String::new();
+    let mut field = |name: &str, lines: Vec<String>| {
+        let names = [name].into_iter().chain(std::iter::repeat(""));
+        names.zip(lines).try_for_each(|(name, line)| writeln!(out, "{name:13}{}", text::one_line(&line)))
+    };
+    let or_none = |value: &Option<String>| vec![value.clone().unwrap_or("none".into())];
+    let problems = |problems: &[Problem]| {
+        let line = |Problem { what, fix }: &Problem| {
+            fix.as_ref().map_or(what.clone(), |fix| format!("{what}; {fix}"))
+        };
+        problems.iter().map(line).collect()
+    };
+    field("Trunk", vec![status.trunk.clone()])?;
+    field("Recipe", or_none(&status.recipe))?;
+    field("Agent", or_none(&status.agent))?;
+    field("Hooks", vec![if status.hooks_fire { "both fire" } else { "do not fire" }.into()])?;
+    field(
+        "Specs",
+        vec![
+            if status.has_spec_template { "the project's template" } else { "the built-in template" }.into(),
+        ],
+    )?;
+    let counts: Vec<_> = status.counts.iter().map(|(state, count)| format!("{count} {state}")).collect();
+    field(
+        "Tickets",
+        vec![if counts.is_empty() {
+            "none".into()
+        } else {
+            format!("{}; {} ready", counts.join(", "), status.ready)
+        }],
+    )?;
+    field("Runs", status.runs.iter().map(run).collect())?;
+    field("In progress", status.claims.iter().map(claim).collect())?;
+    field("Orphaned", status.orphans.clone())?;
+    if !status.uncommitted.is_empty() {
+        let first = status.uncommitted.iter().take(MOST_FILES).cloned().collect::<Vec<_>>().join(", ");
+        let more = if status.uncommitted.len() > MOST_FILES { ", …" } else { "" };
+        field(
+            "Uncommitted",
+            vec![format!("{}: {first}{more}", text::count(status.uncommitted.len(), "file"))],
+        )?;
+    }
+    field("Warning", problems(&status.warnings))?;
+    field("Problem", problems(&status.problems))?;
+    Ok(format!("{out}\nNext, {}", status.next))
+}
+
+fn run(OpenRun { run, command, pid, stopped_by }: &OpenRun) -> String {
+    match (pid, stopped_by) {
+        (Some(pid), _) => format!("{run} ({command}) is alive, in process {pid}"),
+        (None, Some(why)) => format!("{run} ({command}) stopped: {why}"),
+        (None, None) => format!("{run} ({command}) is dead"),
+    }
+}
+
+fn claim(held: &Held) -> String {
+    let idle = held.idle_seconds.map(|seconds| text::duration(Duration::from_secs(seconds)));
+    let mut facts = vec![match (&held.pid, idle) {
+        (Some(pid), _) => format!("process {pid} is working on it"),
+        (None, Some(idle)) => format!("at the step {}, idle for {idle}", <&str>::from(held.step)),
+        (None, None) => "a stale claim, or another clone's".into(),
+    }];
+    facts.extend((held.worktree.is_none() && held.pid.is_none()).then(|| "no worktree".into()));
+    facts.extend((held.uncommitted > 0).then(|| text::count(held.uncommitted, "uncommitted file")));
+    format!("{}  {}  ({})", held.id, text::shorten(&held.title, 50), facts.join("; "))
+}

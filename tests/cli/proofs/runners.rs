@@ -1,0 +1,193 @@
+//! Proofs with the real test runners. cargo is the one that builds this; `TEST_RUNNERS` is a folder with the others.
+
+use std::path::{Path, PathBuf};
+
+use super::claim;
+use crate::lab::Lab;
+
+/// The same small project and ticket in one language.
+struct Project {
+    recipe: &'static str,
+    /// What must exist, but plays no part.
+    manifest: (&'static str, &'static str),
+    source: &'static str,
+    tests: &'static str,
+    /// With `AMOUNT` for the result, in terms of `rain`.
+    code: &'static str,
+    /// With `CASES` for the tests.
+    suite: &'static str,
+    /// With `NAME`, `CALL` and `WANT`.
+    case: &'static str,
+    /// Runs the tests that match `NAME`.
+    filter: &'static str,
+}
+
+impl Project {
+    fn write(&self, lab: &Lab, folder: &str, amount: &str, cases: &[[&str; 3]]) {
+        let case = |[name, call, want]: &[&str; 3]| {
+            self.case.replace("NAME", name).replace("CALL", call).replace("WANT", want)
+        };
+        let suite = self.suite.replace("CASES", &cases.iter().map(case).collect::<String>());
+        let code = self.code.replace("AMOUNT", amount);
+        lab.write(&format!("{folder}/{}", self.source), &code);
+        lab.write(
+            &format!("{folder}/{}", self.tests),
+            if self.tests == self.source { code + &suite } else { suite },
+        );
+    }
+
+    fn lab(&self, install: fn(&Lab)) -> Lab {
+        let lab = Lab::project();
+        install(&lab);
+        lab.write(self.manifest.0, self.manifest.1);
+        lab.write(".gitignore", "target\nCargo.lock\n__pycache__\nnode_modules\n");
+        self.write(&lab, ".", "5", &[["dry", "water(0)", "5"]]);
+        lab.ok("git add .; git commit -qm Project");
+        let lab = lab.initialized();
+        lab.ok(&format!("git config ticket-flow.verify '{}'", self.recipe));
+        lab
+    }
+
+    /// A new ticket, on which the agent leaves that code and those tests, and checks by `name`.
+    fn ticket(&self, lab: &Lab, amount: &str, cases: &[[&str; 3]], name: &str) -> String {
+        self.write(lab, "../work", amount, cases);
+        lab.agent(&format!("cp -R $LAB/work/. .; {}", claim(&self.filter.replace("NAME", name))));
+        lab.out("git tf new Rain --ac 'Less water after rain'")
+    }
+
+    fn is_understood(&self, install: fn(&Lab)) {
+        let lab = self.lab(install);
+        let (dry, wet) = (["dry", "water(0)", "5"], ["wet", "water(1)", "4"]);
+        let verify =
+            |id: String| lab.run(&format!("git tf pickup {id}; git tf implement {id}; git tf verify {id}"));
+        verify(self.ticket(&lab, "4", &[wet], "wet")).says("trunk's versions fail with the new code");
+        // Some runners fail when a filter matches nothing, and some pass.
+        verify(self.ticket(&lab, "5 - rain", &[dry, wet], "missing")).never_says("would land as done");
+        let id = self.ticket(&lab, "5 - rain", &[dry, wet], "wet");
+        lab.ok(&format!("git tf flow {id}")).says("and is done").says("before: failed;");
+        let id = lab.out(&format!("git tf new Typo --check '{}'", self.filter.replace("NAME", "missing")));
+        lab.run(&format!(
+            "cd $(git tf pickup {id}); echo >> {}; git commit -qam Edit; git tf verify",
+            self.source
+        ))
+        .never_says("would land as done");
+    }
+}
+
+const CARGO: Project = Project {
+    recipe: "cargo test --lib",
+    manifest: ("Cargo.toml", "[package]\nname = 'drip'\nedition = '2021'\n"),
+    source: "src/lib.rs",
+    tests: "src/lib.rs",
+    code: "pub fn water(rain: i32) -> i32 { AMOUNT }\n",
+    suite: "#[cfg(test)]\nmod tests {\n    use super::*;\nCASES}\n",
+    case: "    #[test]\n    fn NAME() { assert_eq!(CALL, WANT); }\n",
+    filter: "cargo test --lib NAME",
+};
+
+fn cargo(lab: &Lab) {
+    for program in ["cargo", "rustc"] {
+        lab.install(program, &Path::new(env!("CARGO")).with_file_name(program));
+    }
+}
+
+#[test]
+fn cargo_with_tests_beside_the_code() {
+    CARGO.is_understood(cargo);
+}
+
+#[test]
+fn a_new_rust_module_fails_to_build_before_and_old_tests_that_do_not_build_go_to_the_reviewer() {
+    let lab = CARGO.lab(cargo);
+    lab.write(
+        "../work/src/rain.rs",
+        "pub fn skips() -> bool { true }\n#[test]\nfn wet() { assert!(skips()); }\n",
+    );
+    lab.write("../work/src/lib.rs", lab.read("src/lib.rs").replace("water", "litres") + "pub mod rain;\n");
+    lab.agent(&format!("cp -R $LAB/work/. .; {}", claim("cargo test --lib wet")));
+    lab.ok("git tf new Rain --ac 'It skips'; git tf flow 1")
+        .says("and is done")
+        .says("before: failed to build");
+    assert!(lab.read("../review.prompts").contains("trunk's tests no longer build"));
+}
+
+fn others(lab: &Lab) {
+    let folder = PathBuf::from(std::env::var_os("TEST_RUNNERS").expect("TEST_RUNNERS is set"));
+    for program in [
+        "bin/pytest",
+        "bin/python",
+        "bin/node",
+        "node_modules/.bin/jest",
+        "node_modules/.bin/vitest",
+        "node_modules/.bin/mocha",
+    ] {
+        lab.install(program.rsplit('/').next().unwrap(), &folder.join(program));
+    }
+    // Its cache is shared, or each lab would build the standard library.
+    lab.script(
+        "../bin/go",
+        &format!("CGO_ENABLED=0 GOCACHE='{0}/go-cache' exec '{0}/bin/go' \"$@\"", folder.display()),
+    );
+}
+
+const PYTEST: Project = Project {
+    recipe: "pytest",
+    manifest: ("pyproject.toml", ""),
+    source: "drip.py",
+    tests: "test_drip.py",
+    code: "def water(rain):\n    return AMOUNT\n",
+    suite: "from drip import water\nCASES",
+    case: "def test_NAME():\n    assert CALL == WANT\n",
+    filter: "pytest -q -k NAME",
+};
+
+const JEST: Project = Project {
+    recipe: "jest",
+    manifest: ("package.json", "{}"),
+    source: "drip.js",
+    tests: "drip.test.js",
+    code: "exports.water = rain => AMOUNT;\n",
+    suite: "const {water} = require('./drip'), assert = require('assert');\nCASES",
+    case: "it('NAME', () => assert.equal(CALL, WANT));\n",
+    filter: "jest -t NAME",
+};
+
+macro_rules! runners {
+    ($($name:ident: $project:expr;)*) => {$(
+        #[test]
+        #[ignore = "needs TEST_RUNNERS"]
+        fn $name() {
+            $project.is_understood(others);
+        }
+    )*};
+}
+
+runners! {
+    pytest: PYTEST;
+    unittest: Project {
+        recipe: "python -m unittest",
+        suite: "import unittest\nfrom drip import water\nclass T(unittest.TestCase):\nCASES",
+        case: "    def test_NAME(self):\n        assert CALL == WANT\n",
+        filter: "python -m unittest -k NAME",
+        ..PYTEST
+    };
+    go: Project {
+        recipe: "go test ./...",
+        manifest: ("go.mod", "module drip\ngo 1.21\n"),
+        source: "drip.go",
+        tests: "drip_test.go",
+        code: "package drip\nfunc water(rain int) int { return AMOUNT }\n",
+        suite: "package drip\nimport \"testing\"\nCASES",
+        case: "func Test_NAME(t *testing.T) { if CALL != WANT { t.Fail() } }\n",
+        filter: "go test -run NAME ./...",
+    };
+    jest: JEST;
+    mocha: Project { recipe: "mocha drip.test.js", filter: "mocha drip.test.js -g NAME", ..JEST };
+    vitest: Project { recipe: "vitest run --globals", filter: "vitest run --globals -t NAME", ..JEST };
+    node: Project {
+        recipe: "node --test",
+        suite: "const {water} = require('./drip'), assert = require('assert'), {it} = require('node:test');\nCASES",
+        filter: "node --test --test-name-pattern=NAME",
+        ..JEST
+    };
+}
