@@ -57,7 +57,7 @@ fn splits(pattern: &Hir) -> impl Iterator<Item = Anchor> {
 }
 
 /// Without its groups, and with `leaf` applied to each literal, class and assertion.
-fn rewritten(hir: &Hir, leaf: &dyn Fn(&Hir) -> Hir) -> Hir {
+pub(super) fn rewritten(hir: &Hir, leaf: &dyn Fn(&Hir) -> Hir) -> Hir {
     let each = |parts: &[Hir]| parts.iter().map(|part| rewritten(part, leaf)).collect();
     match hir.kind() {
         HirKind::Capture(group) => rewritten(&group.sub, leaf),

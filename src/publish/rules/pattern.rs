@@ -1,12 +1,15 @@
 //! A regular expression that is compiled when it is first needed: most pushes need none.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 use regex_automata::meta::Regex;
+use regex_automata::{Anchored, Input};
 use regex_syntax::ParserBuilder;
-use regex_syntax::hir::Hir;
+use regex_syntax::hir::{Hir, HirKind};
 
+use super::anchor;
 use super::dialect::{self, Dialect};
 
 /// Rules with counted repetitions have many states, and are slow once these no longer fit.
@@ -16,11 +19,13 @@ pub struct Pattern {
     source: String,
     dialect: Dialect,
     compiled: OnceLock<Result<Regex, String>>,
+    /// The pattern without its assertions, if it has a Unicode word boundary.
+    outline: OnceLock<Option<Regex>>,
 }
 
 impl Pattern {
     pub(super) fn new(source: &str, dialect: Dialect) -> Self {
-        Self { source: source.to_owned(), dialect, compiled: OnceLock::new() }
+        Self { source: source.to_owned(), dialect, compiled: OnceLock::new(), outline: OnceLock::new() }
     }
 
     /// The error is one line, without the pattern, which may be private.
@@ -46,15 +51,47 @@ impl Pattern {
     }
 
     pub fn regex(&self) -> Result<&Regex> {
-        let compile = || -> Result<Regex> {
-            let config = Regex::config().utf8_empty(false).hybrid_cache_capacity(STATE_CACHE_BYTES);
-            Ok(Regex::builder().configure(config).build_from_hir(&self.parse()?)?)
-        };
-        let compiled = self.compiled.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
+        let build = || compile(&self.parse()?);
+        let compiled = self.compiled.get_or_init(|| build().map_err(|error| format!("{error:#}")));
         compiled.as_ref().map_err(|why| anyhow!("cannot compile a regular expression: {why}"))
+    }
+
+    /// The first match that starts at `from` or later.
+    ///
+    /// Past one byte that is not ASCII, a Unicode word boundary makes a search a hundred times slower. So such a
+    /// pattern is tried only where its outline matches.
+    pub fn find(&self, text: &[u8], mut from: usize) -> Result<Option<Range<usize>>> {
+        let (regex, input) = (self.regex()?, |from| Input::new(text).range(from..));
+        let Some(outline) = self.outline() else {
+            return Ok(regex.search(&input(from)).map(|found| found.range()));
+        };
+        while let Some(place) = outline.search(&input(from)) {
+            if let Some(found) = regex.search(&input(place.start()).anchored(Anchored::Yes)) {
+                return Ok(Some(found.range()));
+            }
+            from = place.start() + 1;
+        }
+        Ok(None)
+    }
+
+    fn outline(&self) -> Option<&Regex> {
+        let build = || {
+            let parsed =
+                self.parse().ok().filter(|hir| hir.properties().look_set().contains_word_unicode())?;
+            let bare = |leaf: &Hir| {
+                if matches!(leaf.kind(), HirKind::Look(_)) { Hir::empty() } else { leaf.clone() }
+            };
+            compile(&anchor::rewritten(&parsed, &bare)).ok()
+        };
+        self.outline.get_or_init(build).as_ref()
     }
 
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
         Ok(self.regex()?.is_match(text))
     }
+}
+
+fn compile(pattern: &Hir) -> Result<Regex> {
+    let config = Regex::config().utf8_empty(false).hybrid_cache_capacity(STATE_CACHE_BYTES);
+    Ok(Regex::builder().configure(config).build_from_hir(pattern)?)
 }

@@ -163,6 +163,8 @@ fn a_search_finds_just_what_the_bare_expression_does() {
         r"(?:ab|c)\s*KEY$",
         r"[ab]{3}=",
         r"(?i)ä?keyb\b",
+        r"\b[abÄ]{2}\b",
+        r"key[ab]{26,40}=",
     ] {
         let pattern = || Pattern::new(source, dialect::Dialect::Go);
         let keywords = anchor::keywords(&pattern().parse().unwrap());

@@ -12,7 +12,6 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
-use regex_automata::Input;
 
 pub use judge::Secret;
 
@@ -164,9 +163,9 @@ impl Searcher<'_> {
                 let Some(next) = candidates.peek() else { break };
                 from = from.max(probe.before.map_or(0, |before| next.at.saturating_sub(before)));
             }
-            let Some(found) = pattern.regex()?.search(&Input::new(text).range(from..)) else { break };
-            hits.extend(self.judge.hit(rule, text, found.range())?);
-            done = found.end().max(found.start() + 1);
+            let Some(found) = pattern.find(text, from)? else { break };
+            done = found.end.max(found.start + 1);
+            hits.extend(self.judge.hit(rule, text, found)?);
         }
         Ok(())
     }
