@@ -69,3 +69,12 @@ install_test_runners() {
     micromamba create --yes --quiet --prefix "$1" --channel conda-forge pytest go-nocgo 'nodejs>=22'
     npm install --prefix "$1" --ignore-scripts --no-audit --no-fund jest@29 vitest@3 mocha@11
 }
+
+# The shells that completions are tested in, and a real man: a minimised Debian has only a stub.
+system_packages() {
+    local packages=(bash-completion fish man-db zsh)
+    if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
+        apt-get update >&2
+        DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${packages[@]}" >&2
+    fi
+}

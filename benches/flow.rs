@@ -16,9 +16,10 @@ const ROUNDS: usize = 11;
 const TARGET: f64 = 2.0;
 
 /// Leaves its edit uncommitted, so that both sides pay for the commit.
-const AGENT: &str = r#"echo done >> work.txt; echo '{"status": "complete", "summary": "Done."}'"#;
+const AGENT: &str = r#"test "$GIT_TF_ROLE" = review || echo done >> work.txt; echo '{"status": "complete", "approve": true}'"#;
 const RECIPE: &str = "true";
-const CHECK: &str = "test -f work.txt";
+/// Passes without the change too, so that all three trees are tried: the merge, before, and garbled.
+const CHECK: &str = "grep -q done work.txt";
 
 fn main() {
     println!("flow: one ticket in a repository of {FILES} files");

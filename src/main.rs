@@ -5,6 +5,7 @@ mod cli;
 mod ui;
 
 mod flow;
+mod installation;
 mod setup;
 
 mod guard;

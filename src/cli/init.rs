@@ -26,7 +26,7 @@ pub struct Args {
     tracker: TrackerOptions,
     /// Say what would be chosen, and change nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     #[command(flatten)]
     format: Format,
 }

@@ -6,6 +6,7 @@ mod args;
 mod bd_detox;
 mod board;
 mod checkpoints;
+mod completions;
 mod dep;
 mod diff;
 mod discover;
@@ -13,6 +14,7 @@ mod edit;
 mod export;
 mod finish;
 mod flow;
+mod help;
 mod hook;
 mod hooks;
 mod implement;
@@ -36,31 +38,22 @@ mod spec;
 mod status;
 mod sweep;
 mod trust;
+mod upgrade;
 mod verify;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Failure, Kind};
 use crate::flow::Project;
 use crate::process;
 use crate::ui::{self, Narrator};
 
-const AFTER_HELP: &str = "\
-To start:
-  git tf init
-  git tf new \"Skip watering after rain\" --check \"make test-rain\"
-  git tf flow 1
-
-Exit codes:
-  0 done, 1 a limit or findings, 2 a person is needed, 3 blocked or refused,
-  4 error, 129 usage, 130 interrupted";
-
 /// Hand tickets to coding agents, and land only what was verified
 #[derive(Parser)]
-#[command(name = "git-tf", bin_name = "git tf", version, after_help = AFTER_HELP, max_term_width = 100)]
+#[command(name = "git-tf", bin_name = "git tf", version, after_help = help::AFTER, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -102,6 +95,10 @@ enum Command {
     Publish(publish::Args),
     Push(push::Args),
     Hooks(hooks::Args),
+    Upgrade(upgrade::Args),
+    Completions(completions::Args),
+    #[command(hide = true)]
+    Complete(completions::Request),
     #[command(hide = true)]
     Hook(hook::Args),
     #[command(hide = true)]
@@ -113,7 +110,10 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match help::grouped(Cli::command())
+        .try_get_matches()
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+    {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() => {
             ui::say(error.render().to_string().trim_end());
@@ -137,7 +137,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     });
     let project = || Project::open(&narrator);
     match command {
-        Command::Init(args) => init::run(args, &narrator),
+        Command::Init(args) if args.dry_run => init::run(args, &narrator),
+        Command::Init(args) => init::run(args, &narrator).map(|()| man::install()),
         Command::New(args) => new::run(args, &project()?),
         Command::Flow(args) => return flow::run(args, &project()?),
         Command::Resume(args) => return resume::run(args, &project()?),
@@ -172,6 +173,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Push(args) => push::run(args, &narrator),
         Command::Hooks(args) => hooks::run(args, &narrator),
         Command::Hook(args) => hook::run(args, &narrator),
+        Command::Upgrade(_) => upgrade::run(),
+        Command::Completions(args) => completions::run(&args),
+        Command::Complete(request) => completions::complete(request),
         Command::Man(args) => man::run(args),
         Command::EndMarked { mark } => process::end_marked(&mark),
     }

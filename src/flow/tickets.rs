@@ -19,6 +19,7 @@ pub fn create(project: &Project, mut draft: Draft) -> Result<TicketId> {
     if draft.criteria.iter().any(|criterion| criterion.check.is_some()) {
         project.actor.must_be_person("write a check")?;
     }
+    ticket::check_length("a description", &draft.description)?;
     if !project.actor.is_person() {
         draft.state = State::Inbox;
     }
@@ -85,6 +86,7 @@ impl Edits {
             ticket.title = ticket::title(title)?;
         }
         if let Some(description) = &self.description {
+            ticket::check_length("a description", description)?;
             ticket.description = description.clone();
         }
         if let Some(parent) = &self.parent {
@@ -144,6 +146,7 @@ pub fn import(project: &Project, path: &Path) -> Result<Outcome> {
 }
 
 pub fn add_note(project: &Project, id: &TicketId, text: &str) -> Result<()> {
+    ticket::check_length("a note", text)?;
     if text.trim().is_empty() {
         bail!(Failure::usage("the note is empty").hint("to write one", ["note", id.as_str(), "TEXT"]));
     }

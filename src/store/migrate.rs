@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use crate::error::{Failure, Hint};
+use crate::error::Failure;
 
 /// Step N takes version N to N + 1. A released step never changes. The JSON in the tables is part
 /// of the format: a new kind of event needs a new step, even an empty one.
@@ -30,7 +30,7 @@ fn version(db: &Connection) -> Result<usize> {
             Failure::error(format!(
                 "a newer git tf wrote it (format {version}; this one reads up to {known}), so it was left untouched"
             ))
-            .with(Hint::shell("install the newer release; in its source folder", "cargo install --locked --path ."))
+            .hint("to get the newer release", ["upgrade"])
         );
     }
     Ok(version)

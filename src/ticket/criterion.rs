@@ -5,6 +5,8 @@ use strum::Display;
 use crate::error::Failure;
 use crate::text;
 
+const MOST: usize = 200;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -49,6 +51,12 @@ impl Criterion {
             match (named.take(), check) {
                 (Some(index), check @ Some(_)) => criteria[index].decide_by(check),
                 (_, None) if criteria.iter().any(is_same) => named = criteria.iter().position(is_same),
+                _ if criteria.len() >= MOST => {
+                    bail!(
+                        Failure::usage(format!("a ticket has at most {MOST} criteria"))
+                            .hint("to split it", ["new", "TITLE", "-t", "epic"])
+                    )
+                }
                 (_, check) => {
                     named = check.is_none().then_some(criteria.len());
                     let number = criteria.iter().filter_map(Self::number).max().unwrap_or(0) + 1;

@@ -258,6 +258,18 @@ impl Draft {
     }
 }
 
+/// Refuses a description or a note that is past the limit.
+pub fn check_length(what: &str, text: &str) -> Result<()> {
+    const LONGEST: usize = 1 << 20;
+    if text.len() > LONGEST {
+        bail!(Failure::usage(format!(
+            "{what} can be {} MiB at most; put more in a file, and name that",
+            LONGEST >> 20
+        )));
+    }
+    Ok(())
+}
+
 /// A title as it is stored: one line, so that it can head a commit message.
 pub fn title(typed: &str) -> Result<String> {
     let title = text::one_line(typed);

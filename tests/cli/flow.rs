@@ -122,7 +122,9 @@ fn the_phases_can_be_run_one_by_one() {
 fn a_ticket_that_is_not_ready_is_refused_before_any_agent_starts() {
     let lab = Lab::with_ticket();
     lab.ok("git tf new Vague; git tf new Later --needs 1 --ac x; git tf new Epic -t epic --ac x; git tf new Idea --ac x; git tf move 5 inbox");
-    for (number, why) in [(3, "waits for drip-1"), (4, "is an epic"), (5, "not in the backlog")] {
+    for (number, why) in
+        [(3, "waits for drip-1"), (4, "the epic drip-4 has no tickets"), (5, "not in the backlog")]
+    {
         lab.exits(3, &format!("git tf flow {number}")).says(why);
     }
     lab.exits(3, "git tf pickup 2").says("has no criterion");

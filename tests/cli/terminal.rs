@@ -11,12 +11,17 @@ pub struct Terminal {
     child: Box<dyn portable_pty::Child + Send + Sync>,
     keys: Box<dyn Write + Send>,
     screen: Arc<Mutex<vt100::Parser>>,
+    raw: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Terminal {
     pub fn run(lab: &Lab, args: &str) -> Self {
+        Self::program(lab, &lab.root.join("bin/git-tf"), args)
+    }
+
+    pub fn program(lab: &Lab, program: &std::path::Path, args: &str) -> Self {
         let pty = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(lab.root.join("bin/git-tf"));
+        let mut command = CommandBuilder::new(program);
         command.args(args.split(' '));
         command.cwd(&lab.repo);
         command.env_clear();
@@ -27,9 +32,12 @@ impl Terminal {
         let screen =
             Arc::new(Mutex::new(vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0)));
         let (mut output, shared) = (pty.master.try_clone_reader().unwrap(), Arc::clone(&screen));
+        let raw = Arc::<Mutex<Vec<u8>>>::default();
+        let kept = Arc::clone(&raw);
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut buffer) {
+                kept.lock().unwrap().extend(&buffer[..length]);
                 shared.lock().unwrap().process(&buffer[..length]);
             }
         });
@@ -37,13 +45,33 @@ impl Terminal {
             child: pty.slave.spawn_command(command).unwrap(),
             keys: pty.master.take_writer().unwrap(),
             screen,
+            raw,
         }
     }
 
     #[track_caller]
     pub fn see(&mut self, text: &str) -> &mut Self {
-        wait_until(text, || self.screen.lock().unwrap().screen().contents().contains(text));
+        wait_until(text, || self.contents().contains(text));
         self
+    }
+
+    pub fn contents(&self) -> String {
+        self.screen.lock().unwrap().screen().contents()
+    }
+
+    pub fn is_restored(&self) -> bool {
+        let parser = self.screen.lock().unwrap();
+        !parser.screen().hide_cursor() && !parser.screen().alternate_screen()
+    }
+
+    pub fn has_had_title(&self, title: &str) -> bool {
+        String::from_utf8_lossy(&self.raw.lock().unwrap()).contains(&format!("\x1b]2;{title}\x07"))
+    }
+
+    pub fn terminate(&self) {
+        let pid =
+            rustix::process::Pid::from_raw(self.child.process_id().unwrap().try_into().unwrap()).unwrap();
+        rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -53,6 +81,16 @@ impl Terminal {
 
     pub fn exit_code(&mut self) -> u32 {
         self.child.wait().unwrap().exit_code()
+    }
+}
+
+/// A failed test shows the screen, and leaves nothing running.
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.contents());
+            let _ = self.child.kill();
+        }
     }
 }
 
@@ -92,6 +130,6 @@ fn ctrl_c_at_a_checkpoint_gives_the_cursor_back() {
     let lab = Lab::with_ticket();
     let mut terminal = Terminal::run(&lab, "flow 1");
     assert_eq!(terminal.see("Start the agent").press("\x03").see("interrupted").exit_code(), 130);
-    assert!(!terminal.screen.lock().unwrap().screen().hide_cursor());
+    assert!(terminal.is_restored());
     assert_eq!(lab.calls(), 0);
 }

@@ -1,0 +1,98 @@
+//! `kill -9` and a full disk, then the same command again.
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use super::{assert_all_landed_once, queue};
+use crate::lab::{Lab, finish, signal_group};
+
+const RUN: &str = "exec git-tf flow --parallel --loop -j 2 -n 9999";
+/// Each commit that an agent makes is noted, so that a lost one shows.
+const COMMIT: &str = "echo $$ > $LAB/pid.$$; echo $$ > part.$$; git add part.$$; git commit -qm Part && echo part.$$ >> $LAB/committed";
+
+#[track_caller]
+fn assert_carries_on(lab: &Lab, tickets: u32) {
+    lab.ok(RUN);
+    assert_all_landed_once(lab, tickets);
+    lab.ok("git ls-files --error-unmatch $(cat ../committed); test -z \"$(git status --porcelain)\"; git tf hooks audit");
+    lab.out("cd ..; ls pid.*")
+        .lines()
+        .filter(|file| !lab.read(&format!("../{file}")).is_empty())
+        .for_each(|file| lab.wait_for_death(&format!("../{file}")));
+}
+
+/// Makes the store refuse the journal's `number`th entry and all later ones, as a full disk does.
+fn fail_from_entry(lab: &Lab, number: Option<u32>) {
+    let store = rusqlite::Connection::open(lab.repo.join(".git/tf/tf.sqlite")).unwrap();
+    store.execute_batch("DROP TRIGGER IF EXISTS full").unwrap();
+    if let Some(number) = number {
+        let trigger = format!(
+            "CREATE TRIGGER full BEFORE INSERT ON journal WHEN (SELECT count(*) FROM journal) >= {number}
+             BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END"
+        );
+        store.execute_batch(&trigger).unwrap();
+    }
+}
+
+/// Each step's work is done and its entry is not written, which is also the worst moment for a kill.
+#[test]
+fn a_store_that_fills_up_at_each_journalled_step_loses_nothing() {
+    for number in 0.. {
+        let lab = queue(1, COMMIT);
+        lab.write("docs/specs/1.md", "# Job\n");
+        fail_from_entry(&lab, Some(number));
+        let ran = lab.run(RUN);
+        if ran.code == 0 {
+            return assert!(number >= 15, "only {number} steps were seen");
+        }
+        assert_eq!(ran.says("disk is full").code, 4);
+        fail_from_entry(&lab, None);
+        assert_carries_on(&lab, 1);
+    }
+}
+
+#[test]
+fn a_kill_after_each_journalled_step_loses_nothing() {
+    let lab = queue(3, COMMIT);
+    let store = rusqlite::Connection::open(lab.repo.join(".git/tf/tf.sqlite")).unwrap();
+    let count = |condition: &str| -> u32 {
+        store
+            .query_row(&format!("SELECT count(*) FROM journal WHERE {condition}"), [], |row| row.get(0))
+            .unwrap()
+    };
+    let steps = "claimed checked_out set_up agent_started agent_ended collected consulting consulted reviewed verified landing landed closed deployed";
+    for step in steps.split(' ') {
+        let condition = format!("event ->> 'event' = '{step}'");
+        let (before, mut run) = (count(&condition), lab.spawn(RUN));
+        while count(&condition) == before && run.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        signal_group(&run, Signal::KILL);
+        finish(run);
+    }
+    assert_carries_on(&lab, 3);
+}
+
+fn kill_at_random(seed: u64, tickets: u32, kills: u32) {
+    let (lab, mut random) = (queue(tickets, COMMIT), fastrand::Rng::with_seed(seed));
+    for _ in 0..kills {
+        let run = lab.spawn(RUN);
+        std::thread::sleep(Duration::from_millis(random.u64(0..900)));
+        signal_group(&run, Signal::KILL);
+        let ran = finish(run);
+        assert!(matches!(ran.code, 0 | 137), "seed {seed}: {}{}", ran.stderr, ran.stdout);
+    }
+    assert_carries_on(&lab, tickets);
+}
+
+#[test]
+fn a_few_kills_at_seeded_moments_lose_nothing() {
+    kill_at_random(0, 3, 6);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn two_hundred_kills_at_seeded_moments_lose_nothing() {
+    (1..=10).for_each(|seed| kill_at_random(seed, 10, 20));
+}
