@@ -78,7 +78,7 @@ pub fn run(
             ["init", "--verify", "COMMAND"],
         ));
     } else {
-        ui::hint(&Hint::tf("to write a ticket", ["new", "TITLE", "--check", "COMMAND"]));
+        ui::hint(&Hint::tf("to write a ticket", ["new", "TITLE", "--ac", "WHAT MUST HOLD"]));
     }
     Ok(())
 }

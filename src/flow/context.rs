@@ -18,9 +18,6 @@ const MOST_BACKGROUND: usize = 1_500;
 const LONGEST_SUMMARY: usize = 600;
 const LONGEST_ENTRY: usize = 1_200;
 
-const INVITATION: &str = "If you learn something that later tickets need and the code does not show, record it with \
-    `git tf remember TYPE \"one or two sentences\"`. TYPE is DECISION, LEARNED, PATTERN, INVESTIGATION, DEVIATION or FACT.";
-
 /// Markdown sections of at most about 11 kB, in which all that others wrote is quoted.
 pub fn for_prompt(project: &Project, ticket: &Ticket) -> Result<String> {
     let mut out = String::new();
@@ -51,7 +48,10 @@ pub fn for_prompt(project: &Project, ticket: &Ticket) -> Result<String> {
     let mut section = Section::default();
     section.fill(relevant.into_iter().map(shown), MOST_KNOWLEDGE);
     section.fill(others.into_iter().map(shown), MOST_BACKGROUND);
-    Ok(format!("{out}\n## Project knowledge\n{}\n{INVITATION}\n", section.close(knowledge.len(), "remember")))
+    if !knowledge.is_empty() {
+        out += &format!("\n## Project knowledge\n{}", section.close(knowledge.len(), "remember"));
+    }
+    Ok(out)
 }
 
 #[derive(Default)]

@@ -181,7 +181,10 @@ impl Run<'_> {
 }
 
 fn filled(text: &str, outline: &Outline) -> Result<String, Flaw> {
-    let mut text = outline.tier().map_or(text.to_owned(), |tier| writing::with_tier(text, tier));
+    let mut text = writing::without_hints(text);
+    if let Some(tier) = outline.tier() {
+        text = writing::with_tier(&text, tier);
+    }
     if !outline.summary.trim().is_empty() {
         text = writing::with_context(&text, &outline.summary)?;
     }

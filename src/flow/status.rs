@@ -69,6 +69,8 @@ pub struct Held {
     pub worktree: Option<PathBuf>,
     pub uncommitted: usize,
     pub idle_seconds: Option<u64>,
+    /// Why a queue left it for a person.
+    pub parked: Option<String>,
     pub next: Hint,
 }
 
@@ -211,7 +213,11 @@ fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -
     let last = project.store.journal::<Event>(id)?.pop();
     let is_persons =
         progress.claim.is_some() && progress.agent.is_none() && !may_carry_on(project, id, false, true)?;
+    let parked = last.as_ref().and_then(|entry| {
+        if let Event::Parked { why } = &entry.event { Some(why.message.clone()) } else { None }
+    });
     let next = match progress.next {
+        Step::Implement if parked.is_some() => work.hint(&format!("to see why {id} waits for you"), "log"),
         Step::Land => work.hint(&format!("to land {id}, which is verified"), "finish"),
         Step::Implement | Step::Verify if is_persons => {
             work.hint(&format!("when your work on {id} is committed"), "finish")
@@ -226,6 +232,7 @@ fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -
         uncommitted: worktree.as_deref().map(edits_in).transpose()?.map_or(0, |edits| edits.len()),
         idle_seconds: last.map(|entry| (now - entry.at.as_second()).max(0).unsigned_abs()),
         worktree,
+        parked,
         next,
     })
 }

@@ -49,15 +49,10 @@ pub fn sweep(project: &Project, all: bool, options: &Options) -> Result<Vec<Swep
     project.actor.must_be_person("sweep")?;
     let tickets = project.tracker.all()?;
     let mut swept = if all { recheck(project, &tickets, options)? } else { Vec::new() };
-    for Ticket { id, title, .. } in tickets.into_iter().filter(|ticket| ticket.state == State::Testing) {
-        if let Ok(mut run) = Run::try_begin(project, &id, options.clone())?
-            && run.ticket()?.state == State::Testing
-        {
-            swept.push(Swept {
-                result: run.sweep()?.map_or(Finding::Closed, |why| Finding::Waiting { why }),
-                id,
-                title,
-            });
+    for ticket in tickets.into_iter().filter(|ticket| ticket.state == State::Testing) {
+        if let Ok(mut run) = Run::try_begin(project, &ticket.id, options.clone())? {
+            let result = run.sweep(&ticket)?.map_or(Finding::Closed, |why| Finding::Waiting { why });
+            swept.push(Swept { id: ticket.id, title: ticket.title, result });
         }
     }
     Ok(swept)
@@ -114,11 +109,11 @@ impl Work<'_> {
 
 impl Run<'_> {
     /// Returns why the ticket stays in Testing.
-    fn sweep(&mut self) -> Result<Option<String>> {
-        let (ticket, trunk) = (self.ticket()?, self.trunk_tip()?);
+    fn sweep(&mut self, ticket: &Ticket) -> Result<Option<String>> {
+        let trunk = self.trunk_tip()?;
         let evidence = match self.progress.landed.clone() {
-            Some(landing) => self.prove_again(&ticket, &landing, &trunk)?.map(Some),
-            None => self.run_persons_checks(&ticket, &trunk)?.map(|()| None),
+            Some(landing) => self.prove_again(ticket, &landing, &trunk)?.map(Some),
+            None => self.run_persons_checks(ticket, &trunk)?.map(|()| None),
         };
         let evidence = match evidence {
             Ok(evidence) => evidence.map(Box::new),

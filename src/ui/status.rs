@@ -73,6 +73,7 @@ fn claim(held: &Held) -> String {
         (None, Some(idle)) => format!("at the step {}, idle for {idle}", <&str>::from(held.step)),
         (None, None) => "a stale claim, or another clone's".into(),
     }];
+    facts.extend(held.parked.clone());
     facts.extend((held.worktree.is_none() && held.pid.is_none()).then(|| "no worktree".into()));
     facts.extend((held.uncommitted > 0).then(|| text::count(held.uncommitted, "uncommitted file")));
     format!("{}  {}  ({})", held.id, text::shorten(&held.title, 50), facts.join("; "))

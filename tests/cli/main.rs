@@ -9,6 +9,7 @@ mod backlog;
 mod by_hand;
 mod claude;
 mod completions;
+mod docs;
 mod flow;
 mod forge;
 mod guard;

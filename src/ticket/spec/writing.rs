@@ -26,6 +26,12 @@ fn with_field(text: &str, key: &str, value: &str) -> String {
     pattern(&format!(r"(?m)^{key}:[^\r\n]*")).replace(text, NoExpand(&format!("{key}: {value}"))).into_owned()
 }
 
+/// Without the built-in template's hints for a person.
+pub fn without_hints(text: &str) -> String {
+    let hints = super::TEMPLATE.lines().filter(|line| line.starts_with("<!--"));
+    hints.fold(text.to_owned(), |text, hint| text.replace(&format!("\n{hint}\n"), ""))
+}
+
 pub fn with_tier(text: &str, tier: Tier) -> String {
     with_field(text, "complexity", &tier.to_string())
 }
