@@ -77,7 +77,7 @@ pub fn report(Summary { run, command, ending, pid, tally }: &Summary) -> Result<
                 .cloned()
                 .chain(hints.iter().map(Hint::to_string))
                 .try_for_each(|line| writeln!(waiting, "      {line}"))?;
-            next = next.or(hints.last().cloned());
+            next = next.or(hints.into_iter().rfind(|hint| !hint.purpose.starts_with("then")));
         }
     }
     for (heading, rows) in [("Landed", landed), ("Waiting for you", waiting), ("Not finished", unfinished)] {
