@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Checkout, Oid, Repo, branch_ref};
+use super::{Checkout, Oid, Presence, Repo, branch_ref};
 
 pub enum Advance {
     Done,
@@ -57,8 +57,35 @@ impl Repo {
         let files: Vec<_> =
             output.complaint().iter().filter_map(|line| line.strip_prefix('\t')).map(str::to_owned).collect();
         match checked_out {
+            Some(dir) if self.complete_half_written(Checkout::new(&dir), &files, to)? => {
+                self.advance(trunk, from, to, why)
+            }
             Some(checkout) if !files.is_empty() => Ok(Advance::InTheWay { checkout, files }),
             _ => output.successful().map(|_| Advance::Moved),
         }
+    }
+
+    /// A merge that ran out of disk leaves its own files in its way. False if any holds more than `to` has.
+    fn complete_half_written(&self, checkout: Checkout, files: &[String], to: &Oid) -> Result<bool> {
+        for file in files {
+            let (Ok(found), Some(wanted)) = (std::fs::read(checkout.dir.join(file)), self.read(to, file)?)
+            else {
+                return Ok(false);
+            };
+            match checkout.presence(file)? {
+                Some(Presence::Untracked) if wanted.starts_with(&found) => {}
+                Some(Presence::Tracked { staged: false, .. }) if wanted == found => {}
+                _ => return Ok(false),
+            }
+        }
+        if !files.is_empty() {
+            checkout
+                .git(["checkout", to.as_str(), "--"])
+                .args(files)
+                .env("GIT_LITERAL_PATHSPECS", "1")
+                .without_hooks()
+                .run()?;
+        }
+        Ok(!files.is_empty())
     }
 }

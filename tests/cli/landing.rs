@@ -157,3 +157,11 @@ fn the_tickets_own_work_is_no_dropped_base_though_trunk_once_had_it() {
     lab.in_worktree(1, "touch more; git add .; git commit -qm More; git tf finish");
     assert!(lab.has("rain.txt") && lab.has("more"));
 }
+
+#[test]
+fn what_a_landing_left_half_written_is_not_in_its_way() {
+    let lab = Lab::with_ticket();
+    lab.agent(&format!("echo skip > rain.txt; echo more >> README; {CLAIM}"));
+    lab.ok("git tf flow 1 --hold; printf sk > rain.txt; echo more >> README; git tf finish 1");
+    assert_eq!((lab.read("rain.txt"), lab.out("git status --porcelain")), ("skip\n".into(), String::new()));
+}

@@ -292,7 +292,9 @@ impl Scheduler<'_, '_> {
     }
 
     fn note_failure(&mut self, id: Option<&TicketId>, why: &Failure) {
-        let mut general = why.is_general.then(|| why.clone());
+        let is_disk_full = why.kind == Kind::Error
+            && ["No space left on device", "disk is full"].iter().any(|words| why.message.contains(words));
+        let mut general = (why.is_general || is_disk_full).then(|| why.clone());
         if why.kind == Kind::Error {
             let is_particular = |word: &&str| {
                 word.contains('/')
