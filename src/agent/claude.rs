@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Access, Agent, Call, Conversation, Form};
+use super::flags::Usage;
+use super::{Access, Agent, Call, Conversation, Form, HOOK_COMMAND};
 use crate::process::{self, Input};
 use crate::text;
 use crate::ticket::spec::Tier;
@@ -45,6 +46,16 @@ impl Agent for Claude {
         "When you have finished, call the StructuredOutput tool with an object of this shape:"
     }
 
+    fn usage(&self) -> Option<Usage<'_>> {
+        Some(Usage {
+            program: &self.program,
+            help: "--help",
+            flags: "--input-format --output-format --verbose --json-schema --strict-mcp-config --restricted
+                --permission-mode --tools --allowedTools --settings --max-budget-usd --model --effort",
+            update: "claude update",
+        })
+    }
+
     fn command(&self, call: &Call, form: Form) -> anyhow::Result<Command> {
         let mut command = process::command(&self.program);
         command.args(["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
@@ -56,8 +67,7 @@ impl Agent for Claude {
             }
         };
         command.args(rights.split(' '));
-        // Keeps a repository's own settings from switching off the user's Claude hooks.
-        command.args(["--settings", r#"{"disableAllHooks":false}"#]);
+        command.args(["--settings", &settings()?.to_string()]);
         command.args(["--max-budget-usd", &format!("{:.4}", call.dollars_left.max(0.0001))]);
         let by_tier = std::env::var_os("ANTHROPIC_MODEL").is_none().then_some(match call.tier {
             Tier::Rote => "haiku",
@@ -96,6 +106,15 @@ impl Agent for Claude {
             outcome: None,
         })
     }
+}
+
+/// Adds our PreToolUse hook, and keeps a repository's own settings from switching hooks off.
+fn settings() -> anyhow::Result<Value> {
+    let git_tf = std::env::current_exe()?;
+    // Any other failure of a hook lets the call run.
+    let command = format!("{} {HOOK_COMMAND} || exit 2", shell_words::quote(&git_tf.to_string_lossy()));
+    let hook = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": command}]});
+    Ok(json!({"disableAllHooks": false, "hooks": {"PreToolUse": [hook]}}))
 }
 
 struct Events {
@@ -137,7 +156,7 @@ impl Events {
                 Value::Null => self.form.find_promise(result["result"].as_str().unwrap_or_default()),
                 answer => Some(self.form.judge(answer.clone())),
             };
-            return outcome.unwrap_or(Outcome::Unanswered { why: "ended without an answer".into() });
+            return outcome.unwrap_or_else(Outcome::no_answer);
         }
         let unavailable = |why: &str| Outcome::Unavailable { why: why.into(), said: said(), fix: None };
         let logged_out = |why: &str| Outcome::Unavailable {
@@ -180,9 +199,7 @@ impl Conversation for Events {
                 let failures = blocks
                     .filter(|block| block["is_error"] == true)
                     .filter_map(|block| block["content"].as_str());
-                return failures
-                    .map(|said| format!("  failed: {}", text::shorten(&text::one_line(said), 300)))
-                    .collect();
+                return failures.map(super::failed).collect();
             }
             "control_response" if self.outcome.is_none() => {
                 let report = event["response"]["response"]["text"].as_str().unwrap_or_default();
@@ -248,6 +265,5 @@ fn describe(block: &Value, worktree: &Path) -> Option<String> {
     }
     let subject =
         ["command", "file_path", "pattern"].iter().find_map(|key| input[key].as_str()).unwrap_or_default();
-    let subject = Path::new(subject).strip_prefix(worktree).map_or(subject.into(), Path::to_string_lossy);
-    Some(format!("{tool} {subject}"))
+    Some(super::action(tool, subject, worktree))
 }

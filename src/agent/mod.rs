@@ -2,11 +2,15 @@
 
 mod answer;
 mod claude;
+mod codex;
 mod command;
+mod flags;
+mod gemini;
 mod listener;
 mod outline;
 mod prompt;
 mod review;
+mod strict;
 mod transcript;
 mod verdict;
 
@@ -19,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use answer::Answer;
+pub use flags::check_flags;
 pub use outline::Outline;
 pub use prompt::{Brief, Template};
 pub use review::Review;
@@ -32,8 +37,11 @@ use crate::text;
 use crate::ticket::TicketId;
 use crate::ticket::spec::Tier;
 use answer::Form;
+use flags::Usage;
 use listener::Listener;
 
+/// The hidden command that is Claude Code's PreToolUse hook.
+pub const HOOK_COMMAND: &str = "pre-tool-use";
 /// An agent that keeps printing gets this many times the silence that would end it.
 const TIMEOUTS_PER_CALL: u32 = 4;
 
@@ -67,11 +75,25 @@ pub struct Call<'a> {
     pub tier: Tier,
     pub prompt: &'a str,
     pub site: Site<'a>,
+    /// Where worktrees and verification checkouts go.
+    pub worktree_root: &'a Path,
     pub tuning: &'a Tuning,
     /// What one recipe may take, and so how long an agent has reason to be silent.
     pub timeout: Duration,
     pub dollars_left: f64,
     pub transcript: &'a Transcript,
+}
+
+impl Call<'_> {
+    /// The variables by which git and `git tf` know this call's commands from a person's.
+    fn identity(&self) -> Vec<(String, String)> {
+        let mut marked = process::command("");
+        self.site.enter_as_agent(&mut marked, self.ticket, self.role);
+        let set = marked.get_envs().filter_map(|(name, value)| Some((name.to_str()?, value?.to_str()?)));
+        set.filter(|(name, _)| name.starts_with("GIT_"))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +124,27 @@ pub enum Outcome<A = Verdict> {
 }
 
 impl Outcome<Value> {
+    fn no_answer() -> Self {
+        Self::Unanswered { why: "ended without an answer".into() }
+    }
+
+    /// For a CLI that tells of a failure only in words. `login` is the command that logs it in.
+    fn of_error(message: &str, login: &str) -> Self {
+        let says = |words: &str| text::pattern(&format!(r"(?i)\b({words})\b")).is_match(message);
+        let unavailable = |why: &str, fix: Option<&str>| Self::Unavailable {
+            why: why.into(),
+            said: text::last_lines(message, 8),
+            fix: fix.map(str::to_owned),
+        };
+        if says("status:? 40[13]|unauthorized|unauthenticated|api key|(log|sign) ?in") {
+            unavailable("is logged out, or its key was refused", Some(login))
+        } else if says("status:? 429|(usage|rate) limit|quota|resource_exhausted") {
+            Self::UsageLimit { resets_at: None }
+        } else {
+            unavailable("stopped with an error", None)
+        }
+    }
+
     pub fn read<A: Answer>(self) -> Outcome<A> {
         match self {
             Self::Answered(json) => {
@@ -136,6 +179,11 @@ pub trait Agent {
         true
     }
 
+    /// What it must understand, if it is a known CLI.
+    fn usage(&self) -> Option<Usage<'_>> {
+        None
+    }
+
     fn command(&self, call: &Call, form: Form) -> Result<Command>;
 
     fn conversation(&self, call: &Call, form: Form) -> Box<dyn Conversation>;
@@ -163,13 +211,24 @@ pub trait Conversation {
     }
 }
 
+/// A line of activity, such as `Edit src/rain.rs`.
+fn action(tool: &str, subject: &str, worktree: &Path) -> String {
+    let subject = Path::new(subject).strip_prefix(worktree).map_or(subject.into(), Path::to_string_lossy);
+    format!("{tool} {subject}")
+}
+
+/// The line under an action that failed.
+fn failed(said: &str) -> String {
+    format!("  failed: {}", text::shorten(&text::one_line(said), 300))
+}
+
 /// The agent that the `agent` setting names, once its program is known to exist.
 pub fn resolve(setting: Option<&str>, user_checkout: &Path) -> Result<Box<dyn Agent>> {
     let Some(setting) = setting.or(installed()) else {
         bail!(
-            Failure::error("no agent is set, and claude is not on PATH")
+            Failure::error("no agent is set, and none of claude, codex and gemini is on PATH")
                 .hint("to do the work yourself", ["pickup", "ID"])
-                .hint("install Claude Code, or name another command", ["init", "--agent", "COMMAND"])
+                .hint("install one, or name another command", ["init", "--agent", "COMMAND"])
         );
     };
     let words = shell_words::split(setting)
@@ -182,11 +241,8 @@ pub fn resolve(setting: Option<&str>, user_checkout: &Path) -> Result<Box<dyn Ag
     if let [only] = &words[..] {
         match only.rsplit('/').next() {
             Some("claude") => return Ok(Box::new(claude::Claude { program: find()? })),
-            Some(name @ ("codex" | "gemini")) => {
-                bail!(unusable(format!(
-                    "there is no adapter for {name}; it needs a whole command line that reads the prompt from stdin"
-                )))
-            }
+            Some("codex") => return Ok(Box::new(codex::Codex::new(find()?)?)),
+            Some("gemini") => return Ok(Box::new(gemini::Gemini::new(find()?)?)),
             _ => {}
         }
     }
@@ -195,7 +251,7 @@ pub fn resolve(setting: Option<&str>, user_checkout: &Path) -> Result<Box<dyn Ag
 
 /// The first agent on PATH that has an adapter.
 pub fn installed() -> Option<&'static str> {
-    which::which("claude").is_ok().then_some("claude")
+    ["claude", "codex", "gemini"].into_iter().find(|name| which::which(name).is_ok())
 }
 
 fn unusable(why: String) -> Failure {
@@ -238,7 +294,7 @@ pub fn call<A: Answer>(
             said: text::last_lines(&listener.last_words.text(), 8),
         },
         (_, Some(outcome)) => outcome,
-        (_, None) => unanswered("ended without an answer".into()),
+        (_, None) => Outcome::no_answer(),
     };
     let stated = match &outcome {
         Outcome::Answered(json) => json["cost_usd"].as_f64().filter(|dollars| *dollars >= 0.0),

@@ -4,7 +4,7 @@ use super::args::Format;
 use crate::error::Hint;
 use crate::repo::local_files::INCLUDE_FILE;
 use crate::report::Reporter;
-use crate::setup::{self, Choice, InitOptions, Source, TrackerOptions};
+use crate::setup::{self, Choice, InitOptions, RoutingRule, Source, TrackerOptions};
 use crate::{text, ui};
 
 /// Set git tf up in this repository
@@ -16,7 +16,7 @@ pub struct Args {
     /// The recipe: a shell command that passes when the project is healthy
     #[arg(long, value_name = "COMMAND")]
     verify: Option<String>,
-    /// claude, or a command line that reads a prompt on stdin and prints a verdict
+    /// claude, codex, gemini, or a command line that reads a prompt on stdin and prints a verdict
     #[arg(long)]
     agent: Option<String>,
     /// What the ids of tickets start with [default: the project's name]
@@ -24,6 +24,9 @@ pub struct Args {
     prefix: Option<String>,
     #[command(flatten)]
     tracker: TrackerOptions,
+    /// Write a rule that has Claude Code do each change that you ask for as a ticket
+    #[arg(long)]
+    routing_rule: bool,
     /// Say what would be chosen, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -32,10 +35,11 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { verify, agent, prefix, tracker, dry_run, format }: Args,
+    Args { verify, agent, prefix, tracker, routing_rule, dry_run, format }: Args,
     reporter: &dyn Reporter,
 ) -> Result<()> {
-    let chosen = setup::init(InitOptions { verify, agent, prefix, tracker, dry_run }, reporter)?;
+    let chosen =
+        setup::init(InitOptions { verify, agent, prefix, tracker, routing_rule, dry_run }, reporter)?;
     if format.json {
         return ui::answer_json(&chosen);
     }
@@ -56,6 +60,12 @@ pub fn run(
         lines.push(format!("{:8}{}  (added to {INCLUDE_FILE})", "Copy", chosen.included.join(", ")));
     }
     lines.extend(chosen.template.map(|file| format!("{:8}{file}  (new, and not committed)", "Specs")));
+    let rule = |state| format!("{:8}{}  ({state})", "Routing", RoutingRule::FILE);
+    lines.extend(match chosen.routing_rule {
+        Some(RoutingRule::Written) => Some(rule("new, and not committed")),
+        Some(RoutingRule::Kept) => Some(rule("already there")),
+        Some(RoutingRule::Offered) | None => None,
+    });
     ui::answer(lines.join("\n"))?;
     if let Some(outcome) = &chosen.tracker.imported {
         ui::say(ui::import::summary(outcome));
@@ -65,8 +75,14 @@ pub fn run(
     chosen.tracker.warnings.iter().for_each(|warning| ui::warn(warning));
     if chosen.agent.is_none() {
         ui::hint(&Hint::tf(
-            "you can do tickets by hand; for an agent, install Claude Code or run",
+            "you can do tickets by hand; for an agent, install claude, codex or gemini, or run",
             ["init", "--agent", "COMMAND"],
+        ));
+    }
+    if chosen.routing_rule == Some(RoutingRule::Offered) {
+        ui::hint(&Hint::tf(
+            "to have Claude Code do what you ask in prose as tickets",
+            ["init", "--routing-rule"],
         ));
     }
     if dry_run {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::recipe::{Found, Survey};
 use super::tracker::{TrackerOptions, TrackerPlan, TrackerSetup};
-use super::{include, trunk};
+use super::{RoutingRule, include, trunk};
 use crate::agent;
 use crate::error::{Failure, Hint};
 use crate::guard::{audit::Audit, hooks};
@@ -30,6 +30,7 @@ pub struct InitOptions {
     pub agent: Option<String>,
     pub prefix: Option<String>,
     pub tracker: TrackerOptions,
+    pub routing_rule: bool,
     pub dry_run: bool,
 }
 
@@ -60,6 +61,7 @@ pub struct Initialized {
     pub visibility: Detected,
     /// The lines added to `.worktreeinclude`.
     pub included: Vec<String>,
+    pub routing_rule: Option<RoutingRule>,
 }
 
 /// What is given wins, then what is set, then what is found; so running it again changes nothing.
@@ -120,8 +122,16 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         .context("there is no prefix")?,
         included: user_checkout.as_deref().map(include::missing_lines).transpose()?.unwrap_or_default(),
         visibility: Detected::in_repository(&repo)?,
+        routing_rule: None,
         trunk,
     };
+    let agent = chosen.agent.as_ref().map(|agent| agent.value.as_str());
+    chosen.routing_rule =
+        user_checkout.as_deref().and_then(|dir| RoutingRule::plan(dir, options.routing_rule, agent));
+    if options.routing_rule && user_checkout.is_none() {
+        reporter
+            .warn(format!("{} is checked out nowhere, so the routing rule has no place", chosen.trunk.value));
+    }
     chosen.prefix = plan.prefix().unwrap_or(chosen.prefix);
     if options.dry_run {
         return Ok(chosen);
@@ -150,6 +160,9 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         store.vouch_for_file(spec::TEMPLATE_FILE)?;
         file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         std::fs::write(file, spec::TEMPLATE)?;
+    }
+    if let (Some(checkout), Some(RoutingRule::Written)) = (&user_checkout, chosen.routing_rule) {
+        RoutingRule::write(checkout, &store)?;
     }
     if let Some(checkout) = user_checkout.filter(|_| !chosen.included.is_empty()) {
         include::append(&checkout, &chosen.included)?;

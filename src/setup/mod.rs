@@ -5,8 +5,10 @@ pub mod discover;
 mod include;
 mod init;
 mod recipe;
+mod routing;
 mod tracker;
 mod trunk;
 
 pub use init::{Choice, InitOptions, Source, init};
+pub use routing::RoutingRule;
 pub use tracker::TrackerOptions;

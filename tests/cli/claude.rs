@@ -289,6 +289,116 @@ fn the_model_and_the_effort_reach_the_request() {
     assert_eq!(request["output_config"]["effort"], "low");
 }
 
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
+fn the_drafter_and_the_reviewer_read_and_cannot_write() {
+    let rig = Rig::new();
+    let lab = &rig.lab;
+    lab.ok("git config --unset ticket-flow.reviewer; git tf new 'Skip rain'");
+    let answer = |input| Turn::Use { tool: "StructuredOutput", input };
+    let look_and_write = |label: &str| {
+        [
+            Turn::bash(&format!("git log --max-parents=0 --format={label}:%s")),
+            Turn::bash("touch written"),
+            Turn::Use { tool: "Write", input: json!({"file_path": "written", "content": "mine"}) },
+        ]
+    };
+    let mut turns = Vec::from(look_and_write("drafter"));
+    turns.extend([
+        answer(json!({"summary": "Skip it.", "criteria": ["Rain is skipped"], "complexity": "rote"})),
+        Turn::bash("echo skip > rain.txt; mkdir tests; echo 'grep skip rain.txt' > tests/rain.sh"),
+        answer(json!({"status": "complete", "summary": "Done.", "criteria": [{"id": "AC1", "check": "sh tests/rain.sh"}]})),
+    ]);
+    turns.extend(look_and_write("reviewer"));
+    turns.push(answer(json!({"approve": true, "findings": [], "unshown": []})));
+    rig.model.play(turns);
+    rig.flow(0, "").says("The reviewer approves");
+
+    assert_done(lab);
+    let requests = rig.model.requests();
+    for (label, first) in [("drafter", 0), ("reviewer", 6)] {
+        assert!(requests[first + 1].to_string().contains(&format!("{label}:Water the plants")));
+        assert_eq!(failed_calls(&requests[first + 3]), 2, "{label}");
+    }
+    assert_eq!(lab.out("find \"$LAB\" -name written"), "");
+    let tiers = [(0, "opus"), (4, "haiku"), (6, "sonnet")];
+    assert!(tiers.iter().all(|(request, name)| requests[*request]["model"].as_str().unwrap().contains(name)));
+    lab.ok("git tf status").never_says("Warning");
+}
+
+fn failed_calls(request: &Value) -> usize {
+    request["messages"].to_string().matches(r#""is_error":true"#).count()
+}
+
+/// A `gh` that only writes down what it is asked.
+fn record_gh(lab: &Lab) {
+    lab.script("../bin/gh", r#"echo "$*" >> "$LAB/gh.calls""#);
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
+fn the_hook_stops_a_dispatched_agent_though_the_repository_turns_hooks_off() {
+    let rig = Rig::with_ticket();
+    let lab = &rig.lab;
+    record_gh(lab);
+    lab.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    lab.ok("git add .claude; git commit -qm 'Turn hooks off'");
+    rig.model.play([
+        Turn::bash("gh repo create drip --public"),
+        Turn::bash(
+            "gh repo view; echo skip > rain.txt; git add -A; git commit -m 'No gh repo create --public'",
+        ),
+        Turn::claim("Rain is skipped."),
+    ]);
+    rig.flow(0, "").says("git tf refuses this command: it creates a repository");
+    assert_eq!(lab.read("../gh.calls"), "repo view\n");
+    lab.ok("git log main").says("No gh repo create --public");
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
+fn the_plugin_validates_installs_and_takes_a_conversation_through_a_ticket() {
+    let rig = Rig::new();
+    let (lab, source) = (&rig.lab, shell_words::quote(env!("CARGO_MANIFEST_DIR")));
+    let claude = format!(
+        "ANTHROPIC_BASE_URL={} ANTHROPIC_API_KEY=dummy CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude",
+        rig.model.url()
+    );
+    record_gh(lab);
+    lab.ok(&format!(
+        "{claude} plugin validate --strict {source}/hooks-dist; {claude} plugin validate --strict {source}
+         {claude} plugin marketplace add {source}; {claude} plugin install ticket-flow@git-tf"
+    ));
+    let verdict = json!({"status": "complete", "criteria": [{"id": "AC1", "manual": "Look at the sky."}]});
+    lab.write("../verdict", verdict.to_string());
+    rig.model.play([
+        Turn::bash("git tf new 'Skip rain' --check true"),
+        Turn::bash("git tf new 'Skip rain' --ac 'Rain is skipped'"),
+        Turn::bash(
+            r#"(cd "$(git tf pickup 1)" && echo skip > rain.txt && git add -A && git commit -m Rain)"#,
+        ),
+        Turn::bash("git tf verify 1 --verdict ../verdict && git tf finish 1 --verdict ../verdict"),
+        Turn::bash("git tf accept 1"),
+        Turn::bash("gh repo create drip --public"),
+        Turn::Say("It is in testing."),
+    ]);
+    // With nobody to ask, a question is a denial, even for a tool that is allowed.
+    let result = lab.json(&format!(
+        "{claude} -p '/ticket-flow:flow skip the rain' --output-format json --permission-mode acceptEdits --allowedTools Bash"
+    ));
+
+    let opening = &rig.model.openings()[0];
+    assert!(opening.contains("The request: skip the rain"), "{opening}");
+    assert!(["spec", "init", "status"].iter().all(|skill| opening.contains(&format!("ticket-flow:{skill}"))));
+    let denials = result["permission_denials"].as_array().unwrap();
+    let denied: Vec<_> = denials.iter().map(|denial| &denial["tool_input"]["command"]).collect();
+    assert_eq!(
+        denied,
+        ["git tf new 'Skip rain' --check true", "git tf accept 1", "gh repo create drip --public"]
+    );
+    assert_eq!((lab.state(1).as_str(), lab.landings(1), lab.has("../gh.calls")), ("testing", 1, false));
+}
+
 /// A project with a ticket, where `claude` is a script that does the ticket and then runs `script`.
 fn lab_with_script_as_claude(script: &str) -> Lab {
     let lab = Lab::project();

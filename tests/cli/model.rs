@@ -1,4 +1,4 @@
-//! A script that stands in for the Anthropic Messages API, on loopback.
+//! A script that stands in for the APIs of Anthropic, OpenAI and Gemini, on loopback.
 //!
 //! There is no model here: each request gets the next turn that the test wrote, whatever it asks.
 
@@ -17,7 +17,12 @@ const OUTPUT_TOKENS: u32 = 10_000;
 #[derive(Clone)]
 pub enum Turn {
     Say(&'static str),
-    Use { tool: &'static str, input: Value },
+    /// Uses whichever tool the CLI has for that.
+    Shell(String),
+    Use {
+        tool: &'static str,
+        input: Value,
+    },
     Refuse(Refusal),
 }
 
@@ -30,12 +35,25 @@ pub enum Refusal {
 
 impl Turn {
     pub fn bash(command: &str) -> Self {
-        Self::Use { tool: "Bash", input: json!({"command": command}) }
+        Self::Shell(command.into())
     }
 
     pub fn claim(summary: &str) -> Self {
         Self::Use { tool: "StructuredOutput", input: json!({"status": "complete", "summary": summary}) }
     }
+}
+
+#[derive(Clone, Copy)]
+enum Api {
+    Anthropic,
+    OpenAi,
+    Gemini,
+}
+
+/// What the model says in a turn.
+enum Reply {
+    Words(&'static str),
+    Call(&'static str, Value),
 }
 
 #[derive(Default)]
@@ -55,9 +73,9 @@ impl ScriptedModel {
         let (server, script) = (Arc::clone(&model.server), Arc::clone(&model.script));
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
-                let is_for_a_message = request.url().split('?').next() == Some("/v1/messages");
-                let response = match serde_json::from_reader(request.as_reader()) {
-                    Ok(body) if is_for_a_message => script.lock().unwrap().answer(body),
+                let api = Api::at(request.url());
+                let response = match (api, serde_json::from_reader(request.as_reader())) {
+                    (Some(api), Ok(body)) => script.lock().unwrap().answer(api, body),
                     _ => error(404, "not_found_error"),
                 };
                 // A test may have ended the CLI in the meantime.
@@ -81,7 +99,7 @@ impl ScriptedModel {
         self.script.lock().unwrap().requests.clone()
     }
 
-    /// The messages that each run of the CLI opened with, as JSON text.
+    /// The messages that each run of Claude Code opened with, as JSON text.
     pub fn openings(&self) -> Vec<String> {
         let is_opening = |messages: &&Value| {
             messages.as_array().unwrap().iter().all(|message| message["role"] != "assistant")
@@ -102,17 +120,51 @@ impl Drop for ScriptedModel {
 }
 
 impl Script {
-    fn answer(&mut self, request: Value) -> Response {
+    fn answer(&mut self, api: Api, request: Value) -> Response {
         let (number, model) = (self.requests.len(), request["model"].clone());
         self.requests.push(request);
-        let (block, delta, stop_reason) = match self.next_turn() {
-            Turn::Refuse(refusal) => return refusal.response(),
-            Turn::Say(words) => (
+        let reply = match (self.next_turn(), api) {
+            (Turn::Refuse(refusal), _) => return refusal.response(),
+            (Turn::Say(words), _) => Reply::Words(words),
+            (Turn::Use { tool, input }, _) => Reply::Call(tool, input),
+            (Turn::Shell(line), Api::Anthropic) => Reply::Call("Bash", json!({"command": line})),
+            (Turn::Shell(line), Api::OpenAi) => Reply::Call("exec_command", json!({"cmd": line})),
+            (Turn::Shell(line), Api::Gemini) => Reply::Call("run_shell_command", json!({"command": line})),
+        };
+        event_stream(&match api {
+            Api::Anthropic => reply.for_anthropic(number, &model),
+            Api::OpenAi => reply.for_openai(number),
+            Api::Gemini => reply.for_gemini(),
+        })
+    }
+
+    fn next_turn(&mut self) -> Turn {
+        match self.turns.front() {
+            Some(refusal @ Turn::Refuse(_)) => refusal.clone(),
+            _ => self.turns.pop_front().unwrap_or(Turn::Say("The script has run out.")),
+        }
+    }
+}
+
+impl Api {
+    fn at(url: &str) -> Option<Self> {
+        match url.split('?').next()? {
+            "/v1/messages" => Some(Self::Anthropic),
+            "/v1/responses" => Some(Self::OpenAi),
+            path => path.ends_with(":streamGenerateContent").then_some(Self::Gemini),
+        }
+    }
+}
+
+impl Reply {
+    fn for_anthropic(self, number: usize, model: &Value) -> Vec<Value> {
+        let (block, delta, stop_reason) = match self {
+            Self::Words(words) => (
                 json!({"type": "text", "text": ""}),
                 json!({"type": "text_delta", "text": words}),
                 "end_turn",
             ),
-            Turn::Use { tool, input } => (
+            Self::Call(tool, input) => (
                 json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": tool, "input": {}}),
                 json!({"type": "input_json_delta", "partial_json": input.to_string()}),
                 "tool_use",
@@ -122,20 +174,42 @@ impl Script {
             "type": "message", "id": format!("msg_{number}"), "role": "assistant", "model": model,
             "content": [], "usage": {"input_tokens": 0, "output_tokens": 0},
         });
-        event_stream(&[
+        vec![
             json!({"type": "message_start", "message": message}),
             json!({"type": "content_block_start", "index": 0, "content_block": block}),
             json!({"type": "content_block_delta", "index": 0, "delta": delta}),
             json!({"type": "content_block_stop", "index": 0}),
             json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": OUTPUT_TOKENS}}),
             json!({"type": "message_stop"}),
-        ])
+        ]
     }
 
-    fn next_turn(&mut self) -> Turn {
-        match self.turns.front() {
-            Some(refusal @ Turn::Refuse(_)) => refusal.clone(),
-            _ => self.turns.pop_front().unwrap_or(Turn::Say("The script has run out.")),
+    fn for_openai(self, number: usize) -> Vec<Value> {
+        let item = match self {
+            Self::Words(words) => {
+                json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]})
+            }
+            Self::Call(tool, input) => {
+                json!({"type": "function_call", "call_id": format!("call_{number}"), "name": tool, "arguments": input.to_string()})
+            }
+        };
+        vec![
+            json!({"type": "response.output_item.done", "item": item}),
+            json!({"type": "response.completed", "response": {"id": format!("resp_{number}")}}),
+        ]
+    }
+
+    /// Words come in two pieces.
+    fn for_gemini(self) -> Vec<Value> {
+        let piece = |part: Value, finish: Option<&str>| json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": finish}]});
+        match self {
+            Self::Words(words) => {
+                let (start, end) = words.split_at(words.len() / 2);
+                vec![piece(json!({"text": start}), None), piece(json!({"text": end}), Some("STOP"))]
+            }
+            Self::Call(tool, input) => {
+                vec![piece(json!({"functionCall": {"name": tool, "args": input}}), Some("STOP"))]
+            }
         }
     }
 }
@@ -153,13 +227,17 @@ impl Refusal {
 }
 
 fn event_stream(events: &[Value]) -> Response {
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    let frame = |event: &Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
     Response::from_data(events.iter().map(frame).collect::<String>())
         .with_header(header("content-type", "text/event-stream"))
 }
 
 fn error(status: u16, kind: &str) -> Response {
-    let body = json!({"type": "error", "error": {"type": kind, "message": "the script says no"}});
+    let message = if status == 401 { "API key not valid" } else { "the script says no" };
+    let body = json!({"type": "error", "error": {"type": kind, "code": status, "message": message}});
     Response::from_data(body.to_string())
         .with_status_code(status)
         .with_header(header("content-type", "application/json"))

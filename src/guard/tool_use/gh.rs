@@ -1,0 +1,94 @@
+//! The ways in which gh makes a repository public, or changes who can see one.
+
+use super::Ruling;
+use super::words::{Words, is_expanded};
+use crate::text;
+
+const REPO_OPTIONS: &str =
+    "-d --description -h --homepage -g --gitignore -l --license -p -r --remote -s --source
+    -t --team --visibility --default-branch --add-topic --remove-topic";
+const API_OPTIONS: &str = "-X --method -f --raw-field -F --field -H --header -q --jq -t --template -p --preview --input --hostname --cache";
+
+pub fn rule_on(arguments: &[String]) -> Option<Ruling> {
+    let (command, rest) = arguments.split_first()?;
+    match command.as_str() {
+        "repo" => rule_on_repo(&Words::new(rest, REPO_OPTIONS)),
+        "api" => rule_on_api(&Words::new(rest, API_OPTIONS)),
+        _ => None,
+    }
+}
+
+fn creates() -> Option<Ruling> {
+    Some(Ruling::Refuse {
+        why: "creates a repository that is not private, with no scan of its history".into(),
+        instead: "To scan it and ask the user first: git tf publish OWNER/NAME public",
+    })
+}
+
+fn changes() -> Option<Ruling> {
+    Some(Ruling::Refuse {
+        why: "changes who can see a repository".into(),
+        instead: "To scan its history, ask the user and keep the push gate in step: git tf publish public (or private)",
+    })
+}
+
+fn rule_on_repo(words: &Words) -> Option<Ruling> {
+    match words.operands[..] {
+        _ if words.wants_help() => None,
+        ["create" | "new", ..] if words.has("--public --internal") => creates(),
+        ["create" | "new", ..]
+            if !words.has("--private") && words.operands.iter().any(|word| is_expanded(word)) =>
+        {
+            Ruling::ask("creates a repository, and does not show that it will be private")
+        }
+        ["edit", ..] if words.has("--visibility --accept-visibility-change-consequences") => changes(),
+        _ => None,
+    }
+}
+
+fn rule_on_api(words: &Words) -> Option<Ruling> {
+    let fields = words.values("-f --raw-field -F --field");
+    let field =
+        |name: &str| fields.iter().rev().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+    let has_body = !fields.is_empty() || words.has("--input");
+    let only_reads =
+        words.values("-X --method").last().is_some_and(|method| method.eq_ignore_ascii_case("GET"));
+    if !has_body || only_reads {
+        return None;
+    }
+    let hidden = || {
+        Ruling::ask("sends GitHub a body that it does not show, and that may change who can see a repository")
+    };
+    let endpoint = words.operands.first()?;
+    let path = text::pattern(r"^https?://[^/]+(/api(/v3)?)?|\?.*").replace_all(endpoint, "");
+    match path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
+        ["graphql"] => match field("query") {
+            Some(query) if text::pattern(r"\b(create|cloneTemplate)Repository\s*\(").is_match(query) => {
+                let all = fields.join(" ");
+                let is_private =
+                    all.contains("PRIVATE") && !all.contains("PUBLIC") && !all.contains("INTERNAL");
+                if is_private { None } else { creates() }
+            }
+            Some(query) if !query.starts_with(['@', '$', '`']) => None,
+            _ => hidden(),
+        },
+        ["user", "repos"] | ["orgs", _, "repos"] | ["repos", _, _, "generate"] => {
+            match (field("visibility"), field("private")) {
+                _ if words.has("--input") => hidden(),
+                (Some("private"), None | Some("true")) | (None, Some("true")) => None,
+                _ => creates(),
+            }
+        }
+        // A variable may hold both owner and name, or the whole path.
+        ["repos", _, _] | ["repos" | "repositories", _] | [_] => {
+            let may_be_repository = path.contains('/') || is_expanded(&path);
+            match field("visibility").or(field("private")) {
+                _ if !may_be_repository => None,
+                Some(_) => changes(),
+                None if words.has("--input") => hidden(),
+                None => None,
+            }
+        }
+        _ => None,
+    }
+}
