@@ -27,6 +27,7 @@ mod move_to;
 mod new;
 mod note;
 mod pickup;
+mod pre_tool_use;
 mod publish;
 mod push;
 mod ready;
@@ -101,6 +102,8 @@ enum Command {
     Complete(completions::Request),
     #[command(hide = true)]
     Hook(hook::Args),
+    #[command(hide = true, name = crate::agent::HOOK_COMMAND)]
+    PreToolUse,
     #[command(hide = true)]
     Man(man::Args),
     #[command(hide = true, name = process::WATCHDOG_COMMAND)]
@@ -176,6 +179,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Upgrade(_) => upgrade::run(),
         Command::Completions(args) => completions::run(&args),
         Command::Complete(request) => completions::complete(request),
+        Command::PreToolUse => pre_tool_use::run(),
         Command::Man(args) => man::run(args),
         Command::EndMarked { mark } => process::end_marked(&mark),
     }

@@ -107,7 +107,10 @@ pub fn status(project: &Project) -> Result<Status> {
     agents.dedup();
     let warnings = agents
         .into_iter()
-        .filter_map(|setting| crate::agent::resolve(setting, home).err())
+        .map(|setting| {
+            crate::agent::check_flags(crate::agent::resolve(setting, home)?.as_ref(), &project.store)
+        })
+        .filter_map(Result::err)
         .map(Problem::from)
         .collect();
 

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod hooks;
 mod recovery;
 mod rules;
+pub mod tool_use;
 mod transaction;
 
 use std::path::Path;

@@ -14,6 +14,12 @@ const TICKET: &str = "GIT_TF_TICKET";
 const ROLE: &str = "GIT_TF_ROLE";
 /// The git common dir that `GIT_TF_TICKET` belongs to; a test suite's own repositories are not it.
 const REPOSITORY: &str = "GIT_TF_REPOSITORY";
+/// In GitHub Actions, Gemini's shell drops the variables that it does not know, unless they start so.
+pub const KEPT_BY_GEMINI: &str = "GEMINI_CLI_";
+
+fn identity(name: &str) -> Option<OsString> {
+    env::var_os(name).or_else(|| env::var_os(format!("{KEPT_BY_GEMINI}{name}")))
+}
 
 /// Cargo's output folders, as a variable and as a key under `[build]`. Worktrees that share one
 /// test each other's binaries.
@@ -29,11 +35,14 @@ pub enum Actor {
 
 impl Actor {
     pub fn in_repository(common_dir: &Path) -> Self {
-        let is_elsewhere = env::var_os(REPOSITORY).is_some_and(|dir| Path::new(&dir) != common_dir);
-        match env::var(TICKET) {
-            Ok(id) if !id.is_empty() && !is_elsewhere => Self::Agent(TicketId::new(id)),
-            _ => Self::Person,
-        }
+        let is_elsewhere = identity(REPOSITORY).is_some_and(|dir| Path::new(&dir) != common_dir);
+        if is_elsewhere { Self::Person } else { Self::anywhere() }
+    }
+
+    /// Whichever repository the ticket belongs to.
+    pub fn anywhere() -> Self {
+        let id = identity(TICKET).filter(|id| !id.is_empty());
+        id.map_or(Self::Person, |id| Self::Agent(TicketId::new(id.to_string_lossy().into_owned())))
     }
 
     pub fn is_person(&self) -> bool {

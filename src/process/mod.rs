@@ -12,7 +12,7 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-pub use environment::{Actor, Site};
+pub use environment::{Actor, KEPT_BY_GEMINI, Site};
 pub use gauge::Gauge;
 pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};
 pub use supervise::{Ending, Input, Limits, Stream, Watcher, supervise};

@@ -17,6 +17,8 @@ mod init;
 mod landing;
 mod man;
 mod model;
+mod other_agents;
+mod plugin;
 mod proofs;
 mod publish;
 mod queue;
