@@ -296,20 +296,18 @@ fn the_drafter_and_the_reviewer_read_and_cannot_write() {
     let lab = &rig.lab;
     lab.ok("git config --unset ticket-flow.reviewer; git tf new 'Skip rain'");
     let answer = |input| Turn::Use { tool: "StructuredOutput", input };
-    let look_and_write = |label: &str| {
-        [
-            Turn::bash(&format!("git log --max-parents=0 --format={label}:%s")),
-            Turn::bash("touch written"),
-            Turn::Use { tool: "Write", input: json!({"file_path": "written", "content": "mine"}) },
-        ]
-    };
-    let mut turns = Vec::from(look_and_write("drafter"));
+    let look_and_write = [
+        Turn::bash("git show HEAD:test.sh && git log --oneline && git diff HEAD HEAD"),
+        Turn::bash("touch written"),
+        Turn::Use { tool: "Write", input: json!({"file_path": "written", "content": "mine"}) },
+    ];
+    let mut turns = look_and_write.to_vec();
     turns.extend([
         answer(json!({"summary": "Skip it.", "criteria": ["Rain is skipped"], "complexity": "rote"})),
         Turn::bash("echo skip > rain.txt; mkdir tests; echo 'grep skip rain.txt' > tests/rain.sh"),
         answer(json!({"status": "complete", "summary": "Done.", "criteria": [{"id": "AC1", "check": "sh tests/rain.sh"}]})),
     ]);
-    turns.extend(look_and_write("reviewer"));
+    turns.extend(look_and_write);
     turns.push(answer(json!({"approve": true, "findings": [], "unshown": []})));
     rig.model.play(turns);
     rig.flow(0, "").says("The reviewer approves");
@@ -317,7 +315,7 @@ fn the_drafter_and_the_reviewer_read_and_cannot_write() {
     assert_done(lab);
     let requests = rig.model.requests();
     for (label, first) in [("drafter", 0), ("reviewer", 6)] {
-        assert!(requests[first + 1].to_string().contains(&format!("{label}:Water the plants")));
+        assert!(requests[first + 1].to_string().contains("wrong amount of water"), "{label}");
         assert_eq!(failed_calls(&requests[first + 3]), 2, "{label}");
     }
     assert_eq!(lab.out("find \"$LAB\" -name written"), "");

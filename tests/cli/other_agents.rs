@@ -127,7 +127,7 @@ fn stops_for_a_key_and_a_limit(cli: &str, login: &str) {
     rig.model.play([Turn::Refuse(Refusal::BadKey)]);
     rig.tf(4, "flow 1").says("its key was refused").says(login).never_says("Handing back");
     rig.model.play([Turn::Refuse(Refusal::UsageLimit { resets_at: jiff::Timestamp::now() })]);
-    rig.tf(1, "flow 1 --max-time 45s").says(&format!("{cli} is at its usage limit"));
+    rig.tf(1, "flow 1 --max-time 25s").says(&format!("{cli} is at its usage limit"));
 }
 
 /// What OpenAI's strict mode asks of every object in a schema.
@@ -168,12 +168,16 @@ fn codex_is_held_to_the_form_of_an_answer_and_to_the_guard() {
         Turn::bash(
             "echo skip > rain.txt; git add -A; git commit -qm Rain; git update-ref refs/heads/main HEAD",
         ),
+        Turn::bash(
+            "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: cloud.txt\n+grey\n*** End Patch\nEOF",
+        ),
         Turn::Say(r#"{"status": "splendid"}"#),
         CLAIM,
     ]);
-    rig.tf(0, "flow 1").says("not a verdict");
+    rig.tf(0, "flow 1").says("not a verdict").says("] Edit cloud.txt");
     assert!(rig.told().contains("git tf refuses this"));
     rig.assert_done("codex");
+    assert_eq!(rig.lab.read("cloud.txt"), "grey\n");
 }
 
 #[test]

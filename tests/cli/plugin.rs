@@ -39,6 +39,7 @@ fn publishing_through_gh_is_refused_however_it_is_written() {
         "bash -lc 'gh repo create drip --public'",
         "eval \"gh repo create drip --public\"",
         "cd x && sh <<'EOF'\ngh repo create drip --public\nEOF",
+        "GH=gh; $GH repo create drip --public",
         "gh repo create drip -d --help --public",
         "gh repo edit o/r --visibility=public --accept-visibility-change-consequences",
         "gh repo edit --visibility \"$V\"",
@@ -74,7 +75,8 @@ fn quoting_a_command_and_ordinary_work_pass() {
         "git tf move 1 backlog; git tf note 1 accept; git tf accept --help; git tf hooks audit",
         "git tf publish; git tf publish check --all-refs",
         "git config ticket-flow.verify; git config user.name ticket-flow.x",
-        "if then ((( 'broken",
+        "git tf verify; if then ((( 'broken",
+        "command -v bash && gh repo view",
         "",
     ];
     assert_all(&Lab::folder("anywhere"), "", None, &commands);
@@ -104,6 +106,7 @@ fn what_is_a_persons_is_put_to_the_user_and_denied_to_an_agent() {
         "gh repo create drip $FLAGS",
         "gh api -X PATCH repos/o/r --input body.json",
         "if (( 'gh repo create",
+        "echo 'gh repo create drip --public' | sh",
     ];
     let lab = Lab::folder("anywhere");
     assert_all(&lab, "", Some("ask"), &commands);

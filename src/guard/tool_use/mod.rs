@@ -13,10 +13,12 @@ use crate::publish::Visibility;
 use crate::repo::Repo;
 use crate::text;
 use shell::Script;
-use words::Words;
+use words::{Words, is_expanded};
 
 /// A script that cannot be read is our business only if it has one of these.
-const OUR_BUSINESS: &str = r"\bgh\s+(repo|api)\b|\bdolt\s+push\b|\bgit[ -]tf\b|\bTICKET_FLOW_\w+_OK\b|\bISSUE_WORKFLOW_SKIP_CI_GATE\b";
+const OUR_BUSINESS: &str = r"(?x) \bgh \s+ (repo|api) \b | \bdolt \s+ push \b
+    | \btf \s+ (accept|move|trust|publish|hooks|init|resume|edit) \b | \btf \b .* --(check|issue) \b
+    | \bTICKET_FLOW_\w+_OK \b | \bISSUE_WORKFLOW_SKIP_CI_GATE \b";
 
 /// In order of weight.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -69,11 +71,12 @@ fn rule_on(event: &[u8]) -> Result<Option<Ruling>> {
             "git" => tf::rule_on_git(arguments),
             "git-tf" => tf::rule_on(arguments),
             "bd" => rule_on_bd(arguments, &script),
+            unknown if is_expanded(unknown) => gh::rule_on(arguments),
             _ => None,
         });
     }
     if script.has_gaps && text::pattern(OUR_BUSINESS).is_match(source) {
-        rulings.extend(Ruling::ask("could not be read as shell, and may publish or decide something"));
+        rulings.extend(Ruling::ask("could not be read to its end, and may publish or decide something"));
     }
     if let Some(name) = script.variables.iter().find(|name| is_override(name)) {
         let lifts_refusals = name == "TICKET_FLOW_VISIBILITY_OK";

@@ -78,6 +78,8 @@ impl Script {
             let piped = || redirects.iter().find_map(|redirect| input(*redirect, source));
             if let Some(inner) = given.cloned().or_else(piped) {
                 self.read(&inner, depth + 1)?;
+            } else if arguments.iter().all(|word| word.starts_with('-')) {
+                self.has_gaps |= command.prev_sibling().is_some_and(|before| before.kind() == "|");
             }
         }
         self.commands.push(words);
