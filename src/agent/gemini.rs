@@ -14,6 +14,10 @@ use crate::text;
 
 type Outcome = super::Outcome<Value>;
 
+/// It asks for a login when it is run on a terminal.
+const LOGIN: &str = "gemini";
+/// The exit code, which comes with no event.
+const LOGGED_OUT: i32 = 41;
 /// What an agent that may not write can still do in the shell.
 const READING_HISTORY: &str = r#"
 [[rule]]
@@ -172,7 +176,7 @@ impl Conversation for Events {
                 self.outcome = Some(if event["status"] == "success" {
                     self.form.find(&self.message).unwrap_or_else(Outcome::no_answer)
                 } else {
-                    Outcome::of_error(error.unwrap_or(&self.last_error), "gemini")
+                    Outcome::of_error(error.unwrap_or(&self.last_error), LOGIN)
                 });
                 self.show_up_to(self.message.len())
             }
@@ -182,5 +186,9 @@ impl Conversation for Events {
 
     fn outcome(&self, _unfinished: &[u8]) -> Option<Outcome> {
         self.outcome.clone()
+    }
+
+    fn crash(&self, code: i32, said: Vec<String>) -> Outcome {
+        if code == LOGGED_OUT { Outcome::logged_out(said, LOGIN) } else { Outcome::crashed(code, said) }
     }
 }

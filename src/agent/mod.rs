@@ -75,7 +75,7 @@ pub struct Call<'a> {
     pub tier: Tier,
     pub prompt: &'a str,
     pub site: Site<'a>,
-    /// Where worktrees and verification checkouts go.
+    /// Where worktrees and verification checkouts go. It exists.
     pub worktree_root: &'a Path,
     pub tuning: &'a Tuning,
     /// What one recipe may take, and so how long an agent has reason to be silent.
@@ -128,20 +128,28 @@ impl Outcome<Value> {
         Self::Unanswered { why: "ended without an answer".into() }
     }
 
+    fn crashed(code: i32, said: Vec<String>) -> Self {
+        Self::Crashed { why: format!("exited with code {code} and gave no answer"), said }
+    }
+
+    fn logged_out(said: Vec<String>, login: &str) -> Self {
+        Self::Unavailable {
+            why: "is logged out, or its key was refused".into(),
+            said,
+            fix: Some(login.into()),
+        }
+    }
+
     /// For a CLI that tells of a failure only in words. `login` is the command that logs it in.
     fn of_error(message: &str, login: &str) -> Self {
         let says = |words: &str| text::pattern(&format!(r"(?i)\b({words})\b")).is_match(message);
-        let unavailable = |why: &str, fix: Option<&str>| Self::Unavailable {
-            why: why.into(),
-            said: text::last_lines(message, 8),
-            fix: fix.map(str::to_owned),
-        };
+        let said = text::last_lines(message, 8);
         if says("status:? 40[13]|unauthorized|unauthenticated|api key|(log|sign) ?in") {
-            unavailable("is logged out, or its key was refused", Some(login))
+            Self::logged_out(said, login)
         } else if says("status:? 429|(usage|rate) limit|quota|resource_exhausted") {
             Self::UsageLimit { resets_at: None }
         } else {
-            unavailable("stopped with an error", None)
+            Self::Unavailable { why: "stopped with an error".into(), said, fix: None }
         }
     }
 
@@ -204,6 +212,11 @@ pub trait Conversation {
     /// Whether nothing more is to be expected, so that it need not be waited for.
     fn is_over(&self, unfinished: &[u8]) -> bool {
         self.outcome(unfinished).is_some()
+    }
+
+    /// What it means that the agent exited with an error and no answer.
+    fn crash(&self, code: i32, said: Vec<String>) -> Outcome<Value> {
+        Outcome::crashed(code, said)
     }
 
     fn dollars(&self) -> Option<f64> {
@@ -289,10 +302,9 @@ pub fn call<A: Answer>(
         (Ending::OutOfTime(time), _) => {
             unanswered(format!("was still running after {} and was ended", text::duration(time)))
         }
-        (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => Outcome::Crashed {
-            why: format!("exited with code {code} and gave no answer"),
-            said: text::last_lines(&listener.last_words.text(), 8),
-        },
+        (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => {
+            listener.conversation.crash(code, text::last_lines(&listener.last_words.text(), 8))
+        }
         (_, Some(outcome)) => outcome,
         (_, None) => Outcome::no_answer(),
     };

@@ -154,6 +154,18 @@ fn codex_implements_commits_and_verifies_in_its_sandbox() {
     assert_strict(schema);
 }
 
+/// Its sandbox fails on a writable folder that does not exist.
+#[test]
+#[ignore = "needs TEST_CODEX"]
+fn codex_works_in_an_adopted_worktree_before_there_is_any_other() {
+    let mut rig = Rig::new("codex", "agent");
+    rig.lab.ok("git worktree add -q ../adopted");
+    rig.environment += "; cd ../adopted";
+    rig.model.play([Turn::bash("echo skip > rain.txt"), CLAIM]);
+    rig.tf(0, "flow 1 --here").never_says("failed:");
+    assert_eq!(rig.lab.landings(1), 1);
+}
+
 #[test]
 #[ignore = "needs TEST_CODEX"]
 fn codex_reviews_and_cannot_write() {
@@ -245,6 +257,15 @@ fn gemini_attaches_no_file_that_a_ticket_names() {
 #[ignore = "needs TEST_GEMINI"]
 fn gemini_stops_for_a_refused_key_and_a_usage_limit() {
     stops_for_a_key_and_a_limit("gemini", "to log in: gemini");
+}
+
+#[test]
+#[ignore = "needs TEST_GEMINI"]
+fn gemini_with_no_key_is_called_logged_out() {
+    let mut rig = Rig::new("gemini", "agent");
+    rig.environment = rig.environment.replace("GEMINI_API_KEY=dummy", "");
+    rig.tf(4, "flow 1").says("the agent (gemini) is logged out").says("to log in: gemini");
+    assert!(rig.model.requests().is_empty());
 }
 
 #[test]
