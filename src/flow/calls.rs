@@ -137,7 +137,7 @@ impl Run<'_> {
             tier,
             prompt,
             site: self.repo.site(dir, user_checkout.as_deref()),
-            worktree_root: &self.settings.worktree_root,
+            worktree_root: &self.repo.worktree_root(&self.settings)?,
             tuning,
             timeout: self.settings.timeout,
             dollars_left: self.budget.dollars_left(),
