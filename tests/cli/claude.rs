@@ -223,7 +223,7 @@ fn max_cost_stops_the_cli_and_holds_until_it_is_raised() {
     // The second run finds the money gone before it calls anyone.
     for _ in 0..2 {
         rig.flow(1, &format!("{PRICED_MODEL} --max-cost 0.08"))
-            .says("drip-1 has cost $0.10, and the limit is $0.08")
+            .says("the run has cost $0.10, and the limit is $0.08")
             .says("git tf flow drip-1 --max-cost 1");
         assert_eq!(rig.model.requests().len(), 2);
     }
