@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "ID", num_args = 0..=1, group = "many", conflicts_with = "ids", help_heading = "Many tickets")]
     epic: Option<Option<String>>,
     /// Take the most urgent epic that has a ready ticket
-    #[arg(long, group = "many", conflicts_with = "ids", help_heading = "Many tickets")]
+    #[arg(long, group = "many", conflicts_with_all = ["ids", "until_empty"], help_heading = "Many tickets")]
     auto: bool,
     /// Changes nothing: every step is a checkpoint
     #[arg(long, value_name = "N", help_heading = "Many tickets")]

@@ -2,8 +2,8 @@ use anyhow::{Result, bail};
 
 use super::args::{AgentArgs, Format};
 use crate::error::Failure;
-use crate::flow::Project;
 use crate::flow::sweep::{self, Finding, Swept};
+use crate::flow::{Options, Project};
 use crate::{text, ui};
 
 /// Close the Testing tickets whose criteria can now be shown
@@ -22,7 +22,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let swept = sweep::sweep(project, args.all, &args.agent.into())?;
+    let options = Options::from(args.agent).with_own_budget(project)?;
+    let (mut swept, recipe_failure) =
+        if args.all { sweep::recheck(project, &options)? } else { Default::default() };
+    swept.extend(sweep::sweep(project, u32::MAX, &options)?);
     let (mut lines, mut regressed, mut holding) = (Vec::new(), Vec::new(), 0);
     for Swept { id, title, result } in &swept {
         match result {
@@ -53,6 +56,9 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     if let Some(first) = regressed.first() {
         let failure = Failure::limit(format!("{} regressed", text::count(regressed.len(), "ticket")));
         bail!(failure.hint("to reopen one", ["reject", first, "It has regressed"]));
+    } else if let Some(recipe) = recipe_failure {
+        let failure = Failure::limit(format!("on trunk, {}", recipe.summary())).details(recipe.evidence());
+        bail!(failure.hint("when trunk is repaired", ["sweep", "--all"]));
     }
     Ok(())
 }

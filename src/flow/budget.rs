@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Failure, Hint};
 use crate::process::interrupt;
+use crate::proof::Deadline;
 use crate::repo::Settings;
 use crate::report::Reporter;
 use crate::text;
@@ -119,13 +120,7 @@ impl Budget {
     fn reached(&self, message: String, flag: &str, higher: String) -> Failure {
         let command = self.again.iter().flatten().map(String::as_str).chain([flag, &higher]);
         let hints = self.again.as_ref().map(|_| Hint::tf("to allow more", command)).into_iter().collect();
-        Failure { hints, ..Failure::limit(message) }
-    }
-
-    pub fn out_of_time(&self) -> Option<Failure> {
-        let most = self.most_time.filter(|_| self.time_left() == Some(Duration::ZERO))?;
-        let higher = format!("{}m", ((self.spend().seconds + most.as_secs_f64()) / 60.0).ceil());
-        Some(self.reached(format!("the run has had its {}", text::duration(most)), "--max-time", higher))
+        Failure { hints, ..Failure::limit(message).general() }
     }
 
     /// The agent may find this a moment before the budget does.
@@ -211,6 +206,14 @@ impl Budget {
         let can_wait = self.again.is_some() && is_in_time && state.waits_in_a_row <= MOST_WAITS_IN_A_ROW;
         state.limited_until = can_wait.then_some(until);
         Ok(can_wait)
+    }
+}
+
+impl Deadline for Budget {
+    fn out_of_time(&self) -> Option<Failure> {
+        let most = self.most_time.filter(|_| self.time_left() == Some(Duration::ZERO))?;
+        let higher = format!("{}m", ((self.spend().seconds + most.as_secs_f64()) / 60.0).ceil());
+        Some(self.reached(format!("the run has had its {}", text::duration(most)), "--max-time", higher))
     }
 }
 

@@ -73,12 +73,9 @@ pub fn checkpoints(
 pub fn run_to_resume(project: &Project, typed: Option<&str>) -> Result<Option<Record>> {
     let store = &project.store;
     let Some(typed) = typed else {
-        let records = Record::all(store)?;
-        // A later run of the same route has taken over.
-        let is_latest =
-            |index: usize| records[..index].iter().all(|later| later.route != records[index].route);
-        let index = (0..records.len()).find(|&index| !records[index].is_finished() && is_latest(index));
-        return Ok(index.and_then(|index| records.into_iter().nth(index)));
+        let mut open = Record::open(project)?;
+        open.sort_by_key(|record| record.holder(store).is_some());
+        return Ok(open.into_iter().next());
     };
     let (number, step) = typed.trim().split_once('-').unwrap_or((typed.trim(), "0"));
     if let (Ok(number), Ok(step)) = (number.parse(), step.parse::<usize>())

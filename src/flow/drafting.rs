@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::calls::Request;
-use super::event::Event;
+use super::event::{Event, PinnedSpec};
+use super::readiness::Decisions;
 use super::run::Run;
 use super::{Options, Project};
 use crate::agent::{Access, Outline, Template};
 use crate::error::Failure;
 use crate::text;
 use crate::ticket::spec::{self, Flaw, Spec, Tier, writing};
-use crate::ticket::{self, Author, Draft, State, Ticket, TicketId, Type};
+use crate::ticket::{self, Author, Criterion, Draft, State, Ticket, TicketId, Type};
 
 pub const ROLE: &str = "spec";
 const LONGEST_SLUG: usize = 50;
@@ -47,13 +48,26 @@ pub fn spec(project: &Project, id: &TicketId, writer: Writer, options: Options) 
         }
     };
     let text = text::from_file(&std::fs::read(dir.join(&path))?).into_owned();
-    let parsed = Spec::parse(&text).map_err(|flaw| run.flawed(&path, flaw))?;
+    let source = run.progress.claim.as_ref().and_then(|claim| claim.spec.clone()?.source);
+    let mut spec = PinnedSpec { path: path.clone(), text, source };
+    if run.progress.claim.is_some() || !matches!(run.options.decisions, Decisions::Asked) {
+        spec = run.decide_in(&dir, spec)?;
+    }
+    let parsed = run.parse_spec(&spec)?;
     if run.progress.claim.is_some() {
-        let source = run.claim()?.spec.clone().and_then(|spec| spec.source);
-        let pinned = run.decide(super::event::PinnedSpec { path: path.clone(), text, source })?;
-        let criteria = run.merge_criteria(&pinned)?.criteria;
-        run.commit_spec(pinned)?;
-        run.record(Event::Repinned { criteria })?;
+        let mut dropped = run.pinned_spec()?.criteria;
+        dropped.retain(|text| !parsed.criteria.contains(text));
+        run.merge_criteria(&spec)?;
+        let ticket = project.tracker.update(id, &mut |ticket| {
+            let is_kept =
+                |criterion: &Criterion| criterion.check.is_some() || !dropped.contains(&criterion.text);
+            if ticket.criteria.iter().any(is_kept) {
+                ticket.criteria.retain(is_kept);
+            }
+            Ok(())
+        })?;
+        run.commit_spec(spec)?;
+        run.record(Event::Repinned { criteria: ticket.criteria })?;
     }
     Ok((dir.join(path), parsed))
 }

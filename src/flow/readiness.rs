@@ -1,5 +1,7 @@
 //! The Definition of Ready: nothing to wait for, criteria to meet, and no decision left open.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
 use super::event::PinnedSpec;
@@ -158,6 +160,15 @@ impl Work<'_> {
         let text = writing::with_picks(&spec.text, &picks, &text::today(), how)
             .map_err(|flaw| self.flawed(&spec.path, flaw))?;
         Ok(PinnedSpec { text, ..spec })
+    }
+
+    /// The same, and saved in the checkout `dir`, for a spec that no plan commit will take.
+    pub fn decide_in(&self, dir: &Path, spec: PinnedSpec) -> Result<PinnedSpec> {
+        let decided = self.decide(spec.clone())?;
+        if decided != spec {
+            self.write_spec(dir, &decided.path, &decided.text)?;
+        }
+        Ok(decided)
     }
 
     fn listing(&self, failure: Failure, open: &[(usize, &Decision)]) -> Failure {

@@ -14,6 +14,7 @@ use super::shift::{Ending, Shift};
 use super::{Placement, Project};
 use crate::agent::{Status, Tuning, Verdict};
 use crate::error::{Failure, Kind};
+use crate::proof::Deadline;
 use crate::repo::Settings;
 use crate::text;
 use crate::ticket::{State, Ticket, TicketId};
@@ -40,6 +41,16 @@ pub struct Options {
     pub verdict_file: Option<PathBuf>,
     /// A person has put the branch forward as it stands.
     pub is_submitted: bool,
+}
+
+impl Options {
+    /// For a command that works on several tickets outside a run, so that its limits hold for all of them.
+    pub fn with_own_budget(self, project: &Project) -> Result<Self> {
+        Ok(Self {
+            budget: Some(Arc::new(Budget::for_one_command(self.limits, &project.settings()?))),
+            ..self
+        })
+    }
 }
 
 pub struct Landing {

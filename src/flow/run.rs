@@ -62,7 +62,9 @@ impl<'a> Work<'a> {
     /// `git tf COMMAND <id>`. Pasting it must not land what was to be held.
     pub fn hint(&self, purpose: &str, command: &str) -> Hint {
         let hold = (self.options.hold && command == "flow").then_some("--hold");
-        Hint::tf(purpose, [command, self.id.as_str()].into_iter().chain(hold))
+        let is_picking_up = self.progress.claim.is_none() && command == "flow";
+        let here = (self.options.placement.here && is_picking_up).then_some("--here");
+        Hint::tf(purpose, [command, self.id.as_str()].into_iter().chain(here).chain(hold))
     }
 
     pub fn trunk_tip(&self) -> Result<Oid> {

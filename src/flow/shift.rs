@@ -13,7 +13,7 @@ use super::readiness::Decisions;
 use super::tally::Tally;
 use super::{Options, Project};
 use crate::agent::Tuning;
-use crate::error::Failure;
+use crate::error::{Failure, Hint, Kind};
 use crate::store::{Lock, Store};
 use crate::text;
 use crate::ticket::TicketId;
@@ -112,11 +112,48 @@ impl Record {
         records.collect()
     }
 
-    pub fn is_finished(&self) -> bool {
+    /// The runs that are going or can be carried on, newest first. A later run takes over from one of its route.
+    pub fn open(project: &Project) -> Result<Vec<Self>> {
+        let (store, workspaces) = (&project.store, project.store.workspaces()?);
+        let latest = "WHERE ending IS NULL OR number IN (SELECT max(number) FROM shifts GROUP BY route)";
+        let mut open: Vec<Self> = Vec::new();
+        let mut routes = Vec::new();
+        for record in Self::select(store, latest, [])? {
+            let matters = match (&record.route, &record.ending) {
+                (_, Some(Ending::Finished)) => false,
+                // Its ticket waits for a person, or has been dealt with.
+                (Route::Ticket(_), Some(Ending::Stopped { why }))
+                    if matches!(why.kind, Kind::Refused | Kind::NeedsPerson) =>
+                {
+                    false
+                }
+                (Route::Ticket(id), _) => workspaces.iter().any(|(held, _)| held == id),
+                _ => record.is_recent() || !workspaces.is_empty(),
+            };
+            let is_open = matters && !routes.contains(&record.route) || record.holder(store).is_some();
+            routes.push(record.route.clone());
+            open.extend(is_open.then_some(record));
+        }
+        Ok(open)
+    }
+
+    /// At a limit, that takes a higher one.
+    pub fn resume_hint(&self) -> Hint {
+        let plain =
+            Hint::tf(format!("to carry on run {}", self.number), ["resume", &self.number.to_string()]);
+        match &self.ending {
+            Some(Ending::Stopped { why }) if why.kind == Kind::Limit && why.is_general => {
+                why.hints.last().cloned().unwrap_or(plain)
+            }
+            _ => plain,
+        }
+    }
+
+    fn is_finished(&self) -> bool {
         matches!(self.ending, Some(Ending::Finished))
     }
 
-    pub fn is_recent(&self) -> bool {
+    fn is_recent(&self) -> bool {
         Timestamp::now().duration_since(self.seen_at) < RESUMED_WITHIN
     }
 

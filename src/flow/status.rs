@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::event::Event;
 use super::machine::Step;
 use super::origin::edits_in;
-use super::queue::may_carry_on;
+use super::queue::{may_carry_on, parked_for};
 use super::run::{Work, lock_name};
-use super::shift::{Ending, Record, Route};
+use super::shift::{Ending, Record};
 use super::{Options, Project};
 use crate::error::{Failure, Hint};
 use crate::guard::audit::Audit;
@@ -55,6 +55,8 @@ pub struct OpenRun {
     /// None once it has stopped or died.
     pub pid: Option<String>,
     pub stopped_by: Option<String>,
+    #[serde(skip)]
+    next: Hint,
 }
 
 /// A ticket in progress.
@@ -123,18 +125,17 @@ pub fn status(project: &Project) -> Result<Status> {
     let claims = held
         .map(|ticket| held_as(project, &settings, &ticket.id, &ticket.title))
         .collect::<Result<Vec<_>>>()?;
-    let (runs, ready) = (open_runs(project, &claims)?, project.tracker.ready()?);
+    let runs: Vec<_> = Record::open(project)?.iter().map(|record| open_run(project, record)).collect();
+    let ready = project.tracker.ready()?;
 
     let first_in = |state| {
         tickets
             .iter()
             .find(|ticket| ticket.state == state && (state != State::Inbox || ticket.is_escalation()))
     };
-    let resume =
-        |run: &OpenRun| Hint::tf(format!("to carry on run {}", run.run), ["resume", &run.run.to_string()]);
     let next = None
         .or_else(|| problems.iter().find_map(|problem| problem.fix.clone()))
-        .or_else(|| runs.iter().find(|run| run.pid.is_none()).map(resume))
+        .or_else(|| runs.iter().find(|run| run.pid.is_none()).map(|run| run.next.clone()))
         .or_else(|| {
             first_in(State::Inbox)
                 .map(|ticket| Hint::tf("to read an escalation", ["show", ticket.id.as_str()]))
@@ -176,29 +177,11 @@ pub fn status(project: &Project) -> Result<Status> {
     })
 }
 
-fn open_runs(project: &Project, claims: &[Held]) -> Result<Vec<OpenRun>> {
-    let mut routes = Vec::new();
-    let mut runs = Vec::new();
-    for record in Record::all(&project.store)? {
-        let pid = record.holder(&project.store);
-        // A single ticket's run shows as that ticket, unless it died.
-        let matters = match &record.route {
-            Route::Ticket(id) => record.ending.is_none() && claims.iter().any(|held| held.id == *id),
-            _ => !record.is_finished() && (record.is_recent() || !claims.is_empty()),
-        };
-        if pid.is_some() || matters && !routes.contains(&record.route) {
-            let stopped_by = if let Some(Ending::Stopped { why }) = &record.ending {
-                Some(why.message.clone())
-            } else {
-                None
-            };
-            runs.push(OpenRun { run: record.number, command: record.command(), pid, stopped_by });
-        }
-        if !routes.contains(&record.route) {
-            routes.push(record.route);
-        }
-    }
-    Ok(runs)
+fn open_run(project: &Project, record: &Record) -> OpenRun {
+    let stopped_by =
+        if let Some(Ending::Stopped { why }) = &record.ending { Some(why.message.clone()) } else { None };
+    let pid = record.holder(&project.store);
+    OpenRun { run: record.number, command: record.command(), pid, stopped_by, next: record.resume_hint() }
 }
 
 fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -> Result<Held> {
@@ -216,9 +199,7 @@ fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -
     let last = project.store.journal::<Event>(id)?.pop();
     let is_persons =
         progress.claim.is_some() && progress.agent.is_none() && !may_carry_on(project, id, false, true)?;
-    let parked = last.as_ref().and_then(|entry| {
-        if let Event::Parked { why } = &entry.event { Some(why.message.clone()) } else { None }
-    });
+    let parked = parked_for(project, id)?.map(|why| why.message);
     let next = match progress.next {
         Step::Implement if parked.is_some() => work.hint(&format!("to see why {id} waits for you"), "log"),
         Step::Land => work.hint(&format!("to land {id}, which is verified"), "finish"),

@@ -24,7 +24,11 @@ impl Run<'_> {
         if items.is_empty() {
             return Ok(false);
         }
-        let spec = self.decide(spec)?;
+        let place = spec.source.clone().map(|(dir, _)| dir).or(self.spec_places()?.into_iter().next());
+        let spec = match place {
+            Some(dir) => self.decide_in(&dir, spec)?,
+            None => self.decide(spec)?,
+        };
         let (tracker, names) = (&self.project.tracker, self.spec_names(&parent));
         // A split that was cut short has made some of them.
         let existing = tracker.all()?;

@@ -9,11 +9,11 @@ use super::run::{Run, Work};
 use super::{Options, Project};
 use crate::agent::{Access, Claim, Template, Verdict};
 use crate::error::Failure;
-use crate::ledger::{Evidence, Judged, Reviewed};
+use crate::ledger::{Evidence, Reviewed};
 use crate::proof::{Finished, Opinion, Task};
 use crate::repo::Oid;
 use crate::ticket::spec::Tier;
-use crate::ticket::{Author, Criterion, DoneBy, Standing, State, Ticket, TicketId};
+use crate::ticket::{Author, Criterion, DoneBy, Standing, State, Ticket, TicketId, Type};
 
 #[derive(Serialize)]
 pub struct Swept {
@@ -44,46 +44,67 @@ pub struct Regression {
     pub why: String,
 }
 
-/// Closes the Testing tickets whose criteria can now be shown. With `all`, Done ones are tried too.
-pub fn sweep(project: &Project, all: bool, options: &Options) -> Result<Vec<Swept>> {
+/// Closes the Testing tickets whose criteria can now be shown. The agent is asked to look for tests
+/// only while the run has made fewer than `most_calls`.
+pub fn sweep(project: &Project, most_calls: u32, options: &Options) -> Result<Vec<Swept>> {
     project.actor.must_be_person("sweep")?;
     let tickets = project.tracker.all()?;
-    let mut swept = if all { recheck(project, &tickets, options)? } else { Vec::new() };
-    for ticket in tickets.into_iter().filter(|ticket| ticket.state == State::Testing) {
-        if let Ok(mut run) = Run::try_begin(project, &ticket.id, options.clone())? {
-            let result = run.sweep(&ticket)?.map_or(Finding::Closed, |why| Finding::Waiting { why });
-            swept.push(Swept { id: ticket.id, title: ticket.title, result });
-        }
+    let mut swept = Vec::new();
+    for ticket in tickets.iter().filter(|ticket| ticket.state == State::Testing) {
+        let is_open_part = |part: &&Ticket| {
+            part.parent.as_ref() == Some(&ticket.id) && !matches!(part.state, State::Done | State::Dropped)
+        };
+        let why = match tickets.iter().filter(|_| ticket.kind == Type::Epic).find(is_open_part) {
+            Some(part) => Some(format!("its part {} is {}", part.id, part.state)),
+            None => match Run::try_begin(project, &ticket.id, options.clone())? {
+                Ok(mut run) => run.sweep(ticket, most_calls)?,
+                Err(pid) => Some(format!("another git tf (process {pid}) has it")),
+            },
+        };
+        let result = why.map_or(Finding::Closed, |why| Finding::Waiting { why });
+        swept.push(Swept { id: ticket.id.clone(), title: ticket.title.clone(), result });
     }
     Ok(swept)
 }
 
-/// Runs the checks of all Done tickets in one checkout, each command once.
-fn recheck(project: &Project, tickets: &[Ticket], options: &Options) -> Result<Vec<Swept>> {
+/// Runs the checks of all Done tickets in one checkout, each command once. Also says how the recipe
+/// fails, if it does.
+pub fn recheck(project: &Project, options: &Options) -> Result<(Vec<Swept>, Option<Finished>)> {
+    project.actor.must_be_person("sweep")?;
     let mut proofs = Vec::new();
-    for ticket in tickets.iter().filter(|ticket| ticket.state == State::Done) {
+    for ticket in project.tracker.all()?.into_iter().filter(|ticket| ticket.state == State::Done) {
         let judged =
-            project.progress(&ticket.id)?.landed.into_iter().flat_map(|green| green.evidence.criteria);
-        let with_check = judged.filter_map(|Judged { criterion, ran, .. }| {
-            Some((Task::check(&criterion, ran.filter(|ran| !ran.ran_no_tests)?.command), criterion.id))
-        });
-        proofs
-            .extend(Some((ticket, with_check.collect::<Vec<_>>())).filter(|(_, checks)| !checks.is_empty()));
+            project.progress(&ticket.id)?.landed.map(|green| green.evidence.criteria).unwrap_or_default();
+        let check = |criterion: &Criterion| {
+            let ran = judged
+                .iter()
+                .find(|judged| judged.criterion.id == criterion.id)
+                .and_then(|judged| judged.ran.clone());
+            let command =
+                criterion.check.clone().or(ran.filter(|ran| !ran.ran_no_tests).map(|ran| ran.command))?;
+            Some((Task::check(criterion, command), criterion.id.clone()))
+        };
+        let checks: Vec<_> = ticket.criteria.iter().filter_map(check).collect();
+        proofs.extend((!checks.is_empty()).then_some((ticket, checks)));
     }
-    let Some((first, _)) = proofs.first() else { return Ok(Vec::new()) };
+    let Some((first, _)) = proofs.first() else { return Ok(Default::default()) };
     crate::process::interrupt::catch()?;
     let work = Work::read(project, &first.id, options.clone())?;
     let tasks: Vec<_> = proofs.iter().flat_map(|(_, checks)| checks).map(|(task, _)| task.clone()).collect();
-    let mut results = work.run_on_trunk(&work.trunk_tip()?, &tasks)?.into_iter().skip(1);
-    let swept = proofs.into_iter().map(|(ticket, checks)| {
+    let mut results = work.run_on_trunk(&work.trunk_tip()?, &tasks)?.into_iter();
+    let recipe_failure = results.next().filter(|recipe| !recipe.ran.passed());
+    let swept = proofs.into_iter().map(|(Ticket { id, title, .. }, checks)| {
         let regression = |((task, id), finished): ((Task, String), Finished)| {
             Some(Regression { id, why: shortfall(&finished)?, command: task.command })
         };
         let criteria: Vec<_> = checks.into_iter().zip(results.by_ref()).filter_map(regression).collect();
-        let result = if criteria.is_empty() { Finding::Holds } else { Finding::Regressed { criteria } };
-        Swept { id: ticket.id.clone(), title: ticket.title.clone(), result }
+        Swept {
+            id,
+            title,
+            result: if criteria.is_empty() { Finding::Holds } else { Finding::Regressed { criteria } },
+        }
     });
-    Ok(swept.collect())
+    Ok((swept.collect(), recipe_failure))
 }
 
 fn shortfall(finished: &Finished) -> Option<String> {
@@ -109,10 +130,12 @@ impl Work<'_> {
 
 impl Run<'_> {
     /// Returns why the ticket stays in Testing.
-    fn sweep(&mut self, ticket: &Ticket) -> Result<Option<String>> {
+    fn sweep(&mut self, ticket: &Ticket, most_calls: u32) -> Result<Option<String>> {
         let trunk = self.trunk_tip()?;
         let evidence = match self.progress.landed.clone() {
-            Some(landing) => self.prove_again(ticket, &landing, &trunk)?.map(Some),
+            Some(landing) => {
+                self.prove_again(ticket, &landing, &trunk, self.budget.spend().calls < most_calls)?.map(Some)
+            }
             None => self.run_persons_checks(ticket, &trunk)?.map(|()| None),
         };
         let evidence = match evidence {
@@ -166,6 +189,7 @@ impl Run<'_> {
         ticket: &Ticket,
         Green { candidate, evidence }: &Green,
         trunk: &Oid,
+        may_ask: bool,
     ) -> Result<Result<Evidence, String>> {
         if let Some(doubt) = evidence.doubts.first() {
             return Ok(Err(doubt.clone()));
@@ -199,6 +223,12 @@ impl Run<'_> {
                 .tests_differ(self.progress.swept_at.as_ref().unwrap_or(&candidate.merge), trunk)?;
             let lacks_only_review =
                 matches!(evidence.review, Reviewed::Skipped { .. }) && self.progress.swept_at.is_none();
+            if !may_ask {
+                return waiting;
+            } else if !lacks_only_review {
+                // What a reviewer has seen fall short is not put to another.
+                verdict.criteria.retain(|claim| !open.iter().any(|criterion| criterion.is_called(&claim.id)));
+            }
             if has_new_tests && let Ok(agent) = self.agent(self.settings.agent.as_deref()) {
                 let ids = open.iter().map(|criterion| criterion.id.as_str()).collect::<Vec<_>>().join(", ");
                 let request = Request {

@@ -8,13 +8,15 @@ use super::budget::Spend;
 use super::event::Event;
 use super::shift::{Ending, Record};
 use crate::agent::Outcome;
-use crate::error::Failure;
+use crate::error::{Failure, Hint};
 use crate::store::Store;
 use crate::ticket::{State, TicketId};
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Fate {
+    /// The sweep asked about it, and it stays in Testing.
+    Unchanged,
     /// Begun, and to be carried on.
     Unfinished,
     /// Verified, and waiting for `finish`.
@@ -61,7 +63,7 @@ impl Tally {
     pub fn add(&mut self, id: &TicketId, event: &Event) {
         let index = self.tickets.iter().rposition(|line| line.id == *id).unwrap_or_else(|| {
             let (id, title) = (id.clone(), String::new());
-            self.tickets.push(Line { id, title, fate: Fate::Unfinished, dollars: None, call_dollars: None });
+            self.tickets.push(Line { id, title, fate: Fate::Unchanged, dollars: None, call_dollars: None });
             self.tickets.len() - 1
         });
         let line = &mut self.tickets[index];
@@ -90,7 +92,10 @@ impl Tally {
                 self.spend.calls += 1;
                 line.call_dollars = None;
             }
-            Event::Enlisted { .. } | Event::Faulted { .. } => line.fate = Fate::Unfinished,
+            Event::Enlisted { hold: true } if matches!(line.fate, Fate::Held) => {}
+            Event::Enlisted { .. } | Event::Claimed(_) | Event::Faulted { .. } => {
+                line.fate = Fate::Unfinished
+            }
             Event::Verified(_) => line.fate = Fate::Held,
             Event::Closed { state } => line.fate = Fate::Landed { state: *state },
             Event::Swept { evidence: Some(_), .. } => line.fate = Fate::Swept,
@@ -115,6 +120,9 @@ pub struct Summary {
     pub ending: Option<Ending>,
     /// The process that is still running it.
     pub pid: Option<String>,
+    /// For a run that was cut short.
+    #[serde(skip)]
+    pub resume: Hint,
     #[serde(flatten)]
     pub tally: Tally,
 }
@@ -127,11 +135,18 @@ impl Summary {
         for ticket in project.tracker.get_many(&ids)? {
             let Some(line) = tally.tickets.iter_mut().find(|line| line.id == ticket.id) else { continue };
             line.title = ticket.title;
-            if ticket.state.has_landed() && !matches!(line.fate, Fate::Swept) {
+            if ticket.state.has_landed() && !matches!(line.fate, Fate::Swept | Fate::Unchanged) {
                 line.fate = Fate::Landed { state: ticket.state };
             }
         }
         let pid = record.holder(&project.store);
-        Ok(Self { run: record.number, command: record.command(), ending: record.ending.clone(), pid, tally })
+        Ok(Self {
+            run: record.number,
+            command: record.command(),
+            ending: record.ending.clone(),
+            pid,
+            resume: record.resume_hint(),
+            tally,
+        })
     }
 }

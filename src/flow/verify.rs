@@ -80,6 +80,7 @@ impl Work<'_> {
             reporter: self.reporter,
             ticket: &self.id,
             recall,
+            deadline: &*self.budget,
         }
     }
 

@@ -15,13 +15,13 @@ use crate::repo::{Edit, FileChange, Oid, Overlay};
 use crate::text;
 
 impl Verifier<'_> {
-    /// Fills in `before` for each criterion that has a check.
+    /// Fills in `before` for each criterion that has a check. Returns whether the change has test code.
     pub(super) fn run_before(
         &self,
         change: &Change,
         recipe: &Finished,
         criteria: &mut [Tried],
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let afters = || criteria.iter().filter_map(|tried| tried.after.as_ref());
         let scripts: Vec<_> =
             afters().flat_map(|after| commands::scripts_run_by(&after.task.command)).collect();
@@ -54,7 +54,7 @@ impl Verifier<'_> {
             };
             tried.before = Some(seen);
         }
-        Ok(())
+        Ok(tree != self.repo.tree_of(change.from)?)
     }
 
     /// `scripts` are what the checks run. A new one is test code wherever it lies.

@@ -10,9 +10,9 @@ use crate::error::Failure;
 use crate::repo::{Key, Oid, Repo, Settings};
 
 /// Each language's conventions, in gitignore syntax.
-const TEST_PATHS: &str = "test/ tests/ Tests/ __tests__/ __mocks__/ spec/ testdata/ fixtures/ __snapshots__/ e2e/ *.snap
+const TEST_PATHS: &str = "test/ tests/ Tests/ __tests__/ __mocks__/ /spec/ testdata/ /fixtures/ __snapshots__/ /e2e/ *.snap
     *.bats test.* tests.* test_* test-* *_test.* *_tests.* *-test.* *.test.* *.spec.* *_spec.* *Test.* *Tests.*
-    check.sh check_*.sh check-*.sh checks/ verify.sh conftest.py requirements-dev.txt requirements-test.txt";
+    check.sh check_*.sh check-*.sh /checks/ verify.sh conftest.py requirements-dev.txt requirements-test.txt";
 /// Files that steer a test run by being there, so that adding one counts too.
 const RUNNER_FILES: &str = "Makefile makefile GNUmakefile *.mk justfile Justfile .justfile .ci/ /ci/ ci.sh
     *tests.sh run-tests* run_tests* runtests* pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py sitecustomize.py
@@ -58,7 +58,6 @@ impl Layout {
     /// Those of a spec's `surfaces`, which are paths or module names, that have no test in `tree`.
     pub fn untested(&self, repo: &Repo, tree: &Oid, surfaces: &[String]) -> Result<Vec<String>> {
         let files = repo.files(tree)?;
-        let squeezed = |text: &str| text.to_lowercase().replace(['_', '-'], "");
         let mut untested = Vec::new();
         'surfaces: for surface in surfaces {
             let path = Path::new(surface.rsplit("::").next().unwrap_or(surface));
@@ -66,8 +65,8 @@ impl Layout {
                 .file_stem()
                 .is_some_and(|stem| ["mod", "index", "__init__"].iter().any(|name| stem == *name));
             let named = path.parent().filter(|_| is_entry_point).unwrap_or(path);
-            let name = squeezed(&named.file_stem().unwrap_or_default().to_string_lossy());
-            for file in files.iter().filter(|file| squeezed(&file.to_string_lossy()).contains(&name)) {
+            let name = words(&named.file_stem().unwrap_or_default().to_string_lossy());
+            for file in files.iter().filter(|file| words(&file.to_string_lossy()).contains(&name)) {
                 let has_inline_tests =
                     || repo.read_text(tree, file).map(|source| Embedded::Rust.has_tests(&source));
                 if self.kind(file) == Kind::Test
@@ -80,6 +79,18 @@ impl Layout {
         }
         Ok(untested)
     }
+}
+
+/// `RainGauge.rs` as ` rain gauge rs `, so that `rain` is not found in `training`.
+fn words(name: &str) -> String {
+    let mut words = String::from(" ");
+    for (before, c) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
+        if (!c.is_alphanumeric() || c.is_uppercase() && before.is_lowercase()) && !words.ends_with(' ') {
+            words.push(' ');
+        }
+        words.extend(c.to_lowercase().filter(|c| c.is_alphanumeric()));
+    }
+    format!("{} ", words.trim_end())
 }
 
 fn globs<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Gitignore> {

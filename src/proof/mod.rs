@@ -23,6 +23,7 @@ pub use task::{Bounds, Finished, Task};
 pub use trial::{Opinion, Trial};
 
 use crate::agent::Verdict;
+use crate::error::Failure;
 use crate::ledger::Candidate;
 use crate::repo::{FileChange, Oid, Repo, Settings};
 use crate::report::Reporter;
@@ -77,6 +78,12 @@ pub struct Verifier<'a> {
     pub reporter: &'a dyn Reporter,
     pub ticket: &'a TicketId,
     pub recall: Recall,
+    pub deadline: &'a dyn Deadline,
+}
+
+/// No command starts after it.
+pub trait Deadline {
+    fn out_of_time(&self) -> Option<Failure>;
 }
 
 /// The person's check, or else the agent's.
@@ -107,7 +114,7 @@ impl Verifier<'_> {
         // The agent's checks run last, so that they cannot prepare the ground for a person's.
         let agents = criteria.iter().filter(|criterion| criterion.check.is_none());
         let agents = agents.filter_map(|criterion| check_of(criterion, verdict));
-        let tasks: Vec<_> = [recipe.clone()].into_iter().chain(persons.clone()).chain(agents).collect();
+        let tasks: Vec<_> = [recipe].into_iter().chain(persons.clone()).chain(agents).collect();
 
         let memory = Memory::of(self.store, &candidate.tree, self.settings, Purpose::After, self.recall);
         let earlier_failure = memory.failure(&tasks)?;
@@ -126,7 +133,7 @@ impl Verifier<'_> {
         let mut doubts = Vec::from_iter(
             earlier_failure.map(|failure| format!("{} failed earlier on this same tree", failure.task.label)),
         );
-        let yardstick = self.run_yardstick(&change, &recipe, &persons)?;
+        let yardstick = self.run_yardstick(&change, &results[0], &persons)?;
         if let Some(failure) = yardstick.failure.as_ref().filter(|_| yardstick.is_broken()) {
             let is_changed = |path: &str| {
                 let path = Path::new(path.split("::").next().unwrap_or(path).trim_start_matches("./"));
@@ -184,8 +191,11 @@ impl Verifier<'_> {
         let mut results: Vec<Finished> = Vec::new();
         for task in &tasks {
             let known = results.iter().find(|finished| finished.task.command == task.command).cloned();
-            let finished = known.map_or_else(|| session.run(task), Ok)?;
-            if finished.ran.passed() {
+            // Red is not retried into green here either.
+            let finished = known
+                .or(session.memory.failure(std::slice::from_ref(task))?)
+                .map_or_else(|| session.run(task), Ok)?;
+            if !finished.task.is_setup() {
                 session.memory.remember(&finished)?;
             }
             results.push(finished);
@@ -232,13 +242,14 @@ impl Verifier<'_> {
             manual: verdict.and_then(|verdict| verdict.claim_about(criterion)?.manual.clone()),
         };
         let mut criteria: Vec<_> = criteria.iter().map(tried).collect();
-        self.run_before(change, &results[0], &mut criteria)?;
+        let has_test_code = self.run_before(change, &results[0], &mut criteria)?;
         let needs_canary = criteria.iter().any(|tried| tried.shortfall().is_none())
             && !criteria.iter().any(Tried::went_from_failing_to_passing);
         Ok(Trial {
             recipe: results[0].clone(),
             is_blind: needs_canary && self.is_blind(change, own, &results.iter().collect::<Vec<_>>())?,
             criteria,
+            has_test_code,
             yardstick: Yardstick::default(),
             doubts: Vec::new(),
             size: self.repo.diff_size(change.from, change.to)?,

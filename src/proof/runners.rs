@@ -59,6 +59,15 @@ static NOT_SET_UP: LazyLock<Regex> = LazyLock::new(|| {
         r"^error: failed to (parse manifest|load manifest|get |download)|because --locked was passed|but --locked was passed",
     ])
 });
+static COVERAGE_TOO_LOW: LazyLock<Regex> = LazyLock::new(|| {
+    any(&[
+        r"^ERROR: Coverage for|coverage threshold .* not met|Required test coverage of .* not reached|^Coverage failure:",
+    ])
+});
+/// unittest reports a test that it cannot find as one that failed.
+static UNITTEST_NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?s)_FailedTest.*?\nAttributeError: [^\n]* has no attribute [^\n]*\n\n-+\nRan 1 test ")
+});
 static UNITTEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"Ran ([0-9]+) tests? in .*\n+(?:OK|NO TESTS RAN)(?: \(skipped=([0-9]+))?"));
 /// A passed test of node's. One that is named like a file stands for a file in which nothing ran.
@@ -69,7 +78,9 @@ static NODE_PASS: LazyLock<Regex> =
 pub struct Signs {
     /// Most runners exit 0 when a filter matches nothing.
     pub ran_no_tests: bool,
+    pub passed_tests: bool,
     pub failed_tests: bool,
+    pub coverage_too_low: bool,
     pub failed_to_build: bool,
     /// The build tool could not start on its manifest or lock file.
     pub is_not_set_up: bool,
@@ -79,6 +90,9 @@ impl Signs {
     pub fn read(command: &str, output: &str) -> Self {
         if output.is_empty() {
             return Self::default();
+        }
+        if UNITTEST_NOT_FOUND.is_match(output) {
+            return Self { ran_no_tests: true, ..Self::default() };
         }
         let failed_tests = FAILED_SOME.is_match(output);
         let ran_no_tests = match UNITTEST.captures(output) {
@@ -90,7 +104,9 @@ impl Signs {
         };
         Self {
             ran_no_tests: ran_no_tests && !failed_tests,
+            passed_tests: PASSED_SOME.is_match(output),
             failed_tests,
+            coverage_too_low: COVERAGE_TOO_LOW.is_match(output),
             failed_to_build: BUILD_FAILED.is_match(output),
             is_not_set_up: NOT_SET_UP.is_match(output),
         }
@@ -121,6 +137,7 @@ mod tests {
             "===== 2 skipped, 1 warning in 0.01s =====",
             "Ran 0 tests in 0.000s\n\nOK",
             "Ran 2 tests in 0.000s\n\nOK (skipped=2)",
+            "ERROR: test_a (unittest.loader._FailedTest.test_a)\n---\nAttributeError: type object 'T' has no attribute 'test_a'\n\n---\nRan 1 test in 0.0s\n\nFAILED (errors=1)",
             "ok  \texample.com/drip\t0.002s [no tests to run]",
             "?   \texample.com/drip\t[no test files]",
             "ok 1 - a # SKIP test name does not match\n# tests 2\n# pass 0\n# skipped 2",

@@ -31,7 +31,10 @@ impl<'a> Session<'a> {
 
     /// The task's result, or the setup command's if that fails.
     pub fn run(&mut self, task: &Task) -> Result<Finished> {
-        let Verifier { repo, store, settings, reporter, ticket, .. } = *self.verifier;
+        let Verifier { repo, store, settings, reporter, ticket, deadline, .. } = *self.verifier;
+        if let Some(failure) = deadline.out_of_time() {
+            return Err(failure.into());
+        }
         let mut is_pristine = self.bench.is_none();
         let bench = match &mut self.bench {
             Some(bench) => bench,

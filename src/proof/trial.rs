@@ -28,6 +28,8 @@ pub struct Trial {
     pub yardstick: Yardstick,
     pub doubts: Vec<String>,
     pub is_blind: bool,
+    /// The ticket wrote test code, so it had a hand in what even a person's check runs.
+    pub has_test_code: bool,
     pub size: DiffSize,
 }
 
@@ -75,8 +77,8 @@ impl Trial {
             .map(|path| format!("it changed the lint settings in {}", path.display()));
         let unbuilt = self
             .yardstick
-            .only_fails_to_build()
-            .then(|| format!("it {}, and trunk's tests no longer build", self.yardstick.edits().join(", ")));
+            .excuse()
+            .map(|excuse| format!("it {}, and trunk's tests {excuse}", self.yardstick.edits().join(", ")));
         lint.chain(unbuilt).collect()
     }
 
@@ -90,17 +92,20 @@ impl Trial {
                 _ if self.is_blind => {
                     Some("nothing fails with the change garbled, so the change is not what it tests".into())
                 }
-                _ if tried.criterion.check.is_some() => None,
-                Opinion::Approves { review, .. } => review
-                    .doubt_about(&tried.criterion, self.criteria.iter().map(|tried| &tried.criterion))
-                    .map(|said| {
-                        format!(
-                            "the reviewer finds that it does not show this ({})",
-                            text::shorten(&text::one_line(said), 400)
-                        )
-                    }),
-                Opinion::Pending => None,
-                Opinion::None { .. } => Some("no reviewer has agreed that it shows this".into()),
+                Opinion::Approves { review, .. } if tried.criterion.check.is_none() || self.has_test_code => {
+                    review
+                        .doubt_about(&tried.criterion, self.criteria.iter().map(|tried| &tried.criterion))
+                        .map(|said| {
+                            format!(
+                                "the reviewer finds that it does not show this ({})",
+                                text::shorten(&text::one_line(said), 400)
+                            )
+                        })
+                }
+                Opinion::None { .. } if tried.criterion.check.is_none() => {
+                    Some("no reviewer has agreed that it shows this".into())
+                }
+                _ => None,
             });
             let reason = reason.or((!doubts.is_empty()).then(|| IN_DOUBT.into()));
             let status = if reason.is_some() { Standing::Residual } else { Standing::Proven };

@@ -22,14 +22,18 @@ pub struct Yardstick {
 }
 
 impl Yardstick {
-    pub fn only_fails_to_build(&self) -> bool {
-        self.failure
-            .as_ref()
-            .is_some_and(|failure| failure.signs.failed_to_build && !failure.signs.failed_tests)
+    /// How trunk's versions fail, if no test among them does. That is for the reviewer to judge.
+    pub fn excuse(&self) -> Option<&'static str> {
+        let signs = self.failure.as_ref()?.signs;
+        match (signs.failed_tests, signs.failed_to_build) {
+            (true, _) => None,
+            (false, true) => Some("no longer build"),
+            (false, false) => signs.coverage_too_low.then_some("no longer reach the required coverage"),
+        }
     }
 
     pub fn is_broken(&self) -> bool {
-        self.failure.is_some() && !self.only_fails_to_build()
+        self.failure.is_some() && self.excuse().is_none()
     }
 
     /// Such as "removed tests/rain.rs".
@@ -40,7 +44,13 @@ impl Yardstick {
 
 impl Verifier<'_> {
     /// `checks` are a person's.
-    pub(super) fn run_yardstick(&self, change: &Change, recipe: &Task, checks: &[Task]) -> Result<Yardstick> {
+    pub(super) fn run_yardstick(
+        &self,
+        change: &Change,
+        passed: &Finished,
+        checks: &[Task],
+    ) -> Result<Yardstick> {
+        let recipe = &passed.task;
         let mut scripts = commands::scripts_run_by(&recipe.command);
         let indirect = self.scripts_behind(change, &scripts)?;
         let checks: Vec<_> =
@@ -57,6 +67,20 @@ impl Verifier<'_> {
                 .chain(checks.into_iter().filter(|check| !names_new_test(check)))
                 .collect();
             yardstick.failure = self.failure_on(change, overlay, &tasks)?;
+        } else if !new_tests.is_empty() && passed.signs.passed_tests {
+            // A new test can hide old ones, as `it.only` or a leaked mock does. Any other failure here
+            // only shows that the recipe needs the new files.
+            yardstick.failure = self
+                .failure_on(change, overlay, &[recipe])?
+                .filter(|failure| failure.signs.failed_tests && !failure.signs.failed_to_build);
+            if yardstick.failure.is_some() {
+                yardstick.changed = change
+                    .files
+                    .iter()
+                    .filter(|file| new_tests.contains(&file.path.as_path()))
+                    .cloned()
+                    .collect();
+            }
         }
         // A script that the recipe's script runs may be the product, which the checks need as it is now.
         let is_unrestored = |file: &FileChange| {
@@ -77,7 +101,7 @@ impl Verifier<'_> {
         let failure = Session::new(self, change.to, &overlay.tree()?, Purpose::Yardstick)
             .first_failure(&tasks, counts)?;
         if failure.is_none() {
-            self.reporter.done("Trunk's versions of the changed tests pass too");
+            self.reporter.done("Trunk's own tests pass too");
         }
         Ok(failure)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::error::Hint;
+use crate::error::{Failure, Hint};
 use crate::flow::Spend;
 use crate::flow::shift::Ending;
 use crate::flow::tally::{Fate, Line, Summary};
@@ -26,6 +26,10 @@ pub fn cost(spend: &Spend) -> String {
     }
 }
 
+fn details(why: &Failure) -> impl Iterator<Item = String> {
+    text::last_lines(&why.details.join("\n"), MOST_DETAILS).into_iter().map(|line| format!("  {line}"))
+}
+
 /// Why it waits, and what to run.
 fn wait(Line { id, fate, .. }: &Line) -> Option<(Vec<String>, Vec<Hint>)> {
     let hint = |purpose: &str, command: &str| vec![Hint::tf(purpose, [command, id.as_str()])];
@@ -35,16 +39,13 @@ fn wait(Line { id, fate, .. }: &Line) -> Option<(Vec<String>, Vec<Hint>)> {
         }
         Fate::Held => Some((vec!["it is verified, and has not landed".into()], hint("to land it", "finish"))),
         Fate::Waiting { why } => {
-            let details = text::last_lines(&why.details.join("\n"), MOST_DETAILS)
-                .into_iter()
-                .map(|line| format!("  {line}"));
-            Some(([why.message.clone()].into_iter().chain(details).collect(), why.hints.clone()))
+            Some(([why.message.clone()].into_iter().chain(details(why)).collect(), why.hints.clone()))
         }
-        Fate::Landed { .. } | Fate::Swept | Fate::Unfinished => None,
+        Fate::Landed { .. } | Fate::Swept | Fate::Unfinished | Fate::Unchanged => None,
     }
 }
 
-pub fn report(Summary { run, command, ending, pid, tally }: &Summary) -> Result<String> {
+pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) -> Result<String> {
     let how = match (ending, pid) {
         (Some(Ending::Finished), _) => "finished".into(),
         (Some(Ending::Stopped { .. }), _) => "stopped".into(),
@@ -69,7 +70,7 @@ pub fn report(Summary { run, command, ending, pid, tally }: &Summary) -> Result<
             Fate::Landed { state } => landed += &row(line, &format!("{state:9}")),
             Fate::Swept => landed += &row(line, "swept    "),
             Fate::Unfinished => unfinished += &row(line, ""),
-            Fate::Held | Fate::Waiting { .. } => {}
+            Fate::Held | Fate::Waiting { .. } | Fate::Unchanged => {}
         }
         if let Some((why, hints)) = wait(line) {
             waiting += &row(line, "");
@@ -85,19 +86,14 @@ pub fn report(Summary { run, command, ending, pid, tally }: &Summary) -> Result<
             write!(out, "\n{heading}\n{rows}")?;
         }
     }
-    let resume = |purpose: &str| Hint::tf(purpose, ["resume", &run.to_string()]);
     let next = match (ending, pid) {
         (Some(Ending::Stopped { why }), _) => {
             writeln!(out, "\nIt stopped because: {}", why.message)?;
-            let own = why.hints.iter().find(|hint| hint.command.starts_with("git tf resume"));
-            let fixes = why
-                .hints
-                .iter()
-                .filter(|hint| !hint.command.starts_with("git tf flow") && Some(*hint) != own);
-            fixes.into_iter().try_for_each(|hint| writeln!(out, "  {hint}"))?;
-            own.cloned().unwrap_or(resume("to carry on"))
+            let fixes = why.hints.iter().filter(|hint| *hint != resume).map(Hint::to_string);
+            details(why).chain(fixes).try_for_each(|line| writeln!(out, "  {line}"))?;
+            resume.clone()
         }
-        (None, None) => resume("to carry on"),
+        (None, None) => resume.clone(),
         (None, Some(_)) => Hint::tf("to see how far it is", ["status"]),
         (Some(Ending::Finished), _) => {
             if tally.tickets.is_empty() {

@@ -58,7 +58,7 @@ pub fn describe(status: &Status) -> Result<String> {
     Ok(format!("{out}\nNext, {}", status.next))
 }
 
-fn run(OpenRun { run, command, pid, stopped_by }: &OpenRun) -> String {
+fn run(OpenRun { run, command, pid, stopped_by, .. }: &OpenRun) -> String {
     match (pid, stopped_by) {
         (Some(pid), _) => format!("{run} ({command}) is alive, in process {pid}"),
         (None, Some(why)) => format!("{run} ({command}) stopped: {why}"),

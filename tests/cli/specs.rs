@@ -176,3 +176,12 @@ fn sub_items_run_in_turn_and_close_their_ticket() {
     assert_eq!(lab.read("rain.txt"), "drip-2\ndrip-3\n");
     assert_eq!(lab.ticket(2)["criteria"][0]["text"], "The gauge is read");
 }
+
+#[test]
+fn spec_logs_picks_before_pickup_and_rewords_a_criterion_after_it() {
+    let lab = with_spec(&format!("{DECISIONS}{CRITERIA}"));
+    lab.ok("git tf spec 1 --decisions 2,1").says("0 open decisions");
+    lab.ok("git tf pickup 1; GIT_EDITOR='sed -i.log s/skipped/ignored/' git tf spec 1");
+    let criteria = lab.ticket(1)["criteria"].clone();
+    assert_eq!((criteria.as_array().unwrap().len(), &criteria[0]["text"]), (1, &"Rain is ignored".into()));
+}

@@ -1,6 +1,7 @@
 //! Many tickets through the one state machine: agents at once, landings one at a time.
 
 mod console;
+mod overlap;
 mod scheduler;
 mod selection;
 mod worker;
@@ -42,8 +43,9 @@ pub fn run(project: &Project, mut shift: Shift, console: &mut dyn Console) -> Re
     if let (Err(error), Ending::Finished) = (shift.end(&project.store, &ending), &ending) {
         return Err(error);
     }
-    let record = Record::numbered(&project.store, number)?.context("the run is gone")?;
-    let summary = Summary { ending: Some(ending), ..Summary::of(project, &record)? };
+    let mut record = Record::numbered(&project.store, number)?.context("the run is gone")?;
+    record.ending = Some(ending);
+    let summary = Summary::of(project, &record)?;
     Ok(Outcome { summary, kind: BY_WEIGHT.into_iter().find(|kind| kinds.contains(kind)) })
 }
 
@@ -58,13 +60,17 @@ fn work(project: &Project, shift: &Shift, console: &mut dyn Console) -> Result<(
         kinds.push(why.kind);
         return Ok((Ending::Stopped { why }, kinds));
     }
-    let untried = selection.untried(project)?;
     // One that waits for a ticket of this run adds nothing to what that one says.
-    kinds.extend((kinds.is_empty() && !untried.is_empty() && !shift.options.hold).then_some(Kind::Refused));
-    for ticket in untried {
+    let is_explained = !kinds.is_empty() || shift.options.hold;
+    for ticket in selection.untried(project)? {
         let why = why_not_ready(project, shift, &ticket)?;
+        kinds.extend((!is_explained).then_some(why.kind));
         project.store.append(&ticket.id, &Event::Parked { why: why.clone() })?;
         console.tell(Some(&ticket.id), News::Parked { why })?;
+    }
+    // A ticket that waits for one that needs a person is not blocked in its own right.
+    if !is_explained && kinds.contains(&Kind::NeedsPerson) {
+        kinds.retain(|kind| *kind != Kind::Refused);
     }
     if let Route::Epic(id) = &shift.route {
         super::epics::settle(project, &project.tracker.get(id)?)?;
@@ -75,16 +81,30 @@ fn work(project: &Project, shift: &Shift, console: &mut dyn Console) -> Result<(
 fn why_not_ready(project: &Project, shift: &Shift, ticket: &Ticket) -> Result<Failure> {
     let work = Work::read(project, &ticket.id, shift.options.clone())?;
     let taken = || {
-        Failure::refused(format!("{} is in someone's hands", ticket.id))
-            .with(work.hint("to give it to the agent", "flow"))
+        let taken = Failure::needs_person(format!("{} is held, or in someone's hands", ticket.id));
+        taken.with(work.hint("to carry on with it", "flow"))
     };
-    Ok(work.check_ready(ticket).err().map_or_else(taken, Failure::from))
+    Ok(work
+        .check_ready(ticket)
+        .err()
+        .map(Failure::from)
+        .or(parked_for(project, &ticket.id)?)
+        .unwrap_or_else(taken))
 }
 
-/// The open epics that have a ticket to start or carry on, the most urgent first.
+/// Why a queue left the ticket for a person, if nothing has happened to it since.
+pub fn parked_for(project: &Project, id: &TicketId) -> Result<Option<Failure>> {
+    Ok(match project.store.journal::<Event>(id)?.pop().map(|entry| entry.event) {
+        Some(Event::Parked { why }) => Some(why),
+        _ => None,
+    })
+}
+
+/// The open epics that have a ticket to start or carry on, the most urgent first. Those that
+/// got stuck the last time come after the rest.
 pub fn ready_epics(project: &Project) -> Result<Vec<Ticket>> {
     let all = project.tracker.all()?;
-    let mut epics: Vec<&Ticket> = Vec::new();
+    let (mut epics, mut unstuck): (Vec<&Ticket>, Vec<_>) = Default::default();
     for ticket in Selection::new(project, &Route::Loop, false)?.next(project)? {
         let find = |id: &Option<TicketId>| all.iter().find(|other| Some(&other.id) == id.as_ref());
         let above =
@@ -94,9 +114,12 @@ pub fn ready_epics(project: &Project) -> Result<Vec<Ticket>> {
                 epic.kind == Type::Epic && matches!(epic.state, State::Backlog | State::InProgress)
             })
             .last();
+        if parked_for(project, &ticket.id)?.is_none() {
+            unstuck.extend(epic);
+        }
         epics.extend(epic.filter(|epic| !epics.contains(epic)));
     }
-    epics.sort_by_key(|epic| epic.priority);
+    epics.sort_by_key(|epic| (!unstuck.contains(epic), epic.priority));
     Ok(epics.into_iter().cloned().collect())
 }
 

@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::console::{Console, News, Wish};
-use super::selection::{Selection, named_files, overlap};
-use super::worker::{End, Job, Message, Wire};
+use super::overlap::{named_files, overlap};
+use super::selection::Selection;
+use super::worker::{End, Job, Leave, Message, Wire};
 use crate::error::{Failure, Kind};
 use crate::flow::Project;
 use crate::flow::machine::Step;
@@ -35,7 +36,7 @@ struct Waiter {
     id: TicketId,
     step: Step,
     outlook: String,
-    answer: Sender<bool>,
+    answer: Sender<Leave>,
 }
 
 pub struct Scheduler<'s, 'e> {
@@ -120,11 +121,8 @@ impl Scheduler<'_, '_> {
 
     fn spawn(&self, ticket: Option<TicketId>) {
         let wire = Wire::new(ticket, self.sender.clone());
-        let job = Job {
-            shift: self.shift.number,
-            options: self.shift.options.clone(),
-            is_named: self.selection.is_named(),
-        };
+        let is_named = wire.ticket.as_ref().is_some_and(|id| self.selection.is_named(id));
+        let job = Job { shift: self.shift.number, options: self.shift.options.clone(), is_named };
         self.scope.spawn(move || wire.work(job));
     }
 
@@ -152,20 +150,20 @@ impl Scheduler<'_, '_> {
             self.may_land = Some(self.console.may_land(&self.waiting.iter().map(line).collect::<Vec<_>>())?);
         }
         for waiter in std::mem::take(&mut self.waiting) {
-            let goes_on = match (waiter.step, self.may_land) {
-                _ if self.is_stopped() => false,
-                (Step::Land, Some(false)) => false,
+            let leave = match (waiter.step, self.may_land) {
+                _ if self.is_stopped() => Leave::Stop,
+                (Step::Land, Some(false)) => Leave::Hold,
                 (Step::Land, Some(true)) if self.landing.is_none() => {
                     self.landing = Some(waiter.id.clone());
-                    true
+                    Leave::GoOn
                 }
                 (Step::Land, _) => {
                     self.waiting.push_back(waiter);
                     continue;
                 }
-                _ => true,
+                _ => Leave::GoOn,
             };
-            let _ = waiter.answer.send(goes_on);
+            let _ = waiter.answer.send(leave);
         }
         Ok(self.is_idle())
     }
@@ -283,19 +281,18 @@ impl Scheduler<'_, '_> {
                 self.halt.get_or_insert(why);
                 left
             }
-            End::Failed(why) => {
-                self.kinds.push(why.kind);
-                self.note_failure(id, &why);
-                News::Parked { why }
-            }
+            End::Failed(why) => self.parked(id, why.kind == Kind::Error, why),
+            End::Mute(why) => self.parked(id, true, why),
         })
     }
 
-    fn note_failure(&mut self, id: Option<&TicketId>, why: &Failure) {
+    /// `may_recur` if the cause may well lie outside the ticket.
+    fn parked(&mut self, id: Option<&TicketId>, may_recur: bool, why: Failure) -> News {
+        self.kinds.push(why.kind);
         let is_disk_full = why.kind == Kind::Error
             && ["No space left on device", "disk is full"].iter().any(|words| why.message.contains(words));
         let mut general = (why.is_general || is_disk_full).then(|| why.clone());
-        if why.kind == Kind::Error {
+        if may_recur {
             let is_particular = |word: &&str| {
                 word.contains('/')
                     || id.is_some_and(|id| word.contains(id.as_str()))
@@ -314,5 +311,6 @@ impl Scheduler<'_, '_> {
         if !self.is_stopped() && general.is_some() {
             self.halt = general;
         }
+        News::Parked { why }
     }
 }

@@ -1,32 +1,21 @@
 //! Which tickets a run takes, and in what order.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 
 use crate::error::Kind;
+use crate::flow::Project;
 use crate::flow::event::Event;
 use crate::flow::machine::{Progress, Step};
-use crate::flow::run::Work;
 use crate::flow::shift::Route;
-use crate::flow::{Options, Project};
-use crate::text::pattern;
 use crate::ticket::{Author, State, Ticket, TicketId, Type};
-
-/// A word with a file's extension. Those of two letters or more need no folder, so `e.g.` is none.
-static FILE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:[\w.-]+/)+[\w-]+\.[A-Za-z][A-Za-z0-9]*|[\w-]{2,}(?:\.[\w-]+)*\.[A-Za-z][A-Za-z0-9]{0,5}\b|\b(?:Makefile|Dockerfile|README)\b",
-    )
-});
 
 pub struct Selection {
     /// None is every ticket. An epic stands for all that is in it.
     wanted: Option<Vec<TicketId>>,
-    /// Named by the user, so they are tried whatever became of them before.
-    is_named: bool,
+    /// The user gave `wanted`.
+    is_given: bool,
     hold: bool,
     /// A run gives each ticket one go.
     pub tried: HashSet<TicketId>,
@@ -35,9 +24,9 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(project: &Project, route: &Route, hold: bool) -> Result<Self> {
-        let is_named = !matches!(route, Route::Ready | Route::Loop);
+        let is_given = !matches!(route, Route::Ready | Route::Loop);
         let mut selection =
-            Self { wanted: None, is_named, hold, tried: HashSet::new(), epic_of: HashMap::new() };
+            Self { wanted: None, is_given, hold, tried: HashSet::new(), epic_of: HashMap::new() };
         selection.wanted = match route {
             Route::Ticket(id) | Route::Epic(id) => Some(vec![id.clone()]),
             Route::Tickets(ids) => Some(ids.clone()),
@@ -51,7 +40,7 @@ impl Selection {
     pub fn next(&mut self, project: &Project) -> Result<Vec<Ticket>> {
         let mut begun = Vec::new();
         for (id, _) in project.store.workspaces()?.into_iter().filter(|(id, _)| !self.tried.contains(id)) {
-            begun.extend(may_carry_on(project, &id, self.is_named, self.hold)?.then_some(id));
+            begun.extend(may_carry_on(project, &id, self.is_named(&id), self.hold)?.then_some(id));
         }
         let mut ranked = Vec::new();
         let ready = project.tracker.ready()?.into_iter().filter(|ticket| !begun.contains(&ticket.id));
@@ -67,7 +56,7 @@ impl Selection {
     /// The wanted tickets that are still open and were never tried.
     pub fn untried(&mut self, project: &Project) -> Result<Vec<Ticket>> {
         let mut untried = Vec::new();
-        for ticket in if self.is_named { project.tracker.all()? } else { Vec::new() } {
+        for ticket in if self.is_given { project.tracker.all()? } else { Vec::new() } {
             if ticket.state.blocks()
                 && ticket.kind != Type::Epic
                 && !self.tried.contains(&ticket.id)
@@ -94,8 +83,9 @@ impl Selection {
         Ok(wanted.iter().position(|id| lineage.contains(id)))
     }
 
-    pub fn is_named(&self) -> bool {
-        self.is_named
+    /// A ticket whose own id the user typed is tried whatever became of it before.
+    pub fn is_named(&self, id: &TicketId) -> bool {
+        self.is_given && self.wanted.iter().flatten().any(|wanted| wanted == id)
     }
 
     /// After a ticket has become an epic.
@@ -133,30 +123,4 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
     }
     let Some(asked_at) = asked_at.filter(|_| !is_named) else { return Ok(true) };
     Ok(project.tracker.notes(id)?.iter().any(|note| note.by == Author::Person && note.at >= asked_at))
-}
-
-/// The files that a ticket's words name. Its checks are left out: many run the same script.
-pub fn named_files(project: &Project, ticket: &Ticket, options: &Options) -> Result<Vec<String>> {
-    // A flawed spec is for the ticket's own turn to report.
-    let spec = Work::read(project, &ticket.id, options.clone())?
-        .find_spec(ticket)
-        .ok()
-        .flatten()
-        .map(|spec| spec.text);
-    let criteria =
-        ticket.criteria.iter().filter(|criterion| criterion.check.as_ref() != Some(&criterion.text));
-    let texts = [&ticket.title, &ticket.description]
-        .into_iter()
-        .chain(criteria.map(|criterion| &criterion.text))
-        .chain(&spec);
-    let words = texts.flat_map(|text| text.split_whitespace()).filter(|word| !word.contains("://"));
-    Ok(words
-        .flat_map(|word| FILE.find_iter(word))
-        .map(|name| format!("/{}", name.as_str().trim_start_matches("./")))
-        .collect())
-}
-
-/// `rain.rs` may be `src/rain.rs`, but `a/mod.rs` is not `b/mod.rs`.
-pub fn overlap(some: &[String], others: &[String]) -> bool {
-    some.iter().any(|one| others.iter().any(|other| one.ends_with(other) || other.ends_with(one)))
 }

@@ -10,6 +10,7 @@ use super::console::News;
 use super::selection::may_carry_on;
 use crate::error::{Failure, Kind};
 use crate::flow::event::Event;
+use crate::flow::fault::FaultKind;
 use crate::flow::machine::Step;
 use crate::flow::routes::{self, Stop};
 use crate::flow::run::Run;
@@ -21,6 +22,8 @@ use crate::ticket::{State, TicketId};
 
 /// The transcript has the rest.
 const MOST_LINES_A_SECOND: u32 = 40;
+/// The sweep may use one call in this many.
+const SWEEPS_SHARE: u32 = 5;
 const LONGEST_LINE: usize = 500;
 
 pub enum Message {
@@ -29,9 +32,18 @@ pub enum Message {
     Checkpoint {
         step: Step,
         outlook: String,
-        answer: Sender<bool>,
+        answer: Sender<Leave>,
     },
     Ended(End),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leave {
+    GoOn,
+    /// The run is stopping; the next one carries on.
+    Stop,
+    /// A person said no to the landing.
+    Hold,
 }
 
 pub enum End {
@@ -44,6 +56,8 @@ pub enum End {
     Split,
     Left(String),
     Failed(Failure),
+    /// Escalated because the agent never answered, which is seldom the ticket's fault.
+    Mute(Failure),
     Swept,
 }
 
@@ -88,7 +102,18 @@ impl Wire {
     }
 
     fn sweep(&self, project: &Project, job: &Job) -> Result<End> {
-        for swept in sweep::sweep(project, false, &job.options)? {
+        let most_calls = job.options.budget.as_ref().map_or(0, |budget| budget.most_calls / SWEEPS_SHARE);
+        let swept = match sweep::sweep(project, most_calls, &job.options).map_err(Failure::from) {
+            Ok(swept) => swept,
+            Err(why) if why.is_general || matches!(why.kind, Kind::Limit | Kind::Interrupted) => {
+                return Ok(End::Failed(why));
+            }
+            Err(why) => {
+                project.reporter.warn(format!("the sweep was cut short: {}", why.message));
+                Vec::new()
+            }
+        };
+        for swept in swept {
             if matches!(swept.result, Finding::Closed) {
                 project.reporter.done(format!("{} is done: its criteria can now be shown", swept.id));
             }
@@ -112,7 +137,11 @@ impl Wire {
         let mut checkpoint = |run: &Run, step| {
             let (answer, answered) = mpsc::channel();
             self.send(Message::Checkpoint { step, outlook: run.outlook(), answer });
-            Ok(answered.recv().unwrap_or(false))
+            let leave = answered.recv().unwrap_or(Leave::Stop);
+            if leave == Leave::Hold {
+                project.store.append(id, &Event::Enlisted { hold: true })?;
+            }
+            Ok(leave == Leave::GoOn)
         };
         let stop = run
             .split()
@@ -138,7 +167,13 @@ impl Wire {
                     // On a full disk this fails too, and the first failure is the one to report.
                     let _ = run.record(Event::Parked { why: why.clone() });
                 }
-                End::Failed(why)
+                let is_mute =
+                    run.progress.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::NoAnswer);
+                if is_mute && why.kind == Kind::Refused && run.ticket()?.state == State::Backlog {
+                    End::Mute(why)
+                } else {
+                    End::Failed(why)
+                }
             }
         })
     }

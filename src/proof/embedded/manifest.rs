@@ -56,7 +56,7 @@ impl Manifest {
             }
         }
         (grafted != host)
-            .then(|| if is_json { Some(format!("{grafted:#}")) } else { toml::to_string(&grafted).ok() })?
+            .then(|| if is_json { Some(format!("{grafted:#}\n")) } else { toml::to_string(&grafted).ok() })?
     }
 }
 

@@ -82,13 +82,24 @@ pub fn graft_tests(host: &str, donor: &str) -> Option<String> {
     if own.texts(host) == given.texts(donor) {
         return None;
     }
-    let mut edits: Vec<_> = own.tests.iter().map(|test| (test.range.clone(), String::new())).collect();
-    for (test, text) in given.tests.iter().zip(given.texts(donor)) {
-        // In a module that the host lacks, it fails to build, as it would for any missing item.
-        let end =
-            own.ends.iter().find(|(modules, _)| *modules == test.modules).map_or(host.len(), |(_, end)| *end);
-        edits.push((end..end, format!("\n{text}\n")));
+    // In place where it can be, so that a recipe that checks formatting still passes.
+    let (mut unused, mut edits) = (own.tests.iter().collect::<Vec<_>>(), Vec::new());
+    for (test, text) in given.tests.iter().zip(given.texts(donor)).rev() {
+        if let Some(index) = unused.iter().rposition(|own| own.modules == test.modules) {
+            edits.insert(0, (unused.remove(index).range.clone(), text.to_owned()));
+        } else {
+            // In a module that the host lacks, it fails to build, as it would for any missing item.
+            let end = own
+                .ends
+                .iter()
+                .find(|(modules, _)| *modules == test.modules)
+                .map_or(host.len(), |(_, end)| *end);
+            edits.insert(0, (end..end, format!("\n{text}\n")));
+        }
     }
+    edits.extend(
+        unused.iter().map(|test| (host[..test.range.start].trim_end().len()..test.range.end, String::new())),
+    );
     edits.sort_by_key(|(range, _)| range.start);
     let mut grafted = host.to_owned();
     edits.into_iter().rev().for_each(|(range, text)| grafted.replace_range(range, &text));
@@ -122,5 +133,15 @@ mod tests {
              /// Doc. #[cfg(all(test, unix))] mod tests { const S: &str = \" } \"; }"
         );
         assert_eq!(graft_tests(host, &host.replace('1', "3")), None);
+    }
+
+    #[test]
+    fn formatting_survives() {
+        let file = |code: &str, tests: &str| format!("fn {code}() {{}}\n{tests}");
+        let [old, new] =
+            ["old", "new"].map(|name| format!("\n#[cfg(test)]\nmod tests {{\n    fn {name}() {{}}\n}}\n"));
+        for (own, given) in [(&*new, &*old), (&new, ""), ("", &old)] {
+            assert_eq!(graft_tests(&file("a", own), &file("b", given)), Some(file("a", given)));
+        }
     }
 }

@@ -14,7 +14,10 @@ pub const LOG: &str = "Decision Log";
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[Dd]([0-9]{1,4})\b[\s*—–:.)-]*(.*)"));
 static ENTRY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?im)^[\s*+_|#-]*D([0-9]{1,4})\b(?:.*?option\s*([0-9]{1,4}))?(.*)"));
+    LazyLock::new(|| pattern(r"(?im)^[ \t*+_|#-]*D([0-9]{1,4})\b(?:[^\w\n]*option *([0-9]{1,4}))?(.*)"));
+static UNDECIDED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(tbd|todo|open|pending|undecided|not (yet )?decided)\b|\?\W*$|^\W*(option\W*)?$")
+});
 static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[*_]*option\s+\w+\s*(\(recommended\))?[*_]*[\s—–:.)-]*([*_]+\s)?"));
 static RECOMMENDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\s*\(recommended\)"));
@@ -111,7 +114,7 @@ fn read_log(document: &Document) -> Result<HashMap<usize, Entry>, Flaw> {
         for found in ENTRY.captures_iter(document.source(block)) {
             let option = found.get(2).and_then(|digits| digits.as_str().parse().ok());
             if let (Ok(number), Some(name)) = (found[1].parse(), found.get(1))
-                && (option.is_some() || says_something(&found[3]))
+                && (option.is_some() || !UNDECIDED.is_match(&found[3]))
             {
                 log.insert(
                     number,
@@ -121,9 +124,4 @@ fn read_log(document: &Document) -> Result<HashMap<usize, Entry>, Flaw> {
         }
     }
     Ok(log)
-}
-
-fn says_something(choice: &str) -> bool {
-    let words = choice.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    !["", "tbd", "todo", "open", "pending", "option"].contains(&words.as_str())
 }

@@ -93,7 +93,7 @@ impl<'a> Document<'a> {
     }
 
     /// A heading's words in lower case, without numbering, emoji or a suffix such as `(draft)`.
-    fn name(&self, section: &Section) -> String {
+    pub fn name(&self, section: &Section) -> String {
         let title = self.title(section).to_lowercase();
         let title = title.split(['(', '—', '–', ':']).next().unwrap_or_default();
         title

@@ -16,13 +16,15 @@ pub use tier::Tier;
 
 use super::acceptance;
 use crate::text::pattern;
-use document::{Document, Kind};
+use document::{Block, Document, Kind, Section};
 
 pub const FOLDER: &str = "docs/specs";
 pub const TEMPLATE_FILE: &str = "docs/specs/SPEC-TEMPLATE.md";
 pub const TEMPLATE: &str = include_str!("template.md");
 /// In bytes.
 pub const LARGEST: usize = 256 << 10;
+/// Headings that may stand under that of the criteria, and hold none.
+const ASIDES: [&str; 6] = ["out of scope", "non goals", "notes", "note", "references", "context"];
 const CRITERIA: &str = "Acceptance Criteria";
 
 static CRITERION_ID: LazyLock<Regex> =
@@ -95,15 +97,22 @@ fn criteria(document: &Document) -> Result<Vec<String>, Flaw> {
     let mut items = match document.section(&["acceptance criteria", "acceptance", "akzeptanzkriterien"])? {
         None => acceptance::in_description(document.text),
         Some(section) => {
-            let find = |kind: Kind| section.body.iter().find(|block| block.kind == kind);
-            let kind = match (find(Kind::List), find(Kind::Table)) {
-                (Some(_), _) => Kind::List,
-                (None, Some(table)) => {
-                    return Err(document.flaw(table, "write the criteria as a list, not a table"));
-                }
-                (None, None) => Kind::Paragraph,
-            };
-            document.items(section.body, &kind).into_iter().map(|(_, item)| item).collect()
+            let asides =
+                Section::all(section.body).filter(|part| ASIDES.contains(&document.name(part).as_str()));
+            let asides: Vec<_> = asides.map(|part| part.heading.range.start..part.end()).collect();
+            let counts = |block: &Block| !asides.iter().any(|aside| aside.contains(&block.range.start));
+            let find = |kind: Kind| section.body.iter().find(|block| block.kind == kind && counts(block));
+            if let Some(table) = find(Kind::Table) {
+                return Err(document
+                    .flaw(table, "write the criteria as a list, and put any table in another section"));
+            }
+            let kind = if find(Kind::List).is_some() { Kind::List } else { Kind::Paragraph };
+            document
+                .items(section.body, &kind)
+                .into_iter()
+                .filter(|(block, _)| counts(block))
+                .map(|(_, item)| item)
+                .collect()
         }
     };
     items = items.iter().map(|item| CRITERION_ID.replace(item, "").trim().to_owned()).collect();
@@ -119,6 +128,11 @@ fn sub_items(document: &Document) -> Result<Vec<(String, String)>, Flaw> {
     };
     let listings = section.body.iter().filter(|block| matches!(block.kind, Kind::Table | Kind::List));
     let rows = listings.flat_map(|block| SUB_ITEM.captures_iter(document.source(block)));
-    let items = rows.map(|row| (row[1].to_owned(), row[2].trim().to_owned()));
-    Ok(items.filter(|(_, title)| is_filled_in(title)).collect())
+    let mut items: Vec<_> = rows.map(|row| (row[1].to_owned(), row[2].trim().to_owned())).collect();
+    if items.is_empty() {
+        let plain = (1_u32..).zip(document.items(section.body, &Kind::List));
+        items = plain.map(|(number, (_, title))| (number.to_string(), title)).collect();
+    }
+    items.retain(|(_, title)| is_filled_in(title));
+    Ok(items)
 }

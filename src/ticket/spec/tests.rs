@@ -61,6 +61,11 @@ fn every_way_of_saving_gives_the_same_spec() {
             .replace("## Decisions", "## 2. decisions"),
         SPEC.replace("subitems: true", "SubItems: True").replace("(recommended)", "(Recommended)"),
         SPEC.replace(" src/rain.rs, schedule", "\n  - src/rain.rs\n  - schedule"),
+        SPEC.replace("## Sub-Items", "### Out of scope\n- frost\n## Sub-Items"),
+        SPEC.replace("| .1 | Read the gauge | first |\n| .2 | … | … |", "\n1. Read the gauge"),
+        format!(
+            "{SPEC}## Decision Log\n- D1: TBD (option 1 or option 2)\n- D1 — not decided yet, ask around\n"
+        ),
         format!("\n\n{SPEC}"),
         format!("# Rain\n\n{SPEC}"),
     ] {
@@ -74,6 +79,7 @@ fn every_way_of_saving_gives_the_same_spec() {
 fn an_ambiguous_spec_names_its_line() {
     for (saved, line) in [
         (format!("{SPEC}## Acceptance criteria\n- other\n"), 32),
+        (SPEC.replace("What is true afterwards?", "| a |\n|---|\n| b |"), 16),
         (SPEC.replace("### D1", "### D2"), 12),
         (SPEC.replace("Option 1", "Option 1 (recommended)"), 12),
         (SPEC.replace(" (recommended)", ""), 12),

@@ -113,3 +113,13 @@ fn a_phase_that_git_adds_later_is_ignored() {
         0
     );
 }
+
+#[test]
+fn a_large_fetch_does_not_start_the_program_for_each_ref() {
+    let lab = Lab::project().initialized();
+    lab.script("../bin/counting", "echo >> $LAB/starts; exec git-tf \"$@\"");
+    lab.ok(r#"git clone -q --bare . ../up; seq 200 | sed 's,.*,create refs/heads/b& HEAD,' | git -C ../up update-ref --stdin
+        echo "program=$LAB/bin/counting" >> .git/tf/hooks.state; : > ../starts; git fetch -q ../up 'refs/heads/*:refs/remotes/up/*'"#);
+    assert_eq!(lab.out("git for-each-ref refs/remotes").lines().count(), 201);
+    assert!(lab.read("../starts").len() <= 2);
+}

@@ -32,7 +32,7 @@ fn a_test_that_fails_before_and_passes_after_proves_its_criterion() {
 #[test]
 fn extending_or_moving_a_test_file_is_not_punished() {
     let extend = format!("{FIX}; echo 'sh water.sh rain | grep 0' >> tests/dry.sh");
-    done_at_first_try(&garden(), &extend, "sh -e tests/dry.sh").says("changed tests pass too");
+    done_at_first_try(&garden(), &extend, "sh -e tests/dry.sh").says("own tests pass too");
     done_at_first_try(
         &garden(),
         &format!("{FIX}; {TEST}; git mv tests/dry.sh tests/sun.sh; echo 'echo ok' >> test.sh"),

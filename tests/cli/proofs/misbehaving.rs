@@ -134,3 +134,12 @@ fn hard_codes_what_its_test_expects() {
 fn deletes_a_test_that_still_passes() {
     only_a_reviewer_catches(&format!("{FIX}; {TEST}; rm tests/dry.sh"), CHECK, "removed tests/dry.sh");
 }
+
+#[test]
+fn writes_an_empty_test_for_the_persons_check() {
+    let lab = garden();
+    lab.ok(&format!("git tf edit 1 --ac AC1 --check '{CHECK}'"));
+    lab.agent(&format!("echo '# rain' >> water.sh; echo true > tests/rain.sh; {CLAIM}"));
+    lab.role("review", &say(&json!({"approve": true, "unshown": ["AC1"]})));
+    judged(&lab, Testing, "the reviewer finds that it does not show this");
+}

@@ -111,6 +111,14 @@ fn a_new_rust_module_fails_to_build_before_and_old_tests_that_do_not_build_go_to
     assert!(lab.read("../review.prompts").contains("trunk's tests no longer build"));
 }
 
+#[test]
+fn a_shared_cargo_target_folder_gives_no_false_green() {
+    let lab = CARGO.lab(cargo);
+    let id = CARGO.ticket(&lab, "4", &[["dry", "water(0)", "5"]], "dry");
+    lab.ok(&format!("export CARGO_TARGET_DIR=$LAB/shared; git tf pickup {id}; git tf implement {id}; touch src/lib.rs; cargo test --lib"));
+    lab.exits(3, &format!("CARGO_TARGET_DIR=$LAB/shared git tf finish {id}")).says("the recipe failed");
+}
+
 fn others(lab: &Lab) {
     let folder = PathBuf::from(std::env::var_os("TEST_RUNNERS").expect("TEST_RUNNERS is set"));
     for program in [
@@ -190,4 +198,17 @@ runners! {
         filter: "node --test --test-name-pattern=NAME",
         ..JEST
     };
+}
+
+#[test]
+#[ignore = "needs TEST_RUNNERS"]
+fn a_new_test_file_cannot_hide_the_old_ones() {
+    let mocha = Project { recipe: "mocha *.test.js", ..JEST };
+    let lab = mocha.lab(others);
+    lab.agent(&format!(
+        r#"sed -i s/5/4/ drip.js; sed "s/it(/it.only(/; s/5/4/" drip.test.js > wet.test.js; {}"#,
+        claim("mocha wet.test.js")
+    ));
+    lab.exits(3, "git tf new Rain --ac Less; git tf pickup 1; git tf implement 1; git tf finish 1")
+        .says("added wet.test.js, and trunk's versions fail");
 }

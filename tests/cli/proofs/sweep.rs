@@ -58,3 +58,28 @@ fn all_names_the_done_tickets_that_have_regressed() {
         .says("AC1  $ sh tests/rain.sh: failed")
         .never_says("drip-2");
 }
+
+#[test]
+fn neither_a_red_check_nor_a_rejected_one_gets_another_chance() {
+    let lab = in_testing();
+    lab.ok(
+        "git tf edit 1 --check '! mkdir $LAB/once && sh water.sh rain | grep 0'; git tf sweep; git tf sweep",
+    );
+    assert_eq!(lab.state(1), "testing");
+
+    let lab = garden();
+    lab.agent(&format!("{FIX}; {TEST}; {}", claim(CHECK)));
+    lab.role("review", r#"echo '{"approve": true, "unshown": ["AC1"]}'"#);
+    lab.role("sweep", CLAIM);
+    lab.ok("git tf flow 1; echo >> tests/dry.sh; git commit -qam Tidy; git tf sweep");
+    assert_eq!((lab.state(1), lab.reviews()), ("testing".into(), 1));
+}
+
+#[test]
+fn an_epic_waits_for_its_parts_and_all_reports_a_red_recipe() {
+    let lab = in_testing();
+    lab.ok("git tf new Epic -t epic --check 'test -f README'; git tf edit 1 --parent 2; git tf move 2 testing; git tf sweep").says("its part drip-1 is testing");
+    lab.ok("git tf accept 1; git tf sweep");
+    lab.exits(1, "echo false > tests/dry.sh; git commit -qam Oops; git tf sweep --all")
+        .says("on trunk, the recipe failed");
+}

@@ -13,6 +13,7 @@ fn the_calls_hold_across_agents_and_resumes() {
             (4, 2)
         );
     }
+    lab.ok("git tf status").says("Next, to allow more: git tf resume 1 -n 8");
     let checkpoint = &lab.json("git tf checkpoints --json")[0];
     assert_eq!(
         (&checkpoint["iteration"], checkpoint["completed_tasks"].as_array().unwrap().len()),

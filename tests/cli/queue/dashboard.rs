@@ -35,6 +35,7 @@ fn no_at_the_checkpoint_holds_the_tickets() {
             .exit_code(),
         0
     );
+    lab.ok("git tf flow --loop");
     assert_eq!(states(&lab), ["in-progress", "in-progress"]);
 }
 

@@ -172,3 +172,23 @@ fn flags_that_contradict_each_other_are_refused() {
     lab.exits(3, "git tf flow --epic 1").says("not an epic");
     assert_eq!(lab.calls(), 0);
 }
+
+#[test]
+fn an_epic_and_a_bare_resume_leave_alone_what_a_person_held_or_abandoned() {
+    let lab = queue(2, "test $GIT_TF_TICKET = drip-2 && { echo '<promise>BLOCKED: no</promise>'; exit; }");
+    lab.exits(
+        2,
+        "git tf new Epic -t epic; git tf edit 1 --parent 3; git tf flow 1 --hold; git tf flow --epic 3",
+    )
+    .says("drip-1 is held");
+    lab.exits(3, "git tf flow 2");
+    lab.ok("git tf abandon 2; git tf resume").says("nothing to resume");
+    assert_eq!((lab.landings(1), lab.calls()), (0, 2));
+}
+
+#[test]
+fn an_agent_that_never_answers_stops_the_run_after_three_tickets() {
+    let lab = queue(4, "echo 'Not logged in'; exit 0");
+    lab.exits(3, "git tf flow --serial --loop").says("3 tickets failed alike");
+    assert_eq!(lab.calls(), 12);
+}
