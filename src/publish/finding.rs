@@ -54,6 +54,8 @@ pub enum Within {
     CommitMessage,
     TagMessage,
     RefName,
+    /// A text that is not in the repository.
+    Text,
 }
 
 /// Where a commit stands among those scanned; the oldest is least.
@@ -137,6 +139,7 @@ impl Place {
             Within::CommitMessage => format!("line {line} of the message"),
             Within::TagMessage => format!("line {line} of a tag's message"),
             Within::RefName => "the name of a ref".into(),
+            Within::Text => format!("line {line}"),
         }
     }
 

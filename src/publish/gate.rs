@@ -17,6 +17,7 @@ const MOST_FINDINGS: usize = 7;
 const MOST_PLACES: usize = 2;
 
 /// One ref that a push sets.
+#[derive(Clone)]
 pub(super) struct Update {
     /// As the user named it.
     pub source: String,
@@ -118,7 +119,7 @@ impl Publisher<'_> {
     }
 
     /// A URL that is a relative path is relative to where the push runs.
-    fn git_in_place(&self) -> Result<Git> {
+    pub(super) fn git_in_place(&self) -> Result<Git> {
         let dir = self
             .repo
             .here

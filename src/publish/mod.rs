@@ -13,6 +13,7 @@ mod rules;
 mod scan;
 mod search;
 mod side;
+mod upstream;
 mod visibility;
 
 use std::cell::OnceCell;
@@ -26,6 +27,7 @@ pub use check::{Check, Scope};
 pub use finding::Kind;
 pub use overview::Overview;
 pub use rules::private::keep_out_of_commits;
+pub use upstream::Upstream;
 pub use visibility::{Detected, Visibility};
 
 use crate::process::Actor;

@@ -13,12 +13,7 @@ impl Publisher<'_> {
     pub fn push(&self) -> Result<()> {
         self.must_be_person("push")?;
         let (trunk, remote) = (self.trunk()?, Remote::required(self.repo)?);
-        // Someone may have made it public on the web. Without an answer, the record stands.
-        if Visibility::toward(self.repo, remote.url())? == Visibility::Private
-            && let Err(error) = self.audience_of(&remote)
-        {
-            self.reporter.warn(format!("{error}; going by the record, it is private"));
-        }
+        self.confirm_private(&remote)?;
         self.send(&remote, &trunk)
     }
 
@@ -29,23 +24,8 @@ impl Publisher<'_> {
         let tracked =
             config.get(format!("branch.{branch}.merge")).filter(|_| upstream.as_ref() == Some(&remote.name));
         let target = Tip { name: tracked.unwrap_or_else(|| trunk.name.clone()), oid: trunk.oid.clone() };
-        // The hook judges it too, but may have been displaced, and git does not pass its exit code on.
-        // `self.repo` still has the settings from before this command recorded a visibility.
-        let mut reopened = Repo::for_hook(&self.repo.common_dir)?;
-        reopened.here.clone_from(&self.repo.here);
-        let gate = Publisher::new(&reopened, self.reporter);
-        for url in remote.push_urls.iter().filter(|_| !self.is_overridden()) {
-            let update = Update { source: trunk.name.clone(), target: target.clone(), old: None };
-            gate.judge(&Push { remote: &remote.name, url, updates: vec![update], deleted: Vec::new() })?;
-        }
-        let status = self
-            .repo
-            .git(["push", "--no-follow-tags"])
-            .args(upstream.is_none().then_some("--set-upstream"))
-            .args(["--", &remote.name, &format!("{}:{}", trunk.name, target.name)])
-            .with(|git| _ = git.stdout(std::io::stderr()))
-            .show()?;
-        if !status.success() {
+        let update = Update { source: trunk.name.clone(), target, old: None };
+        if !self.send_update(remote, update, upstream.is_none().then_some("--set-upstream").as_slice())? {
             bail!(
                 Failure::error(format!("git could not push {branch} to {}", remote.shown()))
                     .hint("when the cause above is mended", ["push"])
@@ -53,5 +33,37 @@ impl Publisher<'_> {
         }
         self.reporter.done(format!("{} has {branch} at {}", remote.shown(), trunk.oid.short()));
         Ok(())
+    }
+
+    /// Someone may have made it public on the web. Without an answer, the record stands.
+    pub(super) fn confirm_private(&self, remote: &Remote) -> Result<()> {
+        if Visibility::toward(&self.reopened()?, remote.url())? == Visibility::Private
+            && let Err(error) = self.audience_of(remote)
+        {
+            self.reporter.warn(format!("{error}; going by the record, it is private"));
+        }
+        Ok(())
+    }
+
+    /// `self.repo` still has the settings from before this command recorded a visibility.
+    pub(super) fn reopened(&self) -> Result<Repo> {
+        let mut repo = Repo::for_hook(&self.repo.common_dir)?;
+        repo.here.clone_from(&self.repo.here);
+        Ok(repo)
+    }
+
+    /// False if git fails, which says why itself.
+    pub(super) fn send_update(&self, remote: &Remote, update: Update, flags: &[&str]) -> Result<bool> {
+        // The hook judges it too, but may have been displaced, and git does not pass its exit code on.
+        let reopened = self.reopened()?;
+        let gate = Publisher::new(&reopened, self.reporter);
+        for url in remote.push_urls.iter().filter(|_| !self.is_overridden()) {
+            let updates = vec![update.clone()];
+            gate.judge(&Push { remote: &remote.name, url, updates, deleted: Vec::new() })?;
+        }
+        let refspec = format!("{}:{}", update.source, update.target.name);
+        let push =
+            self.repo.git(["push", "--no-follow-tags"]).args(flags).args(["--", &remote.name, &refspec]);
+        Ok(push.with(|git| _ = git.stdout(std::io::stderr())).show()?.success())
     }
 }

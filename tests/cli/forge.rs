@@ -16,7 +16,15 @@ type Answer = Result<Value, String>;
 type Handler = fn(&mut State, &Call) -> Answer;
 
 /// A name for tests to use, what the call's method, path and query contain, and its handler. The first match wins.
-const OPERATIONS: [(&str, &str, Handler); 5] = [
+const OPERATIONS: [(&str, &str, Handler); 13] = [
+    ("issue", "issueOrPullRequest(", State::issue),
+    ("pr list", "pullRequests(", State::list_pulls),
+    ("pr view", "pullRequest(number", State::view_pull),
+    ("pr create", "createPullRequest(", State::create_pull),
+    ("pr edit", "updatePullRequest(", State::edit_pull),
+    ("pr comment", "addComment(", State::comment),
+    ("pr ready", "markPullRequestReadyForReview(", |state, call| state.set_draft(call, false)),
+    ("pr undo", "convertPullRequestToDraft(", |state, call| state.set_draft(call, true)),
     ("create", "createRepository(", State::create),
     ("view", "repository(", State::view),
     ("edit", "PATCH /repos/", State::edit),
@@ -24,6 +32,7 @@ const OPERATIONS: [(&str, &str, Handler); 5] = [
     ("user", "viewer", |_, _| Ok(json!({"data": {"viewer": {"login": USER}}}))),
 ];
 const USER: &str = "octo";
+const DEMO: &str = "octo/demo";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fault {
@@ -43,6 +52,8 @@ struct Call {
 pub struct State {
     /// Each repository's visibility, in upper case, by `OWNER/NAME`.
     pub repositories: BTreeMap<String, String>,
+    /// The issues and pull requests of `octo/demo`, which share their numbers, as GraphQL has them.
+    pub items: Vec<Value>,
     pub faults: BTreeMap<&'static str, Fault>,
     pub is_down: bool,
     /// The operations asked for, oldest first.
@@ -147,7 +158,8 @@ impl State {
         let (owner, name) = full_name.split_once('/').unwrap();
         let url = format!("https://github.com/{full_name}");
         Ok(
-            json!({"id": full_name, "name": name, "owner": {"login": owner}, "url": url, "visibility": visibility}),
+            json!({"id": full_name, "name": name, "owner": {"login": owner}, "url": url, "visibility": visibility,
+                "defaultBranchRef": {"name": "main"}, "viewerPermission": "ADMIN"}),
         )
     }
 
@@ -171,5 +183,75 @@ impl State {
         let visibility = self.repositories.get_mut(name).ok_or(format!("there is no {name}"))?;
         *visibility = call.body["visibility"].as_str().unwrap().to_uppercase();
         Ok(json!({"full_name": name}))
+    }
+}
+
+/// Issues and pull requests.
+impl State {
+    pub fn add_issue(&mut self, title: &str, body: &str) {
+        self.add_item("Issue", "issues", json!({"title": title, "body": body}));
+    }
+
+    fn add_item(&mut self, kind: &str, folder: &str, mut item: Value) -> Value {
+        let number = self.items.len() + 1;
+        let common = json!({
+            "__typename": kind, "id": number.to_string(), "number": number, "state": "OPEN", "author": {"login": USER},
+            "url": format!("https://github.com/{DEMO}/{folder}/{number}"), "comments": {"nodes": []},
+        });
+        item.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+        self.items.push(item.clone());
+        item
+    }
+
+    /// `number` may also be a node's id.
+    fn item(&mut self, number: &Value) -> Result<&mut Value, String> {
+        let is_it = |item: &&mut Value| item["number"] == *number || item["id"] == *number;
+        self.items.iter_mut().find(is_it).ok_or(format!("there is no number {number}"))
+    }
+
+    fn issue(&mut self, call: &Call) -> Answer {
+        let issue = self.item(&call.body["variables"]["number"])?;
+        Ok(json!({"data": {"repository": {"hasIssuesEnabled": true, "issue": issue}}}))
+    }
+
+    fn list_pulls(&mut self, call: &Call) -> Answer {
+        let branch = &call.body["variables"]["headBranch"];
+        let pulls =
+            self.items.iter().filter(|item| item["headRefName"] == *branch && item["state"] == "OPEN");
+        Ok(json!({"data": {"repository": {"pullRequests": {"nodes": pulls.collect::<Vec<_>>()}}}}))
+    }
+
+    fn view_pull(&mut self, call: &Call) -> Answer {
+        let pull = self.item(&call.body["variables"]["pr_number"])?;
+        Ok(json!({"data": {"repository": {"pullRequest": pull}}}))
+    }
+
+    fn create_pull(&mut self, call: &Call) -> Answer {
+        let mut pull = call.body["variables"]["input"].clone();
+        pull["isDraft"] = pull["draft"].clone();
+        Ok(
+            json!({"data": {"createPullRequest": {"pullRequest": self.add_item("PullRequest", "pull", pull)}}}),
+        )
+    }
+
+    fn edit_pull(&mut self, call: &Call) -> Answer {
+        let given = &call.body["variables"]["input"];
+        self.item(&given["pullRequestId"])?["body"] = given["body"].clone();
+        Ok(json!({"data": {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}}))
+    }
+
+    fn comment(&mut self, call: &Call) -> Answer {
+        let given = &call.body["variables"]["input"];
+        let item = self.item(&given["subjectId"])?;
+        let comment = json!({"author": {"login": USER}, "body": given["body"]});
+        item["comments"]["nodes"].as_array_mut().unwrap().push(comment);
+        Ok(json!({"data": {"addComment": {"commentEdge": {"node": {"url": item["url"]}}}}}))
+    }
+
+    fn set_draft(&mut self, call: &Call, is_draft: bool) -> Answer {
+        let pull = self.item(&call.body["variables"]["input"]["pullRequestId"])?;
+        pull["isDraft"] = is_draft.into();
+        let mutation = if is_draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
+        Ok(json!({"data": {mutation: {"pullRequest": {"id": pull["id"]}}}}))
     }
 }

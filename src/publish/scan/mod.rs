@@ -23,7 +23,7 @@ use serde::Serialize;
 
 pub use tips::Tip;
 
-use super::finding::{Finding, FindingId};
+use super::finding::{Finding, FindingId, Within};
 use super::search::{Engine, Hit};
 use crate::error::{Failure, Hint};
 use crate::repo::{Oid, Repo};
@@ -31,7 +31,7 @@ use crate::report::{Report, Reporter};
 use commits::Walked;
 use objects::{Objects, binary, hex};
 use places::Found;
-use tally::Tally;
+use tally::{Spot, Tally};
 use tips::Starts;
 use trees::{Change, Differ};
 use workers::Stage;
@@ -91,6 +91,13 @@ impl<'a> Scanner<'a> {
         let scan = self.try_scan(tips, published).map_err(unfinished);
         self.reporter.report(Report::Idle);
         scan
+    }
+
+    pub fn scan_text(&self, text: &str) -> Result<Vec<Finding>> {
+        let mut tally = Tally::new(&self.engine);
+        let spot = Spot { within: Within::Text, commit: None, age: None, path: None, reference: None };
+        tally.add_text(text.as_bytes(), spot)?;
+        Ok(tally.into_findings())
     }
 
     /// A name, with any secret in it redacted.

@@ -1,0 +1,70 @@
+//! After the pull request is merged, or closed, on GitHub.
+
+use super::{BRANCH, Story};
+
+impl Story {
+    fn ready() -> Self {
+        let story = Self::private();
+        story.flow(0);
+        story
+    }
+
+    /// Merges on the forge, with a git command that takes the branch.
+    pub(super) fn merge(&self, command: &str) {
+        self.colleague("main", &format!("{command} origin/{BRANCH}"));
+        let (head, merge) = (self.remote(&format!("rev-parse {BRANCH}")), self.remote("rev-parse main"));
+        self.remote(&format!("branch -D {BRANCH}"));
+        let pull = &mut self.forge.state().items[1];
+        (pull["state"], pull["headRefOid"]) = ("MERGED".into(), head.into());
+        pull["mergeCommit"]["oid"] = merge.into();
+    }
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn the_guard_lets_a_merge_through_and_the_ticket_closes() {
+    let story = Story::ready();
+    story.exits(128, &format!("git merge --ff-only {BRANCH}"));
+    story.merge("git merge -q --no-ff --no-edit");
+    story.ok("git pull -q --ff-only; test -e tests/rain.sh");
+    story.ok("git tf sweep").says("Moved drip-1 to done");
+    story.assert_nothing_left_behind();
+    story.flow(0).says("drip-1 is done");
+    story.ok("git tf show 1").says("proven");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_squash_onto_a_trunk_that_moved_is_done_if_the_checks_pass_there() {
+    let story = Story::ready();
+    story.colleague("main", "echo news > NEWS");
+    story.merge("git merge -q --squash");
+    story.flow(0).says("drip-1 is done").says("git pull");
+    story.assert_nothing_left_behind();
+    story.ok("git pull -q --ff-only; test -e tests/rain.sh");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn what_was_merged_is_not_done_on_the_evidence_for_something_else() {
+    for (branch, change) in [("main", "echo 'exit 1' > test.sh"), (BRANCH, "echo theirs > theirs")] {
+        let story = Story::ready();
+        story.colleague(branch, change);
+        story.merge("git merge -q --squash");
+        story.flow(0).says("drip-1 is in testing");
+        story.assert_nothing_left_behind();
+    }
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_closed_pull_request_waits_and_newer_commits_outlive_a_merge() {
+    let story = Story::ready();
+    story.in_worktree(1, "echo later >> README; git commit -qam Later");
+    story.forge.state().items[1]["state"] = "CLOSED".into();
+    story.flow(2).says("gh pr reopen");
+    let tip = story.tip(BRANCH);
+    story.merge("git merge -q --squash");
+    story.flow(0).says("has commits newer than the landing");
+    assert_eq!(story.tip(BRANCH), tip);
+}
