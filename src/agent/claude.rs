@@ -62,6 +62,10 @@ impl Agent for Claude {
         command.args(["--json-schema", &text::one_line(form.schema), "--strict-mcp-config"]);
         let rights = match call.access {
             Access::Read => "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash",
+            Access::Research => {
+                "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash,WebSearch,WebFetch,Agent \
+                 --allowedTools WebSearch,WebFetch,Agent"
+            }
             Access::Write => {
                 "--permission-mode acceptEdits --allowedTools Bash --tools Bash,Read,Edit,Write,Grep,Glob"
             }
@@ -77,6 +81,9 @@ impl Agent for Claude {
         let model = call.tuning.model.as_deref().or(by_tier);
         for (flag, value) in [("--model", model), ("--effort", call.tuning.effort.as_deref())] {
             command.args(value.iter().flat_map(|value| [flag, value]));
+        }
+        if call.tuning.effort.is_some() {
+            command.env_remove("CLAUDE_CODE_EFFORT_LEVEL");
         }
         command.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
         // `@/path` in a ticket would otherwise send that file to the model.

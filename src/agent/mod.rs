@@ -10,6 +10,7 @@ mod listener;
 mod outline;
 mod prompt;
 mod review;
+mod stage;
 mod strict;
 mod transcript;
 mod verdict;
@@ -27,6 +28,7 @@ pub use flags::check_flags;
 pub use outline::Outline;
 pub use prompt::{Brief, Template};
 pub use review::Review;
+pub use stage::{Paper, Stage};
 pub use transcript::Transcript;
 pub use verdict::{Claim, Status, Verdict};
 
@@ -55,6 +57,8 @@ pub struct Tuning {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
     Read,
+    /// Reading, the web and subagents.
+    Research,
     Write,
 }
 

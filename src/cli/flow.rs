@@ -29,6 +29,12 @@ pub struct Args {
     /// Write a ticket from these plain words, and take that one
     #[arg(short, long, value_name = "TEXT", conflicts_with = "ids", allow_hyphen_values = true)]
     message: Option<String>,
+    /// Take this GitHub issue to a ready pull request; once that is merged, close its ticket
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with_all = ["ids", "message", "many", "local", "here", "hold"])]
+    issue: Option<u32>,
+    /// Go on with the issue at this stage
+    #[arg(long, value_name = "STAGE", requires = "issue")]
+    resume: Option<crate::agent::Stage>,
     /// Work in the current worktree, on its branch, and leave both in place afterwards
     #[arg(long)]
     here: bool,
@@ -69,7 +75,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Watching {
-    /// Do not pause between phases on a terminal
+    /// Do not pause between phases on a terminal; with --issue, agree to publish its branch
     #[arg(short, long)]
     yes: bool,
     /// Print plain lines rather than the dashboard, and never pause
@@ -89,6 +95,10 @@ impl Watching {
 pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
     let is_many = args.parallel || args.serial || args.until_empty || args.jobs.is_some();
     let mut options = Options { hold: args.hold, decisions: args.decisions.into(), ..args.agent.into() };
+    if let Some(number) = args.issue {
+        let options = Options { stage: args.resume, ..options };
+        return watch(project, Shift::begin(project, Route::Issue(number), 1, options)?, &args.watching);
+    }
     let route = match (args.epic, args.ids.as_slice()) {
         (Some(Some(typed)), _) => Route::Epic(project.tracker.find(&typed)?.id),
         (epic, _) if epic.is_some() || args.auto => match choose_epic(project, args.auto)? {
@@ -159,6 +169,12 @@ pub fn watch(project: &Project, shift: Shift, watching: &Watching) -> Result<Exi
         && io::stdout().is_terminal()
         && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let Outcome { summary, kind } = match shift.route.clone() {
+        Route::Issue(number) => {
+            let reached = flow::issue::flow(project, number, shift, watching.yes)?;
+            let printed =
+                if watching.json { ui::answer_json(&reached) } else { super::issue::print(number, &reached) };
+            return printed.map(|()| ExitCode::SUCCESS);
+        }
         _ if watching.json => queue::run(project, shift, &mut Json)?,
         Route::Ticket(id) => {
             let (title, hold) = (Title::of(name), shift.options.hold);

@@ -89,8 +89,9 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
             .iter()
             .try_for_each(|transcript| block(args.full.then(|| "    Transcript:".into()), transcript))?;
     }
-    let last_queue =
-        Record::all(&project.store)?.into_iter().find(|record| !matches!(record.route, Route::Ticket(_)));
+    let last_queue = Record::all(&project.store)?
+        .into_iter()
+        .find(|record| !matches!(record.route, Route::Ticket(_) | Route::Issue(_)));
     if let (None, Some(record)) = (id, last_queue) {
         write!(out, "\n{}", ui::morning::report(&Summary::of(project, &record)?)?)?;
     }

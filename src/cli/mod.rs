@@ -20,6 +20,7 @@ mod hooks;
 mod implement;
 mod import;
 mod init;
+mod issue;
 mod list;
 mod log;
 mod man;

@@ -66,7 +66,7 @@ impl Work<'_> {
             ticket: &ticket,
             spec: spec.as_ref().map(|spec| spec.text.as_str()),
             notes: &self.project.tracker.notes(&self.id)?,
-            trunk: &self.settings.trunk,
+            trunk: self.trunk_name(),
             recipe: self.settings.recipe()?,
         };
         brief.prompt(template, agent, blanks)

@@ -170,6 +170,8 @@ pub enum Event {
     Parked {
         why: Failure,
     },
+    /// A step on the way from an issue to its pull request.
+    Issue(Box<super::issue::Milestone>),
     Accepted,
     Rejected {
         reason: String,

@@ -3,12 +3,13 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::calls::Request;
 use super::event::Event;
 use super::machine::Step;
 use super::run::{Run, Work};
-use crate::agent::{Access, Outcome, Reply, Status, Template, Verdict};
+use crate::agent::{Access, Answer, Outcome, Reply, Status, Template, Verdict};
 use crate::error::Failure;
 use crate::process::Ending;
 use crate::text;
@@ -53,7 +54,7 @@ impl Work<'_> {
         }
         let claim = self.claim()?;
         if self.progress.agent.is_some() || claim.spec.is_none() && self.tip()? != claim.base {
-            let trunk = &self.settings.trunk;
+            let trunk = self.trunk_name();
             writeln!(
                 out,
                 "\n## Earlier work\n\nWork on this ticket has begun. Read `git log {trunk}..` and `git status`, and carry on from there."
@@ -71,9 +72,8 @@ impl Run<'_> {
         self.notice_lost_worktree()?;
         self.take_while(Step::is_preparation)?;
         let agent = self.agent(self.settings.agent.as_deref())?;
-        let (workspace, users_files, tip) =
-            (self.claim()?.workspace.clone(), self.users_files()?, self.tip()?);
-        let blanks = [("branch", workspace.branch.as_str()), ("situation", &self.situation(&users_files)?)];
+        let situation = self.situation(&self.users_files()?)?;
+        let blanks = [("branch", self.claim()?.workspace.branch.as_str()), ("situation", &situation)];
         let request = Request {
             role: "implement",
             doing: "working on",
@@ -83,18 +83,29 @@ impl Run<'_> {
             tuning: &self.options.tuning.clone(),
             prompt: &self.prompt(Template::IMPLEMENT, agent.as_ref(), &blanks)?,
         };
-        let Reply { outcome, dollars, elapsed, .. } = self.call::<Verdict>(
+        self.attempt::<Verdict>(request, Outcome::read).map(drop)
+    }
+
+    /// Makes a call in the worktree and commits what it leaves. `verdict_in` finds the verdict in its answer.
+    pub fn attempt<A: Answer>(
+        &mut self,
+        request: Request,
+        verdict_in: impl Fn(Outcome<Value>) -> Outcome,
+    ) -> Result<Outcome<Value>> {
+        let (agent, workspace) = (request.agent, self.claim()?.workspace.clone());
+        let (users_files, tip) = (self.users_files()?, self.tip()?);
+        let Reply { outcome: answer, dollars, elapsed, .. } = self.call::<A>(
             request,
             &workspace.worktree,
             |call| Event::AgentStarted { call, agent: agent.name().into(), tip, users_files },
             |reply| Event::AgentEnded {
-                outcome: reply.outcome.clone().read(),
+                outcome: verdict_in(reply.outcome.clone()),
                 dollars: reply.dollars,
                 seconds: reply.elapsed.as_secs_f64(),
                 was_ended: !matches!(reply.ending, Ending::Exited(..128)),
             },
         )?;
-        let outcome = outcome.read::<Verdict>();
+        let outcome = verdict_in(answer.clone());
         if let Outcome::Answered(Verdict { status: Status::Complete, summary, .. }) = &outcome {
             let cost = dollars.map(|dollars| format!(", {}", text::dollars(dollars))).unwrap_or_default();
             let summary = text::one_line(summary);
@@ -112,9 +123,9 @@ impl Run<'_> {
             Outcome::Answered(verdict) if verdict.status != Status::Complete => {
                 Some(self.stopped_by(&verdict)?)
             }
-            other => self.stop_after(other, agent.as_ref())?,
+            other => self.stop_after(other, agent)?,
         };
-        failure.map_or(Ok(()), |failure| Err(failure.into()))
+        failure.map_or(Ok(answer), |failure| Err(failure.into()))
     }
 
     /// Notes on the ticket why the agent gave up.

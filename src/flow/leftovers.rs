@@ -85,11 +85,11 @@ impl Run<'_> {
         let wanted: std::collections::HashSet<_> = changes.iter().map(|change| &change.path).collect();
         let (own, others): (Vec<_>, Vec<_>) = staged.iter().partition(|path| wanted.contains(path));
         if !own.is_empty() || is_concluding {
-            let message = format!(
-                "{}\n\nWhat the agent of {} left uncommitted.",
-                text::printable(&self.ticket()?.title),
-                self.id
-            );
+            let subject = match &self.progress.course {
+                Some(course) => course.subject("commit the agent's work"),
+                None => text::printable(&self.ticket()?.title).into(),
+            };
+            let message = format!("{subject}\n\nWhat the agent of {} left uncommitted.", self.id);
             let mut commit = checkout.git([
                 "commit",
                 "--quiet",

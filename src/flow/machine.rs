@@ -90,6 +90,8 @@ pub struct Progress {
     /// The commit of trunk on which a sweep last tried it.
     pub swept_at: Option<Oid>,
     pub is_agents_turn_unjudged: bool,
+    /// Set for a ticket that lands by a pull request.
+    pub course: Option<Box<super::issue::Course>>,
     /// A verdict that was handed back. Its checks hold until the agent replaces them.
     earlier_verdict: Option<Verdict>,
     is_planned: bool,
@@ -125,6 +127,7 @@ impl Progress {
                     claim: Some(claim),
                     calls: self.calls,
                     landed: self.landed,
+                    course: self.course,
                     ..Self::default()
                 };
             }
@@ -219,7 +222,9 @@ impl Progress {
             Event::Landed { .. } => (self.landed, self.next) = (self.landing.take(), Step::Close),
             Event::Closed { .. } => self.next = Step::Deploy,
             Event::Deployed => self.next = Step::Release,
+            Event::Issue(milestone) => self.pass(*milestone),
             Event::Released { .. } | Event::Abandoned { .. } => {
+                self.course.take_if(|_| self.next.is_after_landing());
                 (self.claim, self.green, self.landing, self.next) = (None, None, None, Step::Claim);
                 self.is_bill_closed = true;
             }

@@ -19,6 +19,7 @@ mod fault;
 mod guarded;
 mod implement;
 mod inherited;
+pub mod issue;
 mod knowledge;
 mod land;
 mod leftovers;

@@ -23,6 +23,14 @@ pub enum Decisions {
 }
 
 impl Decisions {
+    pub fn how(&self) -> &'static str {
+        match self {
+            Self::Asked => "chosen at the terminal",
+            Self::Recommended => "via --use-recommendations",
+            Self::Given(_) => "via --decisions",
+        }
+    }
+
     /// Picks by position mean nothing in another ticket's spec.
     pub fn for_others(self) -> Self {
         if matches!(self, Self::Recommended) { self } else { Self::Asked }
@@ -110,54 +118,11 @@ impl Work<'_> {
     pub fn decide(&self, spec: PinnedSpec) -> Result<PinnedSpec> {
         let parsed = self.parse_spec(&spec)?;
         let open = parsed.open_decisions();
-        let mut picks = Vec::new();
-        for (position, &(number, decision)) in open.iter().enumerate() {
-            let index = match &self.options.decisions {
-                Decisions::Recommended => decision.recommended,
-                Decisions::Given(given) => {
-                    let index = match given.len() {
-                        count if count == open.len() => given[position],
-                        count if count == parsed.decisions.len() => given[number - 1],
-                        count => {
-                            let message = format!(
-                                "--decisions gives {}, and {} has {}",
-                                text::count(count, "pick"),
-                                self.id,
-                                text::count(open.len(), "open decision")
-                            );
-                            bail!(self.listing(Failure::usage(message), &open))
-                        }
-                    };
-                    if index >= decision.options.len() {
-                        bail!(self.listing(
-                            Failure::usage(format!("D{number} has no option {}", index + 1)),
-                            &open
-                        ));
-                    }
-                    index
-                }
-                Decisions::Asked => {
-                    let question = format!("D{number}: {}", decision.question);
-                    let picked =
-                        self.reporter.choose(&question, &labelled(decision), decision.recommended)?;
-                    let message = format!("{} has {}", self.id, text::count(open.len(), "open decision"));
-                    picked.ok_or_else(|| self.listing(Failure::needs_person(message), &open))?
-                }
-            };
-            picks.push((number, index));
-        }
+        let picks = self.picks(&self.options.decisions, &open, parsed.decisions.len())?;
         if picks.is_empty() {
             return Ok(spec);
         }
-        for (&(number, index), (_, decision)) in picks.iter().zip(&open) {
-            self.reporter.done(format!("D{number}: {} → {}", decision.question, decision.options[index]));
-        }
-        let how = match self.options.decisions {
-            Decisions::Asked => "chosen at the terminal",
-            Decisions::Recommended => "via --use-recommendations",
-            Decisions::Given(_) => "via --decisions",
-        };
-        let text = writing::with_picks(&spec.text, &picks, &text::today(), how)
+        let text = writing::with_picks(&spec.text, &picks, &text::today(), self.options.decisions.how())
             .map_err(|flaw| self.flawed(&spec.path, flaw))?;
         Ok(PinnedSpec { text, ..spec })
     }
@@ -169,6 +134,56 @@ impl Work<'_> {
             self.write_spec(dir, &decided.path, &decided.text)?;
         }
         Ok(decided)
+    }
+
+    /// The number of each of `open`, which are among `total` decisions, with the index of its option.
+    pub fn picks(
+        &self,
+        by: &Decisions,
+        open: &[(usize, &Decision)],
+        total: usize,
+    ) -> Result<Vec<(usize, usize)>> {
+        let mut picks = Vec::new();
+        for (position, &(number, decision)) in open.iter().enumerate() {
+            let index =
+                match by {
+                    Decisions::Recommended => decision.recommended,
+                    Decisions::Given(given) => {
+                        let index = match given.len() {
+                            count if count == open.len() => given[position],
+                            count if count == total => given[number - 1],
+                            count => {
+                                let message = format!(
+                                    "--decisions gives {}, and {} has {}",
+                                    text::count(count, "pick"),
+                                    self.id,
+                                    text::count(open.len(), "open decision")
+                                );
+                                bail!(self.listing(Failure::usage(message), open))
+                            }
+                        };
+                        if index >= decision.options.len() {
+                            bail!(self.listing(
+                                Failure::usage(format!("D{number} has no option {}", index + 1)),
+                                open
+                            ));
+                        }
+                        index
+                    }
+                    Decisions::Asked => {
+                        let question = format!("D{number}: {}", decision.question);
+                        let picked =
+                            self.reporter.choose(&question, &labelled(decision), decision.recommended)?;
+                        let message = format!("{} has {}", self.id, text::count(open.len(), "open decision"));
+                        picked.ok_or_else(|| self.listing(Failure::needs_person(message), open))?
+                    }
+                };
+            picks.push((number, index));
+        }
+        for (&(number, index), (_, decision)) in picks.iter().zip(open) {
+            self.reporter.done(format!("D{number}: {} → {}", decision.question, decision.options[index]));
+        }
+        Ok(picks)
     }
 
     fn listing(&self, failure: Failure, open: &[(usize, &Decision)]) -> Failure {

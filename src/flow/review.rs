@@ -24,7 +24,7 @@ impl Work<'_> {
             .iter()
             .map(|tried| (&tried.criterion.text, tried.after.as_ref().map(|after| &after.task.command)))
             .collect();
-        repo::digest(&serde_json::to_vec(&(self.repo.tree_of(tip)?, criteria, trial.questions()))?)
+        repo::digest(&serde_json::to_vec(&(self.code_of(tip)?, criteria, trial.questions()))?)
     }
 
     pub fn review_of(&self, subject: &str) -> Option<&ReviewRecord> {
@@ -76,6 +76,12 @@ impl Run<'_> {
             .repo
             .git(["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv"])
             .args([&candidate.trunk, &candidate.merge])
+            .args(
+                self.progress
+                    .course
+                    .iter()
+                    .flat_map(|course| ["--".into(), format!(":!{}", course.folder())]),
+            )
             .text()?;
         let shown = text::shorten(&diff, LONGEST_DIFF);
         let rest = if shown.len() < diff.len() {
@@ -109,7 +115,10 @@ impl Run<'_> {
                 &blanks.each_ref().map(|(name, text)| (*name, text.as_str())),
             )?,
         };
-        let answer = self.consult_at::<Review>(place, request)?;
+        let answer = match self.progress.course {
+            Some(_) => self.review_as_stage(place, request)?,
+            None => self.consult_at::<Review>(place, request)?,
+        };
         match &answer {
             Ok(review) if review.objections().is_none() => self.reporter.done("The reviewer approves"),
             Ok(_) => {}

@@ -41,6 +41,8 @@ pub struct Options {
     pub verdict_file: Option<PathBuf>,
     /// A person has put the branch forward as it stands.
     pub is_submitted: bool,
+    /// For `flow --issue`, the stage to go on at.
+    pub stage: Option<crate::agent::Stage>,
 }
 
 impl Options {
@@ -223,8 +225,13 @@ fn already_landed(run: &Run) -> Result<Option<Stop>> {
     is_over.then(|| run.landing().map(Stop::Already)).transpose()
 }
 
-/// Runs `steps` behind the guard. An error with no advice of its own gets the one that always holds: run it again.
 fn carry_on<T>(run: &mut Run, command: &str, steps: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
+    run.refuse_if_from_issue()?;
+    behind_guard(run, command, steps)
+}
+
+/// Runs `steps` behind the guard. An error with no advice of its own gets the one that always holds: run it again.
+pub fn behind_guard<T>(run: &mut Run, command: &str, steps: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
     let guarded = run.repair_hooks().and_then(|()| run.refuse_standing_findings());
     guarded.and_then(|()| steps(run)).map_err(|error| {
         let failure = Failure::from(error);

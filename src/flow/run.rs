@@ -61,14 +61,25 @@ impl<'a> Work<'a> {
 
     /// `git tf COMMAND <id>`. Pasting it must not land what was to be held.
     pub fn hint(&self, purpose: &str, command: &str) -> Hint {
+        if let Some(hint) = self.progress.course.as_ref().and_then(|course| course.hint(purpose, command)) {
+            return hint;
+        }
         let hold = (self.options.hold && command == "flow").then_some("--hold");
         let is_picking_up = self.progress.claim.is_none() && command == "flow";
         let here = (self.options.placement.here && is_picking_up).then_some("--here");
         Hint::tf(purpose, [command, self.id.as_str()].into_iter().chain(here).chain(hold))
     }
 
+    /// For a pull request, the remote's.
+    pub fn trunk_name(&self) -> &str {
+        self.progress.course.as_ref().map_or(&self.settings.trunk, |course| &course.trunk_name)
+    }
+
     pub fn trunk_tip(&self) -> Result<Oid> {
-        self.settings.trunk_tip(self.repo)
+        match &self.progress.course {
+            Some(course) => Ok(course.trunk.clone()),
+            None => self.settings.trunk_tip(self.repo),
+        }
     }
 
     pub fn tip(&self) -> Result<Oid> {

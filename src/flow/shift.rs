@@ -34,6 +34,8 @@ pub enum Route {
     /// Whatever is ready, until nothing is.
     Loop,
     Epic(TicketId),
+    /// On GitHub.
+    Issue(u32),
 }
 
 impl Route {
@@ -44,6 +46,7 @@ impl Route {
             Self::Tickets(ids) => {
                 ["--parallel"].into_iter().chain(ids.iter().map(TicketId::as_str)).collect()
             }
+            Self::Issue(number) => return vec!["flow".into(), "--issue".into(), number.to_string()],
             Self::Ready => vec!["--parallel"],
             Self::Loop => vec!["--loop"],
             Self::Epic(id) => vec!["--epic", id.as_str()],
@@ -120,7 +123,7 @@ impl Record {
         let mut routes = Vec::new();
         for record in Self::select(store, latest, [])? {
             let matters = match (&record.route, &record.ending) {
-                (_, Some(Ending::Finished)) => false,
+                (_, Some(Ending::Finished)) | (Route::Issue(_), _) => false,
                 // Its ticket waits for a person, or has been dealt with.
                 (Route::Ticket(_), Some(Ending::Stopped { why }))
                     if matches!(why.kind, Kind::Refused | Kind::NeedsPerson) =>
@@ -164,7 +167,7 @@ impl Record {
 
     pub fn command(&self) -> String {
         let mut words = self.route.words();
-        if self.plan.jobs == 1 && !matches!(self.route, Route::Ticket(_) | Route::Epic(_)) {
+        if self.plan.jobs == 1 && !matches!(self.route, Route::Ticket(_) | Route::Epic(_) | Route::Issue(_)) {
             words.retain(|word| word != "--parallel");
             words.insert(1, "--serial".into());
         }
@@ -260,7 +263,7 @@ impl Shift {
         store.db().execute("UPDATE shifts SET plan = ?, ending = NULL WHERE number = ?", row)?;
         store.join_shift(number);
         let again = match &record.route {
-            Route::Ticket(_) => {
+            Route::Ticket(_) | Route::Issue(_) => {
                 record.route.words().into_iter().chain(options.hold.then(|| "--hold".into())).collect()
             }
             _ => vec!["resume".into(), number.to_string()],

@@ -201,6 +201,7 @@ fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -
         progress.claim.is_some() && progress.agent.is_none() && !may_carry_on(project, id, false, true)?;
     let parked = parked_for(project, id)?.map(|why| why.message);
     let next = match progress.next {
+        _ if progress.course.is_some() => work.hint(&format!("to carry on with {id}"), "flow"),
         Step::Implement if parked.is_some() => work.hint(&format!("to see why {id} waits for you"), "log"),
         Step::Land => work.hint(&format!("to land {id}, which is verified"), "finish"),
         Step::Implement | Step::Verify if is_persons => {

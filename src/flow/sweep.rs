@@ -48,6 +48,7 @@ pub struct Regression {
 /// only while the run has made fewer than `most_calls`.
 pub fn sweep(project: &Project, most_calls: u32, options: &Options) -> Result<Vec<Swept>> {
     project.actor.must_be_person("sweep")?;
+    super::issue::close_merged(project)?;
     let tickets = project.tracker.all()?;
     let mut swept = Vec::new();
     for ticket in tickets.iter().filter(|ticket| ticket.state == State::Testing) {

@@ -95,9 +95,10 @@ impl Work<'_> {
             Ok(candidate) => candidate,
             Err(fault) => return red(fault),
         };
-        let (claim, trunk) = (self.claim()?, &self.settings.trunk);
+        let (claim, trunk) = (self.claim()?, self.trunk_name());
         let mut files = self.repo.changes(&candidate.trunk, &candidate.merge)?;
         files.retain(|file| claim.spec.as_ref().is_none_or(|spec| file.path != Path::new(&spec.path)));
+        files.retain(|file| !self.is_document(&file.path));
         if files.is_empty() {
             return red(Fault::no_changes(&format!("{trunk} but its spec")));
         } else if let Some(fault) = self.spec_edit_in(&candidate)? {
@@ -162,7 +163,7 @@ impl Work<'_> {
     }
 
     /// A person's uncommitted work is neither left behind nor committed for them.
-    fn refuse_if_untidy(&self, command: &str) -> Result<()> {
+    pub fn refuse_if_untidy(&self, command: &str) -> Result<()> {
         let workspace = &self.claim()?.workspace;
         let checkout = Checkout::new(&workspace.worktree);
         if !checkout.exists() {

@@ -17,7 +17,7 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         Event::WorktreeMoved(workspace) => {
             format!("The worktree had moved to {}", workspace.worktree.display())
         }
-        Event::Repinned { .. } => "A person changed the criteria".into(),
+        Event::Repinned { .. } => "The criteria were changed".into(),
         Event::AgentStarted { call, agent, .. } => format!("Call {call} to {agent}"),
         Event::AgentEnded { outcome, dollars, seconds, .. } => {
             let answer = |verdict: &Verdict| {
@@ -70,6 +70,7 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         }
         Event::Audited { findings } => return Some(("Stopped by the audit".into(), findings)),
         Event::Overridden { refusal } => format!("A person overrode the guard: {refusal}"),
+        Event::Issue(milestone) => milestone.describe()?,
         Event::Accepted => "Accepted by a person".into(),
         Event::Rejected { reason, revert: None } => format!("Rejected: {reason}"),
         Event::Rejected { reason, revert: Some(commit) } => {

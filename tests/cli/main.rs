@@ -14,6 +14,7 @@ mod flow;
 mod forge;
 mod guard;
 mod init;
+mod issue;
 mod landing;
 mod man;
 mod model;

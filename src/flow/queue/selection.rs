@@ -32,6 +32,7 @@ impl Selection {
             Route::Tickets(ids) => Some(ids.clone()),
             Route::Ready => Some(selection.next(project)?.into_iter().map(|ticket| ticket.id).collect()),
             Route::Loop => None,
+            Route::Issue(_) => Some(Vec::new()),
         };
         Ok(selection)
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Flaw;
 use super::document::{Document, Kind, Section};
@@ -22,7 +22,7 @@ static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[*_]*option\s+\w+\s*(\(recommended\))?[*_]*[\s—–:.)-]*([*_]+\s)?"));
 static RECOMMENDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\s*\(recommended\)"));
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     pub question: String,
     pub options: Vec<String>,
