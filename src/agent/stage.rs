@@ -174,16 +174,17 @@ impl Answer for Paper {
         let given = ["document", "next", "decisions", "questions"].into_iter();
         let given: Value = given.filter_map(|key| Some((key, json.get(key)?.clone()))).collect();
         let mut paper = Self::deserialize(given).map_err(|error| wrong(error.to_string()))?;
-        let verdict = Self::verdict_in(json)?;
+        // Beside a document, `status` may mean something else. A stage that needs a verdict asks again.
+        let verdict = Self::verdict_in(json);
         if paper.document.trim().is_empty() {
-            paper.document.clone_from(&verdict.summary);
+            paper.document = verdict.clone()?.summary;
         }
         let criteria = json["criteria"].as_array().into_iter().flatten();
         let criteria = criteria.filter_map(|entry| entry.as_str().or(entry["text"].as_str()));
         paper.criteria =
             criteria.filter(|text| text.contains(char::is_alphanumeric)).map(Into::into).collect();
         paper.review = (!json["approve"].is_null()).then(|| Review::from_json(json)).transpose()?;
-        paper.verdict = Some(verdict);
+        paper.verdict = verdict.ok();
         paper.defect().map_or(Ok(paper), |why| Err(wrong(why)))
     }
 

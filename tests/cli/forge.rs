@@ -16,7 +16,8 @@ type Answer = Result<Value, String>;
 type Handler = fn(&mut State, &Call) -> Answer;
 
 /// A name for tests to use, what the call's method, path and query contain, and its handler. The first match wins.
-const OPERATIONS: [(&str, &str, Handler); 13] = [
+const OPERATIONS: [(&str, &str, Handler); 14] = [
+    ("projects", "PullRequestProjectItems(", |_, _| Ok(json!({"data": {"repository": {"pullRequest": {}}}}))),
     ("issue", "issueOrPullRequest(", State::issue),
     ("pr list", "pullRequests(", State::list_pulls),
     ("pr view", "pullRequest(number", State::view_pull),
@@ -195,7 +196,7 @@ impl State {
     fn add_item(&mut self, kind: &str, folder: &str, mut item: Value) -> Value {
         let number = self.items.len() + 1;
         let common = json!({
-            "__typename": kind, "id": number.to_string(), "number": number, "state": "OPEN", "author": {"login": USER},
+            "__typename": kind, "id": number.to_string(), "number": number, "state": "OPEN", "author": {"id": "U_1", "login": USER},
             "url": format!("https://github.com/{DEMO}/{folder}/{number}"), "comments": {"nodes": []},
         });
         item.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());

@@ -86,7 +86,7 @@ fn follow(project: &Project, number: u32, options: Options, is_agreed: bool) -> 
         }
         run.take_stages().map_err(|error| {
             let failure = Failure::from(error);
-            if matches!(failure.kind, Kind::Refused | Kind::Limit) {
+            if failure.kind == Kind::Refused {
                 run.explain_draft(&failure);
             }
             failure.into()

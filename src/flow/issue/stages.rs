@@ -101,16 +101,16 @@ impl Work<'_> {
     }
 
     /// The counts are the journal's, so running the command again resets neither.
-    fn refuse_at_limit(&self, stage: Stage) -> Result<()> {
+    fn limit_on(&self, stage: Stage) -> Result<Option<Failure>> {
         let course = self.course()?;
         let (number, runs) = (course.issue.number, course.runs_of(stage));
         let afresh = self.hint("to archive the work and start afresh", "abandon");
         if course.runs.values().sum::<usize>() >= MOST_RUNS {
-            bail!(
+            return Ok(Some(
                 Failure::limit(format!("issue {number} has had its {MOST_RUNS} stage runs"))
                     .with(self.hint("to see where they went", "log"))
-                    .with(afresh)
-            );
+                    .with(afresh),
+            ));
         }
         let (options, reached) = (
             ["No".into(), "Yes".into()],
@@ -118,14 +118,14 @@ impl Work<'_> {
         );
         let question = format!("{}. Once more?", text::capitalized(&reached));
         if runs >= MOST_RUNS_A_STAGE && self.reporter.choose(&question, &options, 0)? != Some(1) {
-            bail!(
+            return Ok(Some(
                 Failure::limit(reached)
                     .with(afresh)
                     .with(course.again("to go on at another stage", &["--resume", "STAGE"]))
-                    .with(course.again("to allow one more, run on a terminal", &[]))
-            );
+                    .with(course.again("to allow one more, run on a terminal", &[])),
+            ));
         }
-        Ok(())
+        Ok(None)
     }
 }
 
@@ -135,7 +135,10 @@ impl Run<'_> {
         if let Some(failure) = self.budget.out_of_time() {
             bail!(failure);
         }
-        self.refuse_at_limit(stage)?;
+        if let Some(failure) = self.limit_on(stage)? {
+            self.explain_draft(&failure);
+            bail!(failure);
+        }
         if self.course()?.lent_at.is_none() {
             self.refuse_if_untidy("flow")?;
         }

@@ -9,7 +9,7 @@ use super::{BRANCH, BREAK, FIX, FLOW, Story, say};
 fn red_work_reenters_twice_and_stays_a_draft_whatever_the_agents_say() {
     let story = Story::private().drafted();
     story.executes(&format!("{FIX}; {BREAK}"));
-    story.role("verify", &say(json!({"document": "All green!", "next": "review"})));
+    story.role("verify", &say(json!({"document": "All green!", "status": "green", "next": "review"})));
     story.flow(3).says("not ready after 3 tries").says("wrong amount of water");
     assert_eq!(story.roles(), "execute verify debug verify debug verify");
     assert!(story.read("../debug.prompt").contains("wrong amount of water"));
@@ -74,7 +74,7 @@ fn it_is_rebased_and_verified_again_when_trunk_moves() {
         &format!("test $RUN = 1 || {{ {resolve}; }}; {}", say(json!({"document": "Resolved."}))),
     );
     story.flow(0);
-    assert_eq!(story.roles(), "execute verify review integrate integrate verify review");
+    assert_eq!(story.roles(), "execute verify review integrate integrate verify");
     assert!(story.read("../integrate.prompt").contains("> water.sh"));
 
     story.colleague("main", "echo news > NEWS");

@@ -1,5 +1,6 @@
 //! `flow --issue`, with the real gh against the forge. Only the model is scripted.
 
+mod claude;
 mod gate;
 mod github;
 mod merging;
