@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with_all = ["ids", "message", "many", "local", "here", "hold"])]
     issue: Option<u32>,
     /// Go on with the issue at this stage
-    #[arg(long, value_name = "STAGE", requires = "issue")]
+    #[arg(long, value_name = "STAGE", requires = "issue", conflicts_with_all = ["ids", "message", "many"])]
     resume: Option<crate::agent::Stage>,
     /// Work in the current worktree, on its branch, and leave both in place afterwards
     #[arg(long)]

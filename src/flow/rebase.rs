@@ -46,7 +46,7 @@ impl Run<'_> {
             Merged::Tree(tree) => tree,
             Merged::Conflict(files) => return Ok(Some(self.conflict(files, Some(&base)))),
         };
-        let (workspace, name) = (&self.claim()?.workspace, &self.settings.trunk);
+        let (workspace, name) = (&self.claim()?.workspace, self.trunk_name());
         let checkout = Checkout::new(&workspace.worktree);
         if !checkout.exists() {
             let rebase = ["rebase", "--onto", name, base.short(), &workspace.branch];
