@@ -85,6 +85,8 @@ pub enum Milestone {
     /// With the evidence that holds for what was merged, if any does.
     Merged {
         green: Option<Green>,
+        /// Holds the commits of the branch that were merged.
+        work: Oid,
     },
 }
 
@@ -119,6 +121,7 @@ pub struct Course {
     /// Red results since it was last left to a person.
     pub reds: usize,
     pub ready: Option<Ready>,
+    pub merged_work: Option<Oid>,
     debug_origin: Option<Stage>,
 }
 
@@ -151,6 +154,7 @@ impl Course {
             failures: BTreeMap::new(),
             reds: 0,
             ready: None,
+            merged_work: None,
             debug_origin: None,
         }
     }
@@ -225,7 +229,9 @@ impl Progress {
             Milestone::Commented { text } => course.published.last_comment = Some(text),
             Milestone::Ready(ready) => (course.ready, course.published.last_comment) = (Some(ready), None),
             Milestone::Withdrawn => course.ready = None,
-            Milestone::Merged { green } => (self.landed, self.next) = (green, Step::Close),
+            Milestone::Merged { green, work } => {
+                (course.merged_work, self.landed, self.next) = (Some(work), green, Step::Close)
+            }
         }
     }
 }

@@ -55,6 +55,11 @@ impl Run<'_> {
         if self.next() == Step::Close && self.progress.landed.is_none() {
             self.close_unverified()?;
         }
+        self.take_while(|step| step == Step::Close)?;
+        // A squash does not hold the branch's commits. Only those newer than these keep the branch.
+        if let Some(work) = &self.course()?.merged_work {
+            self.repo.set_ref(&landed_ref(&self.id), work, "git tf: landed")?;
+        }
         // The local trunk may not have the work yet, so there is nothing to deploy.
         self.tidy_up_after_landing()?;
         Ok(Some(Reached::Closed { ticket: self.id.clone(), state: self.ticket()?.state }))
@@ -77,17 +82,17 @@ impl Run<'_> {
             }
             _ => None,
         };
-        // Commits that are newer than what was merged keep the branch.
-        if let Some(landed) = green.as_ref().map(|green| &green.candidate.merge).or(merged_tip) {
-            self.observe_branch()?;
-            self.project.ledger(&self.settings).mark_landed(&course.trunk, landed)?;
-            self.repo.set_ref(&landed_ref(&self.id), landed, "git tf: merged on GitHub")?;
-        }
+        let work =
+            green.as_ref().map(|green| &green.candidate.merge).or(merged_tip).unwrap_or(&merge).clone();
+        self.observe_branch()?;
+        self.project.ledger(&self.settings).mark_landed(&course.trunk, &work)?;
+        // A shared tracker notes this commit on closing, and other clones look for it on their trunk.
+        self.repo.set_ref(&landed_ref(&self.id), &merge, "git tf: merged on GitHub")?;
         if !self.repo.contains(&self.settings.trunk_tip(self.repo)?, &merge)? {
             let pull = Hint::git(format!("to get it, on {}", self.settings.trunk), ["pull"]);
             self.reporter.done(crate::text::capitalized(&pull.to_string()));
         }
-        self.pass(Milestone::Merged { green })
+        self.pass(Milestone::Merged { green, work })
     }
 
     /// Whether the evidence holds for `merge`, which has more in it if trunk moved on meanwhile.
