@@ -38,7 +38,7 @@ pub fn stopped(why: &str) -> String {
 
 fn framed(course: &Course, status: &str, criteria: &str) -> String {
     format!(
-        "Closes #{}.\n\n{status}\n\n## Criteria\n\n{criteria}\nThe plan is in `{}`, beside the other stages' documents.\n",
+        "Closes #{}.\n\n{status}\n\nThe plan is in `{}`, beside the other stages' documents.\n\n## Criteria\n\n{criteria}",
         course.issue.number,
         course.document(Stage::Plan)
     )

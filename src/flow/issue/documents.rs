@@ -62,17 +62,17 @@ impl Work<'_> {
         self.progress.course.as_ref().is_some_and(|course| path.starts_with(course.folder()))
     }
 
-    /// Stands for the files of `commit`. A stage's document does not change it.
-    pub fn code_of(&self, commit: &Oid) -> Result<String> {
+    /// Stands for the files of `tree`. A stage's document does not change it.
+    pub fn code_of(&self, tree: &Oid) -> Result<String> {
         match &self.progress.course {
-            Some(course) => self.hash_outside(commit, &course.folder()),
-            None => Ok(self.repo.tree_of(commit)?.as_str().into()),
+            Some(course) => self.hash_outside(tree, &course.folder()),
+            None => Ok(tree.as_str().into()),
         }
     }
 
-    fn hash_outside(&self, commit: &Oid, folder: &str) -> Result<String> {
+    fn hash_outside(&self, treeish: &Oid, folder: &str) -> Result<String> {
         let (listing, inside) =
-            (self.repo.git(["ls-tree", "-r"]).arg(commit).text()?, format!("\t{folder}/"));
+            (self.repo.git(["ls-tree", "-r"]).arg(treeish).text()?, format!("\t{folder}/"));
         let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha256);
         for line in listing.lines().filter(|line| !line.contains(&inside)) {
             hasher.update(format!("{line}\n").as_bytes());

@@ -33,14 +33,20 @@ impl Run<'_> {
         self.refuse_if_untidy("flow")?;
         // With no verdict it would pass for a person's own work, which needs no review.
         let verdict = self.course()?.verdict.clone().unwrap_or_else(Verdict::bare);
-        self.record(Event::Submitted { verdict: self.progress.verdict.is_none().then_some(verdict) })?;
+        let verdict = self.progress.verdict.is_none().then_some(verdict);
+        if verdict.is_some() || self.next() != Step::Verify {
+            self.record(Event::Submitted { verdict })?;
+        }
         self.take_while(|step| step == Step::Collect)?;
         if is_skipped() {
             return Ok(Tried::Skipped);
         }
         let asked = (&self.claim()?.criteria, self.verdict().map(|verdict| &verdict.criteria));
         let commands = (self.settings.recipe()?, &self.settings.setup, asked);
-        let digest = repo::digest(&serde_json::to_vec(&(self.code_of(&self.tip()?)?, commands))?)?;
+        let digest = repo::digest(&serde_json::to_vec(&(
+            self.code_of(&self.repo.tree_of(&self.tip()?)?)?,
+            commands,
+        ))?)?;
         // Each document makes a new tree, and must not give a flaky failure another chance.
         match self.course()?.failures.get(&digest).cloned() {
             Some(fault) => {

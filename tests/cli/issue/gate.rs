@@ -114,3 +114,18 @@ fn a_person_can_skip_the_gate_and_the_pull_request_says_so() {
     story.ok(&skipping).says("drip-1 is in testing");
     assert_eq!(story.ticket(1)["criteria"][0]["status"], "residual");
 }
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn rejected_work_is_a_draft_again_until_its_code_changes() {
+    let story = Story::private();
+    story.flow(0);
+    story.ok("git tf reject 1 'Mention it in the README'");
+    story.role(
+        "debug",
+        &format!("test $RUN = 1 || echo rain >> README; {}", say(json!({"document": "Tried."}))),
+    );
+    story.flow(0).says("a draft again").says("still as it was when a person rejected it");
+    assert!(story.read("../debug.prompt").contains("Mention it in the README"));
+    assert!(story.remote(&format!("show {BRANCH}:README")).contains("rain") && !story.is_draft());
+}
