@@ -49,7 +49,9 @@ impl Work<'_> {
         if commits.is_empty() || tree == self.repo.tree_of(&trunk)? {
             return Ok(Err(Fault::no_changes(name)));
         }
-        if !self.options.is_submitted && self.progress.rejected_tree == Some(self.repo.tree_of(&tip)?) {
+        if let Some(rejected) = self.progress.rejected_tree.as_ref().filter(|_| !self.options.is_submitted)
+            && self.code_of(rejected)? == self.code_of(&self.repo.tree_of(&tip)?)?
+        {
             let remedy = "Read the reason in the notes, and change the work accordingly.";
             return Ok(Err(Fault::new(
                 FaultKind::Rejected,

@@ -24,7 +24,11 @@ impl Work<'_> {
             .iter()
             .map(|tried| (&tried.criterion.text, tried.after.as_ref().map(|after| &after.task.command)))
             .collect();
-        repo::digest(&serde_json::to_vec(&(self.code_of(tip)?, criteria, trial.questions()))?)
+        repo::digest(&serde_json::to_vec(&(
+            self.code_of(&self.repo.tree_of(tip)?)?,
+            criteria,
+            trial.questions(),
+        ))?)
     }
 
     pub fn review_of(&self, subject: &str) -> Option<&ReviewRecord> {
