@@ -50,6 +50,7 @@ impl Agent for Codex {
         std::fs::write(&schema, strict::schema(serde_json::from_str(form.schema)?).to_string())?;
         let (sandbox, web_search) = match call.access {
             Access::Read => ("read-only", "disabled"),
+            Access::Research => ("read-only", "live"),
             Access::Write => ("workspace-write", "disabled"),
         };
         let mut command = process::command(&self.program);

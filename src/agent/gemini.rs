@@ -68,6 +68,9 @@ impl Agent for Gemini {
         // What a subagent does is in no event.
         let (approval, denied, allowed) = match call.access {
             Access::Read => ("default", "*", "read_file list_directory glob grep_search"),
+            Access::Research => {
+                ("default", "*", "read_file list_directory glob grep_search google_web_search web_fetch")
+            }
             Access::Write => ("yolo", "invoke_agent google_web_search web_fetch", ""),
         };
         let shell = if call.access == Access::Write { "" } else { READING_HISTORY };

@@ -13,6 +13,7 @@ use crate::flow::machine::Step;
 use crate::flow::run::{Run, Work};
 use crate::flow::verify::Reviewer;
 use crate::flow::{Decisions, Event};
+use crate::proof::Deadline;
 use crate::repo::Oid;
 use crate::text;
 
