@@ -27,6 +27,10 @@ mod report;
 mod text;
 mod ticket;
 
+#[cfg(test)]
+#[path = "../tests/cli/mangle.rs"]
+mod mangle;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

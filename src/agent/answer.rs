@@ -132,6 +132,16 @@ mod tests {
     }
 
     #[test]
+    fn mangled_output_is_complete_only_if_it_says_so() {
+        for output in crate::mangle::mangled(
+            "Done.\n```\n{\"status\": \"complete\",\n \"criteria\": []}\n```\n<promise>EJECT: é</promise>",
+            1000,
+        ) {
+            assert!(status(&output) != Some(Status::Complete) || output.contains("complete"), "{output}");
+        }
+    }
+
+    #[test]
     fn a_quoted_or_broken_answer_is_none() {
         for output in [
             r#"I would print {"status":"complete"} if I were done."#,

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, clippy::print_stderr)]
 
 mod lab;
+mod mangle;
 
 mod afterwards;
 mod agents;
@@ -12,6 +13,7 @@ mod completions;
 mod docs;
 mod flow;
 mod forge;
+mod fuzz;
 mod guard;
 mod init;
 mod issue;

@@ -136,6 +136,19 @@ mod tests {
     }
 
     #[test]
+    fn mangled_source_is_left_alone_or_still_parses() {
+        let sample = "#!/bin/é\nfn a() {}\nmod b { #[test] fn c() { \"}\" } }\n#[cfg(test)]\nmod tests { fn d() {} } // end";
+        for source in crate::mangle::mangled(sample, 500).chain(crate::mangle::mangled(&sample[10..], 500)) {
+            for grafted in [graft_tests(&source, &sample[10..]), graft_tests(&sample[10..], &source)]
+                .into_iter()
+                .flatten()
+            {
+                assert!(syn::parse_file(&grafted).is_ok() || syn::parse_file(&source).is_err(), "{source}");
+            }
+        }
+    }
+
+    #[test]
     fn formatting_survives() {
         let file = |code: &str, tests: &str| format!("fn {code}() {{}}\n{tests}");
         let [old, new] =

@@ -9,6 +9,7 @@ pub mod private;
 #[cfg(test)]
 pub mod tests;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -122,7 +123,16 @@ fn copies_of(repo: &Repo, name: &str) -> Vec<PathBuf> {
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    const LARGEST: u64 = 1 << 20;
+    let mut bytes = Vec::new();
+    std::fs::File::open(file)
+        .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", file.display()))?;
+    anyhow::ensure!(
+        bytes.len() as u64 <= LARGEST,
+        "{} is larger than 1 MiB, the limit for a file of rules",
+        file.display()
+    );
     Ok(text::from_file(&bytes).into_owned())
 }
 

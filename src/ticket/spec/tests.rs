@@ -115,17 +115,10 @@ fn the_template_asks_for_nothing() {
 
 #[test]
 fn mangled_specs_never_panic() {
-    let mut random = fastrand::Rng::with_seed(5);
-    let pieces: Vec<_> = SPEC
-        .split_inclusive(['\n', ' ', '-'])
-        .chain(["\r", "é", "\t", "<!--", "## Decision Log\n"])
-        .collect();
-    for _ in 0..2000 {
-        let mut mangled = pieces.clone();
-        for _ in 0..random.usize(1..12) {
-            mangled[random.usize(..pieces.len())] = pieces[random.usize(..pieces.len())];
+    for text in crate::mangle::mangled(&format!("{SPEC}## Decision Log\n- D2 → Option 1\n"), 1000) {
+        if let Ok(picked) = writing::with_criteria(&text, &["It is dry".into()]) {
+            assert!(picked.contains("It is dry"), "{text}");
         }
-        let text = mangled.concat();
         match Spec::parse(&text) {
             Ok(spec) => {
                 assert!(spec.open_decisions().iter().all(|(_, open)| open.recommended < open.options.len()))
