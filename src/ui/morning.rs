@@ -90,7 +90,13 @@ pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) ->
         (Some(Ending::Stopped { why }), _) => {
             writeln!(out, "\nIt stopped because: {}", why.message)?;
             let fixes = why.hints.iter().filter(|hint| *hint != resume).map(Hint::to_string);
-            details(why).chain(fixes).try_for_each(|line| writeln!(out, "  {line}"))?;
+            if !tally
+                .tickets
+                .iter()
+                .any(|line| matches!(&line.fate, Fate::Waiting { why: shown } if shown == why))
+            {
+                details(why).chain(fixes).try_for_each(|line| writeln!(out, "  {line}"))?;
+            }
             resume.clone()
         }
         (None, None) => resume.clone(),
