@@ -68,7 +68,7 @@ cat >"$GIT_CONFIG_GLOBAL" <<'CONFIG'
     auto = false
 CONFIG
 PATH=$(dirname "$binary"):$tour:$PATH
-export CARGO_TARGET_DIR=$scratch/target RUST_BACKTRACE=0
+export CARGO_TARGET_DIR=$scratch/target RUST_BACKTRACE=0 CLAUDE_FLOW_TELEMETRY_LOG=/dev/null
 
 cp -R "$tour/drip" "$scratch/drip"
 cd "$scratch/drip"

@@ -116,7 +116,10 @@ impl Edits {
             only.decide_by(Some(check.clone()));
             return Ok(());
         }
-        // Added first, so that a new criterion does not take the id of one that it replaces.
+        // Added first, so that a new criterion does not take the id of one that it replaces. It may take its text.
+        let is_removed =
+            |criterion: &&mut Criterion| self.remove_criteria.iter().any(|name| criterion.is_called(name));
+        ticket.criteria.iter_mut().filter(is_removed).for_each(|criterion| criterion.text.clear());
         Criterion::extend(&mut ticket.criteria, &self.add_criteria)?;
         ticket
             .criteria

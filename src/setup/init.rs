@@ -101,6 +101,7 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     let on_path =
         || Ok(agent::installed().map(|name| Found { command: name.into(), because: "on PATH".into() }));
     let kept_prefix = existing.as_ref().map(Builtin::prefix).transpose()?.flatten();
+    let is_stealthy = options.tracker.stealth;
     let plan = TrackerPlan::new(&repo, user_checkout.as_deref(), options.tracker, options.prefix.as_deref())?;
     // Only the first time, so that a template which the user has deleted stays so.
     let template = user_checkout.as_ref().map(|dir| dir.join(spec::TEMPLATE_FILE));

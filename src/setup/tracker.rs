@@ -25,7 +25,7 @@ pub struct TrackerOptions {
     tracker: Option<Backend>,
     /// When starting beads: keep its files out of git
     #[arg(long)]
-    stealth: bool,
+    pub(super) stealth: bool,
     /// When starting beads: write no AGENTS.md
     #[arg(long)]
     skip_agents: bool,

@@ -163,3 +163,13 @@ fn a_hostile_title_stays_text_everywhere() {
     assert_eq!(lab.out("git log -1 --format='%(trailers:key=Ticket,valueonly)'"), "drip-1");
     assert!(!lab.has("../pwned"));
 }
+
+#[test]
+fn a_criterion_can_be_replaced_by_one_with_the_same_words() {
+    let lab = Lab::project().initialized();
+    lab.ok("git tf new Rain --ac Dry --check old; git tf edit 1 --remove-ac AC1 --ac Dry --check new");
+    assert_eq!(
+        lab.ticket(1)["criteria"],
+        serde_json::json!([{"id": "AC2", "text": "Dry", "check": "new", "status": "open"}])
+    );
+}

@@ -118,14 +118,15 @@ impl Record {
         let mut routes = Vec::new();
         for record in Self::select(store, latest, [])? {
             let matters = match (&record.route, &record.ending) {
-                (_, Some(Ending::Finished)) | (Route::Issue(_), _) => false,
+                (_, Some(Ending::Finished)) => false,
                 // Its ticket waits for a person, or has been dealt with.
-                (Route::Ticket(_), Some(Ending::Stopped { why }))
+                (Route::Ticket(_) | Route::Issue(_), Some(Ending::Stopped { why }))
                     if matches!(why.kind, Kind::Refused | Kind::NeedsPerson) =>
                 {
                     false
                 }
                 (Route::Ticket(id), _) => workspaces.iter().any(|(held, _)| held == id),
+                (Route::Issue(_), _) => !workspaces.is_empty(),
                 _ => record.is_recent() || !workspaces.is_empty(),
             };
             let is_open = matters && !routes.contains(&record.route) || record.holder(store).is_some();

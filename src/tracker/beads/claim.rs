@@ -68,7 +68,8 @@ impl Beads {
         let has_won = if holder.is_empty() {
             match self.bd("update")?.switch("claim").flag("actor", &me).operands([id.as_str()]).attempt()? {
                 Ok(_) => true,
-                Err(complaint) if complaint.text.contains("already claimed") => false,
+                // The loser of a race gets one of several errors, so the ticket is asked instead.
+                Err(_) if !self.fetch_one(&id)?.text("assignee").is_empty() => false,
                 Err(complaint) => bail!(Failure::from(complaint)),
             }
         } else if record.state() != Some(State::InProgress) || self.is_in_flight_here(record, &user)? {

@@ -97,11 +97,12 @@ fn the_tickets_go_along_when_the_tracker_is_changed() {
 #[ignore = "needs bd"]
 fn an_unlabelled_ticket_is_backlog_unless_the_project_has_columns() {
     let lab = beads_project();
-    lab.ok("bd create --id drip-aaa Plain");
+    // Priorities give the order, since the server rounds times to seconds.
+    lab.ok("bd create --id drip-aaa Plain --priority 1");
     lab.ok(INIT).says("Tracker beads");
     lab.file("Ours");
     assert_eq!(lab.each("title", "ready"), ["Plain", "Ours"]);
-    lab.ok("bd create --id drip-bbb Sorted --labels backlog");
+    lab.ok("bd create --id drip-bbb Sorted --labels backlog --priority 3");
     assert_eq!(lab.each("title", "ready"), ["Ours", "Sorted"]);
     lab.ok("git tf move bbb done");
     assert_eq!(lab.show("aaa")["state"], "inbox");
