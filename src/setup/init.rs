@@ -106,7 +106,10 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     // Only the first time, so that a template which the user has deleted stays so.
     let template = user_checkout.as_ref().map(|dir| dir.join(spec::TEMPLATE_FILE));
     let template = template.filter(|file| {
-        kept_prefix.is_none() && !file.exists() && !file.ancestors().any(|part| part.is_file())
+        kept_prefix.is_none()
+            && !is_stealthy
+            && !file.exists()
+            && !file.ancestors().any(|part| part.is_file())
     });
     let mut chosen = Initialized {
         template: template.as_ref().map(|_| spec::TEMPLATE_FILE),
