@@ -63,6 +63,8 @@ impl Store {
             migrate::to_latest(&db)?;
             // With a write-ahead log this is safe against any crash of the process.
             db.pragma_update(None, "synchronous", "NORMAL")?;
+            // `ready` reads every ticket, and copying the pages would take a third of its time.
+            db.pragma_update(None, "mmap_size", 256 << 20)?;
             Ok(db)
         };
         let db = open().with_context(|| format!("cannot open {}", file.display()))?;

@@ -19,6 +19,7 @@ CREATE TABLE tickets (
     untrusted   TEXT NOT NULL DEFAULT '[]', -- JSON
     alias       TEXT COLLATE NOCASE
 ) STRICT;
+CREATE INDEX tickets_as_nodes ON tickets (position, id, state, type, priority, parent, needs, rank);
 CREATE INDEX tickets_by_alias ON tickets (alias) WHERE alias IS NOT NULL;
 
 -- The fields of an imported ticket that have no column, for `export`.

@@ -64,7 +64,11 @@ impl Builtin {
     }
 
     fn nodes(&self) -> Result<Vec<Node>> {
-        self.rows(&format!("SELECT {NODE} FROM tickets ORDER BY position"), [], read_node)
+        self.rows(
+            &format!("SELECT {NODE} FROM tickets INDEXED BY tickets_as_nodes ORDER BY position"),
+            [],
+            read_node,
+        )
     }
 
     fn node(&self, id: &TicketId) -> Result<Option<Node>> {
