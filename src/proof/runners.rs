@@ -113,6 +113,15 @@ impl Signs {
     }
 }
 
+/// TAP lists every test in turn, so the passes would push a failure out of the lines that are kept.
+pub fn without_passes(output: &str) -> String {
+    static PASSES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(# .*\n)*(ok [0-9]+.*\n)+"));
+    match output.contains("\nnot ok ") {
+        true => PASSES.replace_all(output, "").into_owned(),
+        false => output.to_owned(),
+    }
+}
+
 fn passed_only_files(command: &str, output: &str) -> bool {
     let is_file = |name: &str| {
         !name.contains(' ') && (name.ends_with("js") || name.ends_with("ts")) && name.contains('.')
@@ -148,6 +157,12 @@ mod tests {
         ] {
             assert!(read(output).ran_no_tests, "{output}");
         }
+    }
+
+    #[test]
+    fn a_failure_is_not_buried_under_passes() {
+        let tap = "# dry\nok 1 a\n# wet\nnot ok 2 b\n  expected: 4\nok 3 c\n# frost\nok 4 d\n\n# fail 1\n";
+        assert_eq!(super::without_passes(tap), "# wet\nnot ok 2 b\n  expected: 4\n\n# fail 1\n");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::runners::Signs;
+use super::runners::{self, Signs};
 use crate::error::Failure;
 use crate::ledger::{Exit, Ran};
 use crate::process::{self, Ending, Gauge, Limits, Site, Tail};
@@ -166,7 +166,10 @@ impl Task {
         {
             bail!(Failure::error(format!("the disk is full, so {} could not run", self.label)));
         }
-        let output = text::last_lines(&output, if ran.passed() { LINES_KEPT_OF_A_PASS } else { LINES_KEPT });
+        let output = match ran.passed() {
+            true => text::last_lines(&output, LINES_KEPT_OF_A_PASS),
+            false => text::last_lines(&runners::without_passes(&output), LINES_KEPT),
+        };
         Ok(Finished { task: self.clone(), ran, output, signs, peak_bytes: gauge.peak })
     }
 }
