@@ -115,6 +115,11 @@ impl Failure {
         Self { is_general: true, ..self }
     }
 
+    /// Ctrl-C, or a limit of the whole run: the ticket that met it is not at fault.
+    pub fn cuts_run_short(&self) -> bool {
+        self.kind == Kind::Interrupted || self.kind == Kind::Limit && self.is_general
+    }
+
     pub fn with(mut self, hint: Hint) -> Self {
         self.hints.push(hint);
         self

@@ -84,7 +84,7 @@ fn promise(output: &str) -> Option<Value> {
     Some(json!({"status": status, "summary": reason.trim()}))
 }
 
-fn last_object(output: &str) -> Option<Value> {
+pub(super) fn last_object(output: &str) -> Option<Value> {
     let mut last = None;
     let mut rest = output.trim_start();
     while !rest.is_empty() {

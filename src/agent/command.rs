@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::answer::last_object;
 use super::{Agent, Call, Conversation, Form, Outcome};
 use crate::error::Failure;
 use crate::process::{self, Input, Tail};
@@ -99,5 +100,10 @@ impl Conversation for PlainText {
     fn outcome(&self, unfinished: &[u8]) -> Option<Outcome<Value>> {
         let output = self.stdout.text() + &text::from_output(unfinished);
         self.form.find(output.trim_start_matches('\u{feff}'))
+    }
+
+    fn final_dollars(&self) -> Option<f64> {
+        let answer = last_object(self.stdout.text().trim_start_matches('\u{feff}'))?;
+        answer["cost_usd"].as_f64().filter(|dollars| *dollars >= 0.0)
     }
 }

@@ -223,8 +223,14 @@ pub trait Conversation {
         Outcome::crashed(code, said)
     }
 
+    /// The cost so far.
     fn dollars(&self) -> Option<f64> {
         None
+    }
+
+    /// The cost once the call is over, however it ended.
+    fn final_dollars(&self) -> Option<f64> {
+        self.dollars()
     }
 }
 
@@ -312,14 +318,5 @@ pub fn call<A: Answer>(
         (_, Some(outcome)) => outcome,
         (_, None) => Outcome::no_answer(),
     };
-    let stated = match &outcome {
-        Outcome::Answered(json) => json["cost_usd"].as_f64().filter(|dollars| *dollars >= 0.0),
-        _ => None,
-    };
-    Ok(Reply {
-        outcome,
-        dollars: listener.conversation.dollars().or(stated),
-        elapsed: start.elapsed(),
-        ending,
-    })
+    Ok(Reply { outcome, dollars: listener.conversation.final_dollars(), elapsed: start.elapsed(), ending })
 }

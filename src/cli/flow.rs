@@ -59,7 +59,7 @@ pub struct Args {
     /// Land each ticket before the next starts
     #[arg(long, group = "many", conflicts_with = "jobs", help_heading = "Many tickets")]
     serial: bool,
-    /// Go on until nothing is ready
+    /// Go on until nothing is ready, in parallel unless you add --serial
     #[arg(long = "loop", group = "many", conflicts_with = "ids", help_heading = "Many tickets")]
     until_empty: bool,
     /// Take the tickets of an epic [default: ask which]
@@ -165,9 +165,7 @@ pub fn watch(project: &Project, shift: Shift, watching: &Watching) -> Result<Exi
     let name = project.repo.name();
     let is_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     let asks = is_terminal && watching.may_ask();
-    let has_screen = is_terminal
-        && io::stdout().is_terminal()
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let has_screen = is_terminal && ui::is_capable_terminal(io::stdout());
     let Outcome { summary, kind } = match shift.route.clone() {
         Route::Issue(number) => {
             let reached = flow::issue::flow(project, number, shift, watching.yes)?;

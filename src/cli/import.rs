@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::args::Format;
+use crate::error::Failure;
 use crate::flow::{self, Project};
 use crate::ui;
 
@@ -21,9 +22,14 @@ pub struct Args {
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let outcome = flow::import(project, &args.path)?;
     if args.format.json {
-        return ui::answer_json(&outcome);
+        ui::answer_json(&outcome)?;
+    } else {
+        ui::answer(ui::import::summary(&outcome))?;
+        ui::import::narrate(&outcome);
     }
-    ui::answer(ui::import::summary(&outcome))?;
-    ui::import::narrate(&outcome);
+    if outcome.has_only_remarks() {
+        let failure = Failure::error(format!("no ticket was found in {}", args.path.display()));
+        bail!(failure.hint("when that is put right", ["import", &args.path.to_string_lossy()]));
+    }
     Ok(())
 }

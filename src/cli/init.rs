@@ -5,6 +5,7 @@ use crate::error::Hint;
 use crate::repo::local_files::INCLUDE_FILE;
 use crate::report::Reporter;
 use crate::setup::{self, Choice, InitOptions, RoutingRule, Source, TrackerOptions};
+use crate::tracker::Backend;
 use crate::{text, ui};
 
 /// Set git tf up in this repository
@@ -22,8 +23,15 @@ pub struct Args {
     /// What the ids of tickets start with [default: the project's name]
     #[arg(long)]
     prefix: Option<String>,
-    #[command(flatten)]
-    tracker: TrackerOptions,
+    /// Where tickets live [default: beads if the project has it, else builtin]
+    #[arg(long, ignore_case = true)]
+    tracker: Option<Backend>,
+    /// When starting beads: keep its files out of git
+    #[arg(long)]
+    stealth: bool,
+    /// When starting beads: write no AGENTS.md
+    #[arg(long)]
+    skip_agents: bool,
     /// Write a rule that has Claude Code do each change that you ask for as a ticket
     #[arg(long)]
     routing_rule: bool,
@@ -35,9 +43,10 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { verify, agent, prefix, tracker, routing_rule, dry_run, format }: Args,
+    Args { verify, agent, prefix, tracker, stealth, skip_agents, routing_rule, dry_run, format }: Args,
     reporter: &dyn Reporter,
 ) -> Result<()> {
+    let tracker = TrackerOptions { tracker, stealth, skip_agents };
     let chosen =
         setup::init(InitOptions { verify, agent, prefix, tracker, routing_rule, dry_run }, reporter)?;
     if format.json {

@@ -1,18 +1,13 @@
-use std::fmt::Write;
-
 use anyhow::Result;
-use serde::Serialize;
 
 use super::args::Format;
 use crate::agent::Transcript;
-use crate::flow::shift::{Record, Route};
 use crate::flow::tally::Summary;
 use crate::flow::{Event, Project};
-use crate::store::Entry;
-use crate::{text, ui};
+use crate::ui;
+use crate::ui::log::Logged;
 
 const RECENT_ENTRIES: u32 = 200;
-const TRANSCRIPT_LINES: usize = 60;
 const TRANSCRIPT_BYTES: u64 = 64 << 10;
 
 /// Show what happened to a ticket, with the agent's transcripts
@@ -27,16 +22,6 @@ pub struct Args {
     full: bool,
     #[command(flatten)]
     format: Format,
-}
-
-#[derive(Serialize)]
-struct Logged {
-    #[serde(flatten)]
-    entry: Entry<Event>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    prompt: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    transcript: Option<String>,
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
@@ -66,34 +51,11 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         ui::say("Nothing has happened yet");
         return Ok(());
     }
-    let mut out = String::new();
-    let mut block = |heading: Option<String>, body: &str| -> Result<()> {
-        heading.iter().try_for_each(|heading| writeln!(out, "{heading}"))?;
-        let is_cut = !args.full && body.trim_end().lines().count() > TRANSCRIPT_LINES;
-        let body = if is_cut {
-            format!("[--full shows earlier lines]\n{}", text::last_lines(body, TRANSCRIPT_LINES).join("\n"))
-        } else {
-            body.into()
-        };
-        Ok(body.trim_end().lines().try_for_each(|line| writeln!(out, "    | {line}"))?)
-    };
-    for Logged { entry, prompt, transcript } in &logged {
-        let Some((line, evidence)) = ui::journal::describe(&entry.event) else { continue };
-        let time = text::local_time(entry.at);
-        match id {
-            Some(_) => block(Some(format!("{time}  {line}")), &evidence.join("\n"))?,
-            None => block(Some(format!("{time}  {}  {line}", entry.ticket)), "")?,
-        }
-        prompt.iter().try_for_each(|prompt| block(Some("    Prompt:".into()), prompt))?;
-        transcript
-            .iter()
-            .try_for_each(|transcript| block(args.full.then(|| "    Transcript:".into()), transcript))?;
-    }
-    let last_queue = Record::all(&project.store)?
-        .into_iter()
-        .find(|record| !matches!(record.route, Route::Ticket(_) | Route::Issue(_)));
-    if let (None, Some(record)) = (id, last_queue) {
-        write!(out, "\n{}", ui::morning::report(&Summary::of(project, &record)?)?)?;
+    let mut out = ui::log::render(&logged, id.is_some(), args.full)?;
+    if id.is_none()
+        && let Some(summary) = Summary::of_last_queue(project)?
+    {
+        out += &format!("\n{}", ui::morning::report(&summary)?);
     }
     ui::answer(out)
 }

@@ -2,7 +2,7 @@ use anyhow::{Result, bail};
 
 use super::args::{AgentArgs, Format};
 use crate::error::Failure;
-use crate::flow::sweep::{self, Finding, Swept};
+use crate::flow::sweep::{self, Finding};
 use crate::flow::{Options, Project};
 use crate::{text, ui};
 
@@ -26,23 +26,10 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     let (mut swept, recipe_failure) =
         if args.all { sweep::recheck(project, &options)? } else { Default::default() };
     swept.extend(sweep::sweep(project, u32::MAX, &options)?);
-    let (mut lines, mut regressed, mut holding) = (Vec::new(), Vec::new(), 0);
-    for Swept { id, title, result } in &swept {
-        match result {
-            Finding::Closed => lines.push(format!("{id}  done       {title}")),
-            Finding::Waiting { why } => lines.push(format!("{id}  testing    {title}\n    {why}")),
-            Finding::Holds => holding += 1,
-            Finding::Regressed { criteria } => {
-                lines.push(format!("{id}  regressed  {title}"));
-                lines.extend(
-                    criteria
-                        .iter()
-                        .map(|it| format!("    {}  $ {}: {}", it.id, text::one_line(&it.command), it.why)),
-                );
-                regressed.push(id.as_str());
-            }
-        }
-    }
+    let lines: Vec<_> = swept.iter().flat_map(ui::sweep::lines).collect();
+    let holding = swept.iter().filter(|swept| matches!(swept.result, Finding::Holds)).count();
+    let regressed: Vec<_> =
+        swept.iter().filter(|swept| matches!(swept.result, Finding::Regressed { .. })).collect();
     if args.format.json {
         ui::answer_json(&swept)?;
     } else if !lines.is_empty() {
@@ -55,7 +42,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     }
     if let Some(first) = regressed.first() {
         let failure = Failure::limit(format!("{} regressed", text::count(regressed.len(), "ticket")));
-        bail!(failure.hint("to reopen one", ["reject", first, "It has regressed"]));
+        bail!(failure.hint("to reopen one", ["reject", first.id.as_str(), "It has regressed"]));
     } else if let Some(recipe) = recipe_failure {
         let failure = Failure::limit(format!("on trunk, {}", recipe.summary())).details(recipe.evidence());
         bail!(failure.hint("when trunk is repaired", ["sweep", "--all"]));

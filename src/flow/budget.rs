@@ -117,9 +117,13 @@ impl Budget {
         self.most_dollars - self.spend().dollars
     }
 
+    /// The command that carries the run on, with `flags`. None outside a run.
+    pub fn hint<'a>(&'a self, purpose: &str, flags: impl IntoIterator<Item = &'a str>) -> Option<Hint> {
+        Some(Hint::tf(purpose, self.again.as_ref()?.iter().map(String::as_str).chain(flags)))
+    }
+
     fn reached(&self, message: String, flag: &str, higher: String) -> Failure {
-        let command = self.again.iter().flatten().map(String::as_str).chain([flag, &higher]);
-        let hints = self.again.as_ref().map(|_| Hint::tf("to allow more", command)).into_iter().collect();
+        let hints = self.hint("to allow more", [flag, &higher]).into_iter().collect();
         Failure { hints, ..Failure::limit(message).general() }
     }
 

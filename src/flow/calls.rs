@@ -95,8 +95,9 @@ impl Work<'_> {
                 }
                 let until =
                     resets_at.map(|time| format!(" until {}", text::local_time(time))).unwrap_or_default();
-                Failure::limit(format!("{name} is at its usage limit{until}"))
-                    .with(self.hint("to carry on after that", "flow"))
+                let purpose = "to carry on after that";
+                let again = self.budget.hint(purpose, []).unwrap_or_else(|| self.hint(purpose, "flow"));
+                Failure::limit(format!("{name} is at its usage limit{until}")).general().with(again)
             }
         }))
     }

@@ -1,40 +1,64 @@
-//! An epic's state follows its children's.
+//! An epic's state follows that of its parts.
 
 use anyhow::Result;
 
 use super::Project;
-use crate::ticket::{DoneBy, Standing, State, Ticket, Type, checklist};
+use crate::ticket::{DoneBy, Graph, Node, Standing, State, Ticket, TicketId, Type, checklist};
 
-/// Closes or reopens the epics that `child` is part of, after its state has changed.
+/// Closes or reopens the epics that `child` is part of, after it was made, moved or put there.
 pub fn settle_above(project: &Project, child: &Ticket) -> Result<()> {
-    let Some(parent) = &child.parent else { return Ok(()) };
-    let Some(epic) = project.tracker.get_many(std::slice::from_ref(parent))?.pop() else { return Ok(()) };
-    settle(project, &epic)
+    settle_from(project, child.parent.as_ref(), |epic| !child.state.blocks() || epic.state.has_landed())
 }
 
-pub fn settle(project: &Project, epic: &Ticket) -> Result<()> {
-    if epic.kind != Type::Epic || epic.state == State::Dropped {
-        return Ok(());
+/// The same for `first` and the epics above it.
+pub fn settle(project: &Project, first: Option<&TicketId>) -> Result<()> {
+    settle_from(project, first, |_| true)
+}
+
+fn settle_from(
+    project: &Project,
+    first: Option<&TicketId>,
+    may_change: impl Fn(&Ticket) -> bool,
+) -> Result<()> {
+    let (mut next, mut seen) = (first.cloned(), Vec::new());
+    while let Some(id) = next.filter(|id| !seen.contains(id)) {
+        let Some(above) = project.tracker.get_many(std::slice::from_ref(&id))?.pop() else { break };
+        if above.kind == Type::Epic && above.state != State::Dropped && may_change(&above) {
+            follow_parts(project, &above)?;
+        }
+        seen.push(id);
+        next = above.parent;
     }
-    let mut children = project.tracker.all()?;
-    children.retain(|child| child.parent.as_ref() == Some(&epic.id) && child.state != State::Dropped);
+    Ok(())
+}
+
+/// All that lies below `epic`, at any depth, and is not dropped.
+pub fn parts<'t>(epic: &Ticket, tickets: &'t [Ticket]) -> Vec<&'t Ticket> {
+    let nodes: Vec<_> = tickets.iter().map(Node::from).collect();
+    let mut marks: Vec<_> = tickets.iter().map(|ticket| ticket.id == epic.id).collect();
+    Graph::new(&nodes).mark_descendants(&mut marks);
+    let below = tickets.iter().zip(marks).filter_map(|(ticket, is_marked)| is_marked.then_some(ticket));
+    below.filter(|part| part.id != epic.id && part.state != State::Dropped).collect()
+}
+
+fn follow_parts(project: &Project, epic: &Ticket) -> Result<()> {
+    let tickets = project.tracker.all()?;
+    let parts = parts(epic, &tickets);
     let has_open_criteria = epic.criteria.iter().any(|criterion| criterion.status != Standing::Proven);
-    let state = match children.iter().all(|child| child.state.has_landed()) {
-        _ if children.is_empty() => return Ok(()),
+    let state = match parts.iter().all(|part| part.state.has_landed()) {
+        _ if parts.is_empty() => return Ok(()),
         false if epic.state.has_landed() && epic.done_by != Some(DoneBy::Imported) => State::Backlog,
         false => return Ok(()),
-        true if epic.state == State::Done => return Ok(()),
-        true if has_open_criteria || children.iter().any(|child| child.state == State::Testing) => {
-            State::Testing
-        }
+        true if epic.state == State::Done && epic.done_by != Some(DoneBy::Proven) => return Ok(()),
+        true if has_open_criteria || parts.iter().any(|part| part.state == State::Testing) => State::Testing,
         true => State::Done,
     };
     if state == epic.state {
         return Ok(());
     }
-    let epic = project.tracker.update(&epic.id, &mut |epic| {
+    project.tracker.update(&epic.id, &mut |epic| {
         epic.move_to(state);
-        if state == State::Done && children.iter().all(|child| child.done_by == Some(DoneBy::Proven)) {
+        if state == State::Done && parts.iter().all(|part| part.done_by == Some(DoneBy::Proven)) {
             epic.done_by = Some(DoneBy::Proven);
         } else if state == State::Testing && has_open_criteria {
             let steps =
@@ -44,5 +68,5 @@ pub fn settle(project: &Project, epic: &Ticket) -> Result<()> {
         Ok(())
     })?;
     project.reporter.done(format!("The epic {} is now {state}", epic.id));
-    settle_above(project, &epic)
+    Ok(())
 }

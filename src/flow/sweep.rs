@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::calls::Request;
 use super::event::{Event, Green};
 use super::run::{Run, Work};
-use super::{Options, Project};
+use super::{Options, Project, epics};
 use crate::agent::{Access, Claim, Template, Verdict};
 use crate::error::Failure;
 use crate::ledger::{Evidence, Reviewed};
@@ -14,6 +14,9 @@ use crate::proof::{Finished, Opinion, Task};
 use crate::repo::Oid;
 use crate::ticket::spec::Tier;
 use crate::ticket::{Author, Criterion, DoneBy, Standing, State, Ticket, TicketId, Type};
+
+/// To look for tests, and to review them.
+const CALLS_A_TICKET: u32 = 2;
 
 #[derive(Serialize)]
 pub struct Swept {
@@ -45,17 +48,15 @@ pub struct Regression {
 }
 
 /// Closes the Testing tickets whose criteria can now be shown. The agent is asked to look for tests
-/// only while the run has made fewer than `most_calls`.
+/// only as long as the run stays within `most_calls`.
 pub fn sweep(project: &Project, most_calls: u32, options: &Options) -> Result<Vec<Swept>> {
     project.actor.must_be_person("sweep")?;
     super::issue::close_merged(project)?;
     let tickets = project.tracker.all()?;
     let mut swept = Vec::new();
     for ticket in tickets.iter().filter(|ticket| ticket.state == State::Testing) {
-        let is_open_part = |part: &&Ticket| {
-            part.parent.as_ref() == Some(&ticket.id) && !matches!(part.state, State::Done | State::Dropped)
-        };
-        let why = match tickets.iter().filter(|_| ticket.kind == Type::Epic).find(is_open_part) {
+        let parts = if ticket.kind == Type::Epic { epics::parts(ticket, &tickets) } else { Vec::new() };
+        let why = match parts.iter().find(|part| part.state != State::Done) {
             Some(part) => Some(format!("its part {} is {}", part.id, part.state)),
             None => match Run::try_begin(project, &ticket.id, options.clone())? {
                 Ok(mut run) => run.sweep(ticket, most_calls)?,
@@ -135,7 +136,8 @@ impl Run<'_> {
         let trunk = self.trunk_tip()?;
         let evidence = match self.progress.landed.clone() {
             Some(landing) => {
-                self.prove_again(ticket, &landing, &trunk, self.budget.spend().calls < most_calls)?.map(Some)
+                let may_ask = self.budget.spend().calls + CALLS_A_TICKET <= most_calls;
+                self.prove_again(ticket, &landing, &trunk, may_ask)?.map(Some)
             }
             None => self.run_persons_checks(ticket, &trunk)?.map(|()| None),
         };
@@ -153,7 +155,7 @@ impl Run<'_> {
                     );
                 }
                 now.move_to(State::Done);
-                now.done_by = Some(DoneBy::Proven);
+                now.done_by = Some(if evidence.is_some() { DoneBy::Proven } else { DoneBy::Checked });
                 now.criteria.iter_mut().for_each(|criterion| criterion.status = Standing::Proven);
                 Ok(())
             })?;
@@ -162,7 +164,7 @@ impl Run<'_> {
                 Author::GitTf,
                 &format!("Closed by a sweep: every criterion was shown on {}.", trunk.short()),
             )?;
-            super::epics::settle_above(run.project, &closed)?;
+            epics::settle_above(run.project, &closed)?;
             Ok(Event::Swept { trunk: trunk.clone(), evidence })
         })?;
         Ok(None)

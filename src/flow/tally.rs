@@ -6,16 +6,16 @@ use serde::Serialize;
 use super::Project;
 use super::budget::Spend;
 use super::event::Event;
-use super::shift::{Ending, Record};
+use super::shift::{Ending, Record, Route};
 use crate::agent::Outcome;
 use crate::error::{Failure, Hint};
 use crate::store::Store;
-use crate::ticket::{State, TicketId};
+use crate::ticket::{DoneBy, State, TicketId};
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Fate {
-    /// The sweep asked about it, and it stays in Testing.
+    /// There is nothing to tell: the sweep left it in Testing, or a person has put its work away.
     Unchanged,
     /// Begun, and to be carried on.
     Unfinished,
@@ -128,6 +128,20 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Passes over a run that found nothing to do, which would hide the night's report.
+    pub fn of_last_queue(project: &Project) -> Result<Option<Self>> {
+        for record in Record::all(&project.store)? {
+            if !matches!(record.route, Route::Ticket(_) | Route::Issue(_)) {
+                let summary = Self::of(project, &record)?;
+                let has_news = summary.tally.tickets.iter().any(|line| !matches!(line.fate, Fate::Unchanged));
+                if has_news || !matches!(summary.ending, Some(Ending::Finished)) {
+                    return Ok(Some(summary));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// A ticket that a person has dealt with since is shown as it is now.
     pub fn of(project: &Project, record: &Record) -> Result<Self> {
         let mut tally = Tally::of(&project.store, record)?;
@@ -135,9 +149,16 @@ impl Summary {
         for ticket in project.tracker.get_many(&ids)? {
             let Some(line) = tally.tickets.iter_mut().find(|line| line.id == ticket.id) else { continue };
             line.title = ticket.title;
-            if ticket.state.has_landed() && !matches!(line.fate, Fate::Swept | Fate::Unchanged) {
-                line.fate = Fate::Landed { state: ticket.state };
-            }
+            let landed = Fate::Landed { state: ticket.state };
+            line.fate = match line.fate {
+                Fate::Unchanged if ticket.done_by == Some(DoneBy::Checked) => Fate::Swept,
+                Fate::Unchanged => continue,
+                Fate::Swept if ticket.state == State::Done => continue,
+                Fate::Swept | Fate::Landed { .. } => landed,
+                _ if ticket.state.has_landed() => landed,
+                Fate::Held if ticket.state != State::InProgress => Fate::Unchanged,
+                _ => continue,
+            };
         }
         let pid = record.holder(&project.store);
         Ok(Self {

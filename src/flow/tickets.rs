@@ -23,7 +23,12 @@ pub fn create(project: &Project, mut draft: Draft) -> Result<TicketId> {
     if !project.actor.is_person() {
         draft.state = State::Inbox;
     }
-    project.tracker.create(draft)
+    let is_part = draft.parent.is_some() && project.actor.is_person();
+    let id = project.tracker.create(draft)?;
+    if is_part {
+        super::epics::settle_above(project, &project.tracker.get(&id)?)?;
+    }
+    Ok(id)
 }
 
 #[derive(Default, PartialEq)]
@@ -43,7 +48,9 @@ pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
     let changes_criteria = !edits.add_criteria.is_empty() || !edits.remove_criteria.is_empty();
     project.store.atomically(|| {
         let is_picked_up = || project.progress(id).map(|progress| progress.claim.is_some());
+        let mut former_parent = None;
         let ticket = project.tracker.update(id, &mut |ticket| {
+            former_parent = ticket.parent.clone();
             let ids = |ticket: &Ticket| {
                 ticket.criteria.iter().map(|criterion| criterion.id.clone()).collect::<Vec<_>>()
             };
@@ -73,6 +80,10 @@ pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
             }
             Ok(())
         })?;
+        if ticket.parent != former_parent {
+            super::epics::settle(project, former_parent.as_ref())?;
+            super::epics::settle_above(project, &ticket)?;
+        }
         if changes_criteria && is_picked_up()? {
             project.store.append(id, &Event::Repinned { criteria: ticket.criteria.clone() })?;
         }

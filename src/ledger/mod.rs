@@ -8,6 +8,8 @@ pub use attestation::{Attestation, Candidate};
 pub use commits::TicketCommit;
 pub use evidence::{Before, Evidence, Exit, IN_DOUBT, Judged, Ran, Reviewed};
 
+pub use crate::store::landed_ref;
+
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::ticket::TicketId;
@@ -16,11 +18,6 @@ pub struct Ledger<'a> {
     pub repo: &'a Repo,
     pub store: &'a Store,
     pub trunk: &'a str,
-}
-
-/// Holds a ticket's last landing, which a later `pull --rebase` would drop from trunk.
-pub fn landed_ref(ticket: &TicketId) -> String {
-    format!("refs/tf/landed/{ticket}")
 }
 
 /// Holds, numbered from 1, work that was put away rather than landed.

@@ -5,6 +5,7 @@ mod environment;
 mod gauge;
 pub mod interrupt;
 mod orphans;
+mod patient;
 mod supervise;
 mod tail;
 
@@ -15,6 +16,7 @@ use std::process::Command;
 pub use environment::{Actor, KEPT_BY_GEMINI, Site};
 pub use gauge::Gauge;
 pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};
+pub use patient::status_within;
 pub use supervise::{Ending, Input, Limits, Stream, Watcher, supervise};
 pub use tail::Tail;
 

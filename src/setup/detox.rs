@@ -1,5 +1,6 @@
 //! `bd-detox`: taking back the rule by which `bd init` forbids an agent its own memory files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -8,6 +9,8 @@ use regex::bytes::Regex;
 use crate::error::Failure;
 use crate::process::Actor;
 use crate::repo::{Config, Repo};
+use crate::store::Store;
+use crate::text;
 use crate::tracker::beads;
 
 pub const AGENTS: &str = "AGENTS.md";
@@ -27,14 +30,9 @@ const BLOCKS: [&str; 2] = [
     // Up to the next heading of its level or above, which is captured so that it can stay.
     r"(?s-u)(?m:^)## BEADS INTEGRATION.*?(?<next>(?m:^)##? |\z)",
 ];
-/// The headings of the AGENTS.md that bd writes, outside its marked block.
-const BD_HEADINGS: [&str; 5] = [
-    "Agent Instructions",
-    "Quick Reference",
-    "Non-Interactive Shell Commands",
-    "Landing the Plane",
-    "Session Completion",
-];
+/// How the subject of the commit starts in which `bd init` adds its files.
+const BDS_COMMIT: &str = "bd init";
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub struct DetoxOptions {
     pub dry_run: bool,
@@ -63,7 +61,7 @@ pub fn detox(options: &DetoxOptions) -> Result<Vec<String>> {
             .hint("to start beads without that rule", ["init", "--tracker", "beads"])
         );
     }
-    let attic = repo.common_dir.join("tf").join("removed");
+    let attic = Store::dir_in(&repo.common_dir).join("removed");
     let mut changes: Vec<Change> = Vec::new();
     let mut seen = Vec::new();
     // One is often a link to the other.
@@ -72,8 +70,11 @@ pub fn detox(options: &DetoxOptions) -> Result<Vec<String>> {
     {
         if !seen.contains(&path) {
             let before = std::fs::read(&path).with_context(|| format!("cannot read {name}"))?;
-            let change =
-                if options.skip_agents { purged(name, &before, &attic)? } else { reconciled(&before)? };
+            let change = if options.skip_agents {
+                purged(&repo, name, &before, &attic)?
+            } else {
+                reconciled(&before)?
+            };
             changes.extend(change.map(|(content, what)| match content {
                 Some(_) => Change { path: path.clone(), content, what: format!("{name}: {what}") },
                 None => Change { path: top.join(name), content, what: format!("{name}: {what}") },
@@ -159,24 +160,37 @@ fn reconciled(before: &[u8]) -> Result<Edit> {
     Ok(Some((Some(content), what)))
 }
 
-fn purged(name: &str, before: &[u8], attic: &Path) -> Result<Edit> {
-    let mut content = before.to_vec();
+/// Without bd's block and its rule.
+pub fn without_bds(content: &[u8]) -> Result<Vec<u8>> {
+    let (mark, rest) = content.split_at(if content.starts_with(BOM) { BOM.len() } else { 0 });
+    let mut rest = rest.to_vec();
     for block in BLOCKS {
-        content = Regex::new(block)?.replace_all(&content, b"$next").into_owned();
+        rest = Regex::new(block)?.replace_all(&rest, b"$next").into_owned();
     }
-    let content = without_clause(&content)?;
+    Ok([mark, &without_clause(&rest)?].concat())
+}
+
+fn purged(repo: &Repo, name: &str, before: &[u8], attic: &Path) -> Result<Edit> {
+    let content = without_bds(before)?;
     let copy = format!("the old file is kept in {}", attic.display());
-    if name == AGENTS && is_all_bds(&content) {
+    if name == AGENTS && is_all_bds(repo, &content)? {
         return Ok(Some((None, format!("delete it; {copy}"))));
     }
-    let stays = if name == AGENTS { ", and leave the rest, which is not all bd's" } else { "" };
+    let stays = if name == AGENTS { ", and leave the rest, which may be yours" } else { "" };
     Ok((content != before).then(|| (Some(content), format!("remove bd's block{stays}; {copy}"))))
 }
 
-fn is_all_bds(content: &[u8]) -> bool {
-    let mut headings = lines(content).filter(|&(line, is_prose)| is_prose && line.starts_with(b"#"));
-    let is_bds =
-        |line: &[u8]| BD_HEADINGS.iter().chain([&POLICY_HEADING]).any(|heading| contains(line, heading));
-    content.trim_ascii().is_empty()
-        || contains(content, "bd onboard") && headings.all(|(line, _)| is_bds(line))
+/// Whether every line of this AGENTS.md is from the one that bd made, or from the policy.
+fn is_all_bds(repo: &Repo, content: &[u8]) -> Result<bool> {
+    let grep = format!("--grep=^{BDS_COMMIT}");
+    let added = ["log", "--all", "-1", "--format=%H", "--diff-filter=A", &grep, "--", &format!(":/{AGENTS}")];
+    let made = match repo.git(added).text()?.as_str() {
+        "" => String::new(),
+        commit => repo.read_text(&commit.parse()?, AGENTS)?,
+    };
+    // bd commits a person's own untracked file too, with its block added.
+    let made = if made.contains("bd onboard") { made.as_str() } else { "" };
+    let known: HashSet<_> =
+        made.lines().chain(POLICY.lines()).chain([POLICY_HEADING, ""]).map(str::trim).collect();
+    Ok(text::from_file(content).lines().all(|line| known.contains(line.trim())))
 }

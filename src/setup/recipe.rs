@@ -192,7 +192,7 @@ impl<'a> Survey<'a> {
         let packages: String = project.into_iter().chain(requirements).collect();
         found(
             format!(
-                "test -d {folder} || python3 -m venv {folder} && {folder}/bin/pip install -q pytest{packages}"
+                "(test -d {folder} || python3 -m venv {folder}) && {folder}/bin/pip install -q pytest{packages}"
             ),
             folder,
         )

@@ -17,18 +17,11 @@ use crate::tracker::{Backend, Beads, Builtin, board};
 
 const AGENTS_TEMPLATE: &str = include_str!("templates/AGENTS.md");
 
-#[derive(Clone, Copy, clap::Args)]
-#[group(skip)]
+#[derive(Clone, Copy)]
 pub struct TrackerOptions {
-    /// Where tickets live [default: beads if the project has it, else builtin]
-    #[arg(long, ignore_case = true)]
-    tracker: Option<Backend>,
-    /// When starting beads: keep its files out of git
-    #[arg(long)]
-    pub(super) stealth: bool,
-    /// When starting beads: write no AGENTS.md
-    #[arg(long)]
-    skip_agents: bool,
+    pub tracker: Option<Backend>,
+    pub stealth: bool,
+    pub skip_agents: bool,
 }
 
 /// Made without changing anything, so that what can fail early does.
@@ -153,7 +146,7 @@ impl TrackerPlan {
         let tracker = self.backend.open(repo, &store)?;
         if let Some(former) = self.former.filter(|former| *former != self.backend) {
             match Backlog::of(former.open(repo, &store)?.as_ref()) {
-                Ok(backlog) => setup.imported = Some(backlog.add_to(tracker.as_ref())?),
+                Ok(backlog) => setup.imported = Some(backlog.hand_over(tracker.as_ref(), &store)?),
                 // This is the way out for someone whose bd is gone.
                 Err(error) if former == Backend::Beads => {
                     setup.warnings.push(format!("the tickets stay in beads, and none was copied: {error:#}"))

@@ -17,6 +17,7 @@ pub use lock::Lock;
 pub use workspaces::Workspace;
 
 use crate::error::Failure;
+use crate::ticket::TicketId;
 
 const FILE: &str = "tf.sqlite";
 /// In bytes. Every command reads the log when it opens the store.
@@ -166,4 +167,9 @@ impl Store {
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, value])?;
         Ok(())
     }
+}
+
+/// Holds a ticket's last landing, which a later `pull --rebase` would drop from trunk.
+pub fn landed_ref(ticket: &TicketId) -> String {
+    format!("refs/tf/landed/{ticket}")
 }

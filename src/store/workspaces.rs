@@ -32,6 +32,10 @@ impl Store {
         Ok(())
     }
 
+    pub fn has_workspace(&self, ticket: &TicketId) -> Result<bool> {
+        Ok(self.db.prepare_cached("SELECT 1 FROM workspaces WHERE ticket = ?")?.exists([ticket.as_str()])?)
+    }
+
     /// In the order of pickup.
     pub fn workspaces(&self) -> Result<Vec<(TicketId, Workspace)>> {
         let mut statement = self

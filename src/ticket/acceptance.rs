@@ -9,8 +9,7 @@ use crate::text;
 
 /// `## Acceptance Criteria`, `**Acceptance:**`, or `AC: the valve is silent`.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^(#+ +)?[*_]*(acceptance criteria|acceptance|ac)[*_]*( \(.*\))?(:[*_]*|[ \t]*$)")
-        .expect("the pattern is a constant that parses")
+    text::pattern(r"(?i)^(#+ +)?[*_]*(acceptance criteria|acceptance|ac)[*_]*( \(.*\))?(:[*_]*|[ \t]*$)")
 });
 
 /// One criterion for each item of a list and for each line outside one. What is nested stays with its item.
@@ -63,30 +62,52 @@ pub fn in_description(description: &str) -> Vec<String> {
     if !description.lines().any(|line| LABEL.is_match(line)) {
         return Vec::new();
     }
-    let blocks = || Parser::new(description).into_offset_iter();
-    let code: Vec<_> = blocks()
-        .filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_))))
-        .map(|(_, range)| range)
-        .collect();
-    let line_starts = std::iter::once(0).chain(description.match_indices('\n').map(|(at, _)| at + 1));
-    let found = line_starts.filter(|at| !code.iter().any(|range| range.contains(at))).find_map(|at| {
-        let label = LABEL.captures(description[at..].lines().next()?)?;
-        Some((at + label.get(0)?.end(), label.get(1).is_some()))
-    });
-    let Some((start, is_heading)) = found else { return Vec::new() };
-    let section = &description[start..];
-    if let Some(inline) = section.lines().next().map(str::trim).filter(|rest| !rest.is_empty()) {
-        return vec![inline.to_owned()];
+    let (mut code, mut headings) = (Vec::new(), Vec::new());
+    for (event, range) in Parser::new(description).into_offset_iter() {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => code.push(range),
+            Event::Start(Tag::Heading { level, .. }) => headings.push((level, range)),
+            _ => {}
+        }
     }
-    // A heading reaches to the next heading; a mere label covers one block.
-    let mut events = Parser::new(section).into_offset_iter();
-    let end = match is_heading {
-        true => events
-            .find(|(event, _)| matches!(event, Event::Start(Tag::Heading { .. })))
-            .map(|(_, at)| at.start),
-        false => events.next().map(|(_, range)| range.end),
-    };
-    items(&section[..end.unwrap_or(section.len())])
+    let (mut criteria, mut read_to) = (Vec::new(), 0);
+    for at in std::iter::once(0).chain(description.match_indices('\n').map(|(at, _)| at + 1)) {
+        let line = description[at..].lines().next().unwrap_or_default();
+        let is_prose = || !code.iter().any(|range| range.contains(&at));
+        let Some(label) = LABEL.find(line).filter(|_| at >= read_to && is_prose()) else { continue };
+        let inline = line[label.end()..].trim();
+        let start = match headings.iter().find(|(_, range)| range.start == at) {
+            // A heading reaches to the next that is not below it.
+            Some((own, heading)) => {
+                let next = headings.iter().find(|(level, range)| range.start > at && level <= own);
+                read_to = next.map_or(description.len(), |(_, range)| range.start);
+                heading.end
+            }
+            None => {
+                let start = at + line.len();
+                read_to = start + labelled_length(&description[start..], inline.is_empty());
+                start
+            }
+        };
+        criteria.extend((!inline.is_empty() && !inline.ends_with(':')).then(|| inline.to_owned()));
+        criteria.extend(items(&description[start..read_to]));
+    }
+    criteria
+}
+
+/// A mere label covers the lists that follow it, and a first block of another kind if it `stands_alone`.
+fn labelled_length(rest: &str, stands_alone: bool) -> usize {
+    let mut length = 0;
+    for (event, range) in Parser::new(rest).into_offset_iter() {
+        match event {
+            _ if range.start < length => {}
+            Event::Start(Tag::List(_)) => length = range.end,
+            Event::Start(Tag::Heading { .. }) => break,
+            _ if length == 0 && stands_alone => length = range.end,
+            _ => break,
+        }
+    }
+    length
 }
 
 #[cfg(test)]
@@ -112,5 +133,18 @@ mod tests {
         assert_eq!(in_description("Why.\n\n**Acceptance:**\n- a\n\nMore prose."), ["a"]);
         assert_eq!(in_description("Why.\nAC: it is silent\nMore."), ["it is silent"]);
         assert_eq!(in_description("Acceptance is hard.\n- a"), [""; 0]);
+    }
+
+    #[test]
+    fn no_criterion_under_the_label_is_left_out() {
+        for description in [
+            "## Acceptance criteria\n### Valve\n- a\n### Gauge\n- b\n## Notes\n- c",
+            "Acceptance criteria\n-----\n- a\n\n* b\n\nNotes\n-----\n- c",
+            "**Acceptance:**\n\nAll of these:\n\n- a\n- b\n\nMore prose.\n- c",
+            "Acceptance: all of these:\n- a\n- b",
+            "AC: a\nbranch: c\nAC: b",
+        ] {
+            assert_eq!(in_description(description), ["a", "b"], "{description}");
+        }
     }
 }

@@ -44,6 +44,8 @@ pub struct Graph<'a> {
 enum Moment {
     Start(usize),
     Land(usize),
+    /// All that lies below it has landed.
+    Parts(usize),
 }
 
 impl<'a> Graph<'a> {
@@ -136,22 +138,25 @@ impl<'a> Graph<'a> {
         ready.into_iter().map(|(_, node)| node).collect()
     }
 
-    /// A child waits for what its parent needs, and an epic lands with its last child.
+    /// A child waits for what its parent needs, and an epic lands with the last ticket below it.
     fn waits_for(&self, moment: Moment, children: &[Vec<usize>]) -> Vec<Moment> {
         match moment {
             Moment::Start(at) => {
                 self.needs(at).map(Moment::Land).chain(self.parent(at).map(Moment::Start)).collect()
             }
             Moment::Land(at) => {
-                let parts = children[at].iter().filter(|_| self.nodes[at].kind == Type::Epic);
-                parts.copied().map(Moment::Land).chain([Moment::Start(at)]).collect()
+                let parts = (self.nodes[at].kind == Type::Epic).then_some(Moment::Parts(at));
+                parts.into_iter().chain([Moment::Start(at)]).collect()
+            }
+            Moment::Parts(at) => {
+                children[at].iter().flat_map(|&child| [Moment::Parts(child), Moment::Land(child)]).collect()
             }
         }
     }
 
     /// The tickets along a cycle, ending with the first again.
     fn ids(&self, cycle: impl IntoIterator<Item = Moment>) -> Vec<TicketId> {
-        let id = |(Moment::Start(at) | Moment::Land(at))| self.nodes[at].id.clone();
+        let id = |(Moment::Start(at) | Moment::Land(at) | Moment::Parts(at))| self.nodes[at].id.clone();
         let mut ids: Vec<_> = cycle.into_iter().map(id).collect();
         ids.dedup();
         if let [only] = &ids[..] {
@@ -163,7 +168,7 @@ impl<'a> Graph<'a> {
     /// A chain of waiting from `id` back to itself.
     pub fn cycle_through(&self, id: &TicketId) -> Option<Vec<TicketId>> {
         let (origin, children) = (self.position(id)?, self.children());
-        let cycle = [Moment::Start(origin), Moment::Land(origin)]
+        let cycle = [Moment::Start(origin), Moment::Land(origin), Moment::Parts(origin)]
             .into_iter()
             .find_map(|moment| shortest_cycle(moment, |moment| self.waits_for(moment, &children)))?;
         Some(self.ids(cycle))

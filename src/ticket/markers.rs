@@ -1,12 +1,25 @@
 //! ticket-flow's markers: lines such as `branch: worktree-7a-rain` among the free text of a ticket.
 
+use std::sync::LazyLock;
+
 use pulldown_cmark::{Event, Parser, Tag};
+use regex::Regex;
+
+use crate::text;
 
 const SPEC: &str = "[Spec](";
 const BRANCH: &str = "branch";
 const WORKTREE: &str = "worktree";
-/// Joins the markers in a cell of a board.
-const SEPARATOR: &str = " · ";
+const EMPHASIS: [char; 3] = ['*', '_', '`'];
+
+/// What joins markers on one line. A comma does so only before one that holds a ticket up.
+static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r" · |(?i-u) *<br ?/?> *|[,;] +(?<next>[*_`]*(blocked by|blocks:|decision:))")
+});
+/// People write these as a list item too, and leave the colon out.
+static DEPENDENCY: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"(?i-u)^([-*] )?[*_`]*(?<name>blocked[ -]by|blocks)[*_`]*(:|(?<number> +#))")
+});
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Markers {
@@ -27,16 +40,18 @@ impl Markers {
     /// A later marker overrules an earlier one.
     pub fn read<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut markers = Self::default();
-        for line in texts.into_iter().flat_map(str::lines).flat_map(|line| line.split(SEPARATOR)) {
+        let texts = texts.into_iter().filter(|text| !text.is_empty());
+        let texts: Vec<_> = texts.map(|text| SEPARATOR.replace_all(text, "\n$next")).collect();
+        for line in texts.iter().flat_map(|text| text.lines()) {
             markers.spec = spec_path(line).or(markers.spec);
-            let Some((name, value)) = line.split_once(':') else { continue };
-            let first_word = value.split_whitespace().next().unwrap_or_default().trim_matches('`');
+            let Some((name, value)) = name_and_value(line) else { continue };
+            let first_word = value.split_whitespace().next().unwrap_or_default().trim_matches(['`', '*']);
             match name.to_ascii_lowercase().as_str() {
                 BRANCH => markers.branch = Some(first_word.to_owned()).filter(|name| !name.is_empty()),
                 WORKTREE => markers.is_external = first_word.eq_ignore_ascii_case("external"),
                 "spec" => markers.awaits_spec = first_word.eq_ignore_ascii_case("pending"),
                 "decision" => markers.has_open_decision = first_word.eq_ignore_ascii_case("open"),
-                "blocked by" => markers.blocked_by.extend(names(value)),
+                "blocked by" | "blocked-by" => markers.blocked_by.extend(names(value)),
                 "blocks" => markers.blocks.extend(names(value)),
                 _ => {}
             }
@@ -56,6 +71,17 @@ impl Markers {
         let external = external.map(|path| format!("\n{WORKTREE}: external {path}")).unwrap_or_default();
         format!("{}\n{BRANCH}: {branch}{external}", Self::unlocked(notes)).trim_start_matches('\n').to_owned()
     }
+}
+
+fn name_and_value(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = match DEPENDENCY.captures(line) {
+        Some(found) => {
+            let start = found.name("number").map_or(found.get(0)?.end(), |number| number.start());
+            (found.name("name")?.as_str(), &line[start..])
+        }
+        None => line.split_once(':')?,
+    };
+    Some((name.trim_matches(EMPHASIS), value.trim_start_matches(['*', '`']).trim_end_matches(['*', '`'])))
 }
 
 fn spec_path(line: &str) -> Option<String> {
@@ -103,6 +129,22 @@ mod tests {
             ..Markers::default()
         };
         assert_eq!(markers, expected);
+    }
+
+    #[test]
+    fn a_dependency_is_read_as_people_write_it() {
+        for line in [
+            "**blocked by:** #6, #4",
+            "**Blocked by**: 6, 4",
+            "`blocked by: #6, #4`",
+            "- Blocked by #6 and #4.",
+            "P1, blocked by: #6, #4; blocks: #9",
+            "Urgent<BR/>blocked-by: #6 #4<br>see #9",
+        ] {
+            assert_eq!(Markers::read([line]).blocked_by, ["6", "4"], "{line}");
+        }
+        assert_eq!(Markers::read(["No longer blocked by #6\nBlocks the view"]), Markers::default());
+        assert!(Markers::read(["**Decision:** `open`"]).has_open_decision);
     }
 
     #[test]

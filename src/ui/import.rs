@@ -19,6 +19,9 @@ pub fn summary(outcome: &Outcome) -> String {
     if outcome.knowledge > 0 {
         line += &format!(" and {} of knowledge", text::count(outcome.knowledge, "piece"));
     }
+    if outcome.updated > 0 {
+        line += &format!("; {} brought up to date", outcome.updated);
+    }
     if outcome.already_here > 0 {
         line += &format!("; {} here already", outcome.already_here);
     }

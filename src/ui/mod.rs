@@ -7,17 +7,19 @@ pub mod evidence;
 pub mod import;
 pub mod journal;
 pub mod lines;
+pub mod log;
 mod meter;
 pub mod morning;
 mod narrator;
 pub mod publish;
 pub mod status;
+pub mod sweep;
 pub mod tickets;
 mod title;
 pub mod tree;
 pub mod trust;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -34,6 +36,11 @@ use crate::text::printable;
 
 /// How many lines of evidence an error shows; the journal has more.
 const MOST_DETAILS: usize = 30;
+
+/// Whether escape codes written to `stream` have their effect.
+pub fn is_capable_terminal(stream: impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
 
 fn to_stdout(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();

@@ -1,6 +1,6 @@
 //! The terminal's title, which is put back afterwards.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use super::narrator::one_safe_line;
 
@@ -12,7 +12,7 @@ pub struct Title {
 }
 
 fn send(codes: &str) {
-    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+    if super::is_capable_terminal(io::stderr()) {
         let _ = io::stderr().write_all(codes.as_bytes());
     }
 }

@@ -57,7 +57,9 @@ fn with_no_recipe_it_says_so_and_nothing_starts() {
 fn a_virtualenv_or_dependencies_get_a_setup_that_stays_unset_once_removed() {
     let lab = with_files(&[("pyproject.toml", "pytest"), (".gitignore", ".venv")]);
     lab.write(".venv/pyvenv.cfg", "");
-    lab.ok("git tf init").says(".venv/bin/python -m pytest").says("python3 -m venv .venv");
+    lab.ok("git tf init")
+        .says(".venv/bin/python -m pytest")
+        .says("(test -d .venv || python3 -m venv .venv) && ");
     lab.ok("git config --unset ticket-flow.setup; git tf init").never_says("Setup");
     with_files(&[("package.json", r#"{"devDependencies": {"tape": "5"}}"#)])
         .ok("git tf init")

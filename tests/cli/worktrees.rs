@@ -30,6 +30,23 @@ fn local_files_and_dependencies_are_copied_and_never_linked() {
 }
 
 #[test]
+fn a_linked_node_modules_does_not_lead_verification_to_the_users_code() {
+    let lab = Lab::project().initialized();
+    lab.ok(
+        r"printf 'node_modules\ninstalled\n' >> .gitignore; mkdir gauge installed; echo dry > gauge/index.js
+             git add -A; git commit -qm Gauge; ln -s ../gauge installed/gauge; ln -s installed node_modules
+             git tf new Wet --check 'grep wet node_modules/gauge/index.js'; echo wet > gauge/index.js",
+    );
+    let relink = "rm -r node_modules; ln -s $REPO/node_modules node_modules";
+    lab.agent(&format!("test ! -L node_modules || test $CALL != 1; {relink}; touch rain.txt; {CLAIM}"));
+    lab.exits(3, "git tf flow 1").says("the check of AC1 failed");
+    assert_eq!(lab.landings(1), 0);
+    lab.ok("git checkout gauge");
+    lab.in_worktree(1, "echo wet > gauge/index.js; git commit -qam Wet; git tf finish");
+    assert_eq!(lab.state(1), "done");
+}
+
+#[test]
 fn verification_gets_the_users_local_files_as_they_are_now() {
     let lab = with_env();
     lab.agent(&format!("echo $CALL > rain.txt; {CLAIM}"));

@@ -73,15 +73,22 @@ fn work(project: &Project, shift: &Shift, console: &mut dyn Console) -> Result<(
         kinds.retain(|kind| *kind != Kind::Refused);
     }
     if let Route::Epic(id) = &shift.route {
-        super::epics::settle(project, &project.tracker.get(id)?)?;
+        super::epics::settle(project, Some(id))?;
     }
     Ok((Ending::Finished, kinds))
+}
+
+/// Whether a run of this route would find a ticket to take.
+pub fn has_work(project: &Project, route: &Route, hold: bool) -> Result<bool> {
+    Ok(!Selection::new(project, route, hold)?.next(project)?.is_empty())
 }
 
 fn why_not_ready(project: &Project, shift: &Shift, ticket: &Ticket) -> Result<Failure> {
     let work = Work::read(project, &ticket.id, shift.options.clone())?;
     let taken = || {
-        let taken = Failure::needs_person(format!("{} is held, or in someone's hands", ticket.id));
+        let how =
+            if ticket.state == State::Backlog { "was not started" } else { "is held, or in someone's hands" };
+        let taken = Failure::needs_person(format!("{} {how}", ticket.id));
         taken.with(work.hint("to carry on with it", "flow"))
     };
     Ok(work

@@ -73,8 +73,7 @@ impl Scheduler<'_, '_> {
         std::thread::scope(|scope| {
             let (sender, messages) = mpsc::sync_channel(MOST_UNREAD);
             // A loop is for walking away from, so it never stops to ask.
-            let asks =
-                console.asks() && shift.jobs > 1 && matches!(shift.route, Route::Ready | Route::Tickets(_));
+            let asks = console.asks() && shift.jobs > 1 && shift.route != Route::Loop;
             let mut scheduler = Scheduler {
                 scope,
                 project,
@@ -276,7 +275,7 @@ impl Scheduler<'_, '_> {
             }
             End::Held => News::Held,
             End::Left(why) => News::Left { why },
-            End::Failed(why) if matches!(why.kind, Kind::Limit | Kind::Interrupted) => {
+            End::Failed(why) if why.cuts_run_short() => {
                 let left = News::Left { why: why.message.clone() };
                 self.halt.get_or_insert(why);
                 left

@@ -54,11 +54,17 @@ impl Selection {
         Ok(ranked.into_iter().map(|(_, ticket)| ticket).collect())
     }
 
-    /// The wanted tickets that are still open and were never tried.
+    /// The wanted tickets that have not landed and were never tried.
     pub fn untried(&mut self, project: &Project) -> Result<Vec<Ticket>> {
         let mut untried = Vec::new();
-        for ticket in if self.is_given { project.tracker.all()? } else { Vec::new() } {
-            if ticket.state.blocks()
+        for ticket in if self.wanted.is_some() { project.tracker.all()? } else { Vec::new() } {
+            let is_missed = match ticket.state {
+                State::Backlog => true,
+                State::Inbox | State::InProgress => self.is_given,
+                State::Dropped => self.is_named(&ticket.id),
+                State::Testing | State::Done => false,
+            };
+            if is_missed
                 && ticket.kind != Type::Epic
                 && !self.tried.contains(&ticket.id)
                 && self.rank(project, &ticket)?.is_some()

@@ -105,7 +105,7 @@ impl Wire {
         let most_calls = job.options.budget.as_ref().map_or(0, |budget| budget.most_calls / SWEEPS_SHARE);
         let swept = match sweep::sweep(project, most_calls, &job.options).map_err(Failure::from) {
             Ok(swept) => swept,
-            Err(why) if why.is_general || matches!(why.kind, Kind::Limit | Kind::Interrupted) => {
+            Err(why) if why.is_general || why.cuts_run_short() => {
                 return Ok(End::Failed(why));
             }
             Err(why) => {
@@ -163,7 +163,7 @@ impl Wire {
                     && !job.is_named
                 {
                     return Ok(End::Left(why.message));
-                } else if !matches!(why.kind, Kind::Limit | Kind::Interrupted) {
+                } else if !why.cuts_run_short() {
                     // On a full disk this fails too, and the first failure is the one to report.
                     let _ = run.record(Event::Parked { why: why.clone() });
                 }

@@ -78,13 +78,8 @@ impl Shift {
                     .hint("to see how far it is", ["status"])
             ),
         };
-        let Plan { jobs, limits, tuning, use_recommendations, hold } = record.plan.clone();
+        let Plan { jobs, use_recommendations, hold, .. } = record.plan;
         let options = Options {
-            limits: options.limits.or(limits),
-            tuning: Tuning {
-                model: options.tuning.model.or(tuning.model),
-                effort: options.tuning.effort.or(tuning.effort),
-            },
             decisions: if use_recommendations { Decisions::Recommended } else { Decisions::Asked },
             hold,
             ..options
@@ -94,6 +89,11 @@ impl Shift {
 
     fn hold(project: &Project, record: Record, jobs: usize, options: Options, lock: Lock) -> Result<Self> {
         let (store, settings, number) = (&project.store, project.settings()?, record.number);
+        // A hint names only the limit that was reached; the others must not lapse.
+        let Plan { limits, tuning, .. } = record.plan.clone();
+        let Tuning { model, effort } = options.tuning;
+        let tuning = Tuning { model: model.or(tuning.model), effort: effort.or(tuning.effort) };
+        let options = Options { limits: options.limits.or(limits), tuning, ..options };
         let spend = Tally::of(store, &record)?.spend;
         if spend.calls > 0 {
             let cost = Some(spend.dollars)

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Tuning;
 use crate::error::{Failure, Hint, Kind};
-use crate::flow::Project;
 use crate::flow::budget::Limits;
+use crate::flow::{Project, queue};
 use crate::store::Store;
 use crate::ticket::TicketId;
 
@@ -118,6 +118,7 @@ impl Record {
         let mut routes = Vec::new();
         for record in Self::select(store, latest, [])? {
             let matters = match (&record.route, &record.ending) {
+                _ if routes.contains(&record.route) => false,
                 (_, Some(Ending::Finished)) => false,
                 // Its ticket waits for a person, or has been dealt with.
                 (Route::Ticket(_) | Route::Issue(_), Some(Ending::Stopped { why }))
@@ -125,11 +126,14 @@ impl Record {
                 {
                     false
                 }
-                (Route::Ticket(id), _) => workspaces.iter().any(|(held, _)| held == id),
+                (Route::Ticket(id), _) => store.has_workspace(id)?,
                 (Route::Issue(_), _) => !workspaces.is_empty(),
-                _ => record.is_recent() || !workspaces.is_empty(),
+                (route, _) => {
+                    (record.is_recent() || !workspaces.is_empty())
+                        && queue::has_work(project, route, record.plan.hold)?
+                }
             };
-            let is_open = matters && !routes.contains(&record.route) || record.holder(store).is_some();
+            let is_open = matters || record.holder(store).is_some();
             routes.push(record.route.clone());
             open.extend(is_open.then_some(record));
         }

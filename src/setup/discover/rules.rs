@@ -16,12 +16,12 @@ pub fn prohibitions(files: &Files) -> Result<Vec<String>> {
         r"(?i)(^|[:;,—–] *|\b(please|and|but|so) )(do not|don['’]t|never|avoid)\b|\bmust (not|never)\b",
     )?;
     let contrasts = Regex::new(r"(?i), never (the|an?) ")?;
-    // bd's rules are not the project's, and `bd-detox` is there to undo them.
-    let bds_block = Regex::new(r"(?s)<!-- BEGIN BEADS INTEGRATION.*?<!-- END BEADS INTEGRATION -->")?;
     let sentence = Regex::new(r".+?([.!]\s|$)")?;
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
     for name in DOCUMENTS {
-        for line in passages(&bds_block.replace_all(&files.text(name), "")) {
+        // bd's rules are not the project's, and `bd-detox` is there to undo them.
+        let own = crate::setup::detox::without_bds(files.text(name).as_bytes())?;
+        for line in passages(&crate::text::from_file(&own)) {
             for rule in sentence.find_iter(&line).map(|sentence| sentence.as_str().trim()) {
                 if forbids.is_match(&contrasts.replace_all(rule, " "))
                     && !rule.contains("MEMORY.md")

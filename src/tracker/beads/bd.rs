@@ -3,11 +3,9 @@
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
@@ -19,9 +17,6 @@ pub const FOLDER: &str = ".beads";
 const PATIENCE: Duration = Duration::from_secs(2 * 60);
 /// For commands that go through every ticket.
 const BULK_PATIENCE: Duration = Duration::from_secs(30 * 60);
-/// After Ctrl-C a write gets this long to finish, rather than be left half done.
-const GRACE: Duration = Duration::from_secs(3);
-const TICK: Duration = Duration::from_millis(100);
 
 #[must_use]
 pub struct Bd {
@@ -110,20 +105,14 @@ impl Bd {
     }
 
     fn wait(&mut self) -> Result<ExitStatus> {
-        let mut child = match process::detach(&mut self.command).spawn() {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => bail!(not_installed()),
-            child => child.context("cannot run bd")?,
-        };
-        let (group, (sender, exit)) = (Pid::from_child(&child), mpsc::channel());
-        std::thread::spawn(move || sender.send(child.wait()).is_ok());
         let patience = if ["export", "import"].contains(&self.subcommand) { BULK_PATIENCE } else { PATIENCE };
-        let start = Instant::now();
-        while start.elapsed() < if interrupt::requested() { GRACE } else { patience } {
-            if let Ok(status) = exit.recv_timeout(TICK) {
-                return Ok(status?);
-            }
+        let status = match process::status_within(patience, &mut self.command) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => bail!(not_installed()),
+            status => status.context("cannot run bd")?,
+        };
+        if let Some(status) = status {
+            return Ok(status);
         }
-        let _ = kill_process_group(group, Signal::KILL);
         interrupt::check()?;
         let message = format!("bd {} gave no answer in {}", self.subcommand, text::duration(patience));
         bail!(Failure::error(message).with(Hint::shell("to check its server", "bd dolt status")))

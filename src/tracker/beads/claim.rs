@@ -41,17 +41,14 @@ impl Beads {
         Ok(format!("{CLONE_MARK}{})", self.clone_name()?))
     }
 
-    pub(super) fn has_workspace(&self, id: &TicketId) -> Result<bool> {
-        Ok(self.store.workspaces()?.iter().any(|(held, _)| held == id))
+    pub(super) fn is_signed_elsewhere(&self, record: &Record) -> Result<bool> {
+        let holder = record.text("assignee");
+        Ok(holder.contains(CLONE_MARK) && !holder.ends_with(&self.signature()?))
     }
 
     pub(super) fn refuse_if_held_elsewhere(&self, record: &Record) -> Result<()> {
-        let holder = record.text("assignee");
-        if record.state() == Some(State::InProgress)
-            && holder.contains(CLONE_MARK)
-            && !holder.ends_with(&self.signature()?)
-        {
-            bail!(taken(&TicketId::new(&record.id), holder));
+        if is_under_way(record) && self.is_signed_elsewhere(record)? {
+            bail!(taken(&TicketId::new(&record.id), record.text("assignee")));
         }
         Ok(())
     }
@@ -72,7 +69,7 @@ impl Beads {
                 Err(_) if !self.fetch_one(&id)?.text("assignee").is_empty() => false,
                 Err(complaint) => bail!(Failure::from(complaint)),
             }
-        } else if record.state() != Some(State::InProgress) || self.is_in_flight_here(record, &user)? {
+        } else if !is_under_way(record) || self.is_in_flight_here(record, &user)? {
             self.swap_assignee(&id, holder, &me)?
         } else {
             bail!(taken(&id, holder));
@@ -107,6 +104,15 @@ impl Beads {
         );
         Ok(self.bd("sql")?.operands([query.as_str()]).json()?["rows_affected"] == 1)
     }
+}
+
+/// bd's instructions tell an agent to close its ticket, but that is a claim: git tf has landed nothing.
+pub(super) fn is_closed_unlanded(record: &Record) -> bool {
+    record.ours.state == Some(State::InProgress) && record.state().is_some_and(|state| !state.blocks())
+}
+
+fn is_under_way(record: &Record) -> bool {
+    record.state() == Some(State::InProgress) || is_closed_unlanded(record)
 }
 
 fn taken(id: &TicketId, holder: &str) -> Failure {

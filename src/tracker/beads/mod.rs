@@ -18,6 +18,7 @@ use serde_json::Value;
 
 pub use bd::{Bd, FOLDER, is_set_up};
 
+use self::claim::is_closed_unlanded;
 use super::record::{Fields, LONGEST_TEXT, Purpose, Record, jsonl};
 use super::{Choose, Entry, Tracker, no_such_ticket};
 use crate::error::{Failure, Hint};
@@ -192,10 +193,8 @@ impl Beads {
         let has_columns =
             || Ok(self.labelled("inbox,backlog,in-progress,testing")?.iter().any(Record::shows_columns));
         let mut ticket = record.ticket(record.state().map_or_else(|| self.unlabelled(has_columns), Ok)?);
-        // bd's instructions tell an agent to close its ticket, but that is a claim: nothing has landed.
-        if ticket.state == State::Done
-            && record.ours.state == Some(State::InProgress)
-            && self.has_workspace(&ticket.id)?
+        if is_closed_unlanded(record)
+            && (self.store.has_workspace(&ticket.id)? || self.is_signed_elsewhere(record)?)
         {
             ticket.move_to(State::InProgress);
         }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Beads;
 use crate::repo::{Key, branch_ref};
+use crate::store::landed_ref;
 use crate::ticket::{Graph, Node, Ticket, TicketId, Type};
 use crate::tracker::record::{Landing, Record};
 
@@ -99,8 +100,7 @@ impl Beads {
 
     /// The ticket's last landing in this repository, if it has one.
     pub(super) fn landing(&self, id: &TicketId) -> Result<Option<Landing>> {
-        // `ledger::landed_ref`, which lies in this module's own layer.
-        let name = format!("refs/tf/landed/{id}");
+        let name = landed_ref(id);
         let Some(merge) = self.git(["rev-parse", "--quiet", "--verify", &name]).optional()? else {
             return Ok(None);
         };

@@ -93,7 +93,7 @@ impl Beads {
             self.seize(&stored)?;
         }
         // The clone that has it may have unlanded work. Work that has landed here closes it regardless.
-        if !ticket.state.blocks() && !self.has_workspace(id)? {
+        if !ticket.state.blocks() && !self.store.has_workspace(id)? {
             self.refuse_if_held_elsewhere(&stored)?;
         }
         if stored.shows_columns() {

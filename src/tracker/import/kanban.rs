@@ -12,6 +12,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde_json::json;
 
 use super::{Place, Reading, read_text};
+use crate::repo::digest;
 use crate::text;
 use crate::ticket::{ALIAS_PREFIX, State, TicketId};
 use crate::tracker::board::{INTAKE_END, INTAKE_START};
@@ -20,7 +21,7 @@ use crate::tracker::record::{Fields, Record, column_label};
 pub const FILE: &str = "KANBAN.md";
 const LONGEST_SLUG: usize = 30;
 
-/// A heading names a column if it starts with one of these.
+/// What a heading calls each column.
 const COLUMN_NAMES: [(State, &[&str]); 6] = [
     (State::Inbox, &["inbox"]),
     (State::Backlog, &["backlog", "to-do", "todo"]),
@@ -57,10 +58,21 @@ fn words(text: &str) -> String {
     text::slug(&text.replace(|c: char| !c.is_alphanumeric(), " "), 200)
 }
 
-fn column_named(heading: &str) -> Option<State> {
-    let heading = format!("{}-", words(heading.trim_start_matches(|c: char| !c.is_alphabetic())));
-    let is_named = |names: &[&str]| names.iter().any(|name| heading.starts_with(&format!("{name}-")));
-    COLUMN_NAMES.iter().find(|(_, names)| is_named(names)).map(|(state, _)| *state)
+#[derive(Clone, Copy)]
+struct Column {
+    state: State,
+    /// As in `Done (12)`, and not as in `Done this week` or `Completed orders page`.
+    is_exact: bool,
+}
+
+fn column_named(heading: &str) -> Option<Column> {
+    let heading = heading.trim_start_matches(|c: char| !c.is_alphabetic());
+    let mut phrases = heading.split(|c: char| !c.is_alphabetic() && !" -_".contains(c));
+    let phrase = words(phrases.next()?.split(" - ").next()?);
+    let start = format!("{phrase}-");
+    let is_named = |names: &[&str]| names.iter().any(|name| start.starts_with(&format!("{name}-")));
+    let (state, names) = COLUMN_NAMES.iter().find(|(_, names)| is_named(names))?;
+    Some(Column { state: *state, is_exact: names.contains(&phrase.as_str()) })
 }
 
 pub fn has_columns(content: &str) -> bool {
@@ -198,16 +210,31 @@ impl Reading {
 
     /// `otherwise` is the state of rows under a heading that names no column.
     fn columns(&mut self, file: &Path, content: &str, otherwise: Option<State>) -> Result<()> {
-        let mut column: Option<(HeadingLevel, State)> = None;
+        let exact_level = |(_, line)| match line {
+            Line::Heading(level, text) => column_named(text)?.is_exact.then_some(level),
+            Line::Text(_) => None,
+        };
+        // A heading that merely starts like a column is none if it stands above or below the real ones.
+        let column_level = lines(content).filter_map(exact_level).min();
+        // The columns that the line is in, the innermost last.
+        let mut open: Vec<(HeadingLevel, State)> = Vec::new();
         let mut headings: Option<Vec<Heading>> = None;
         let (mut is_in_foreign_table, file) = (false, Place::of(file));
         let mut lines = lines(content).peekable();
         while let Some((number, line)) = lines.next() {
-            let (place, state) = (file.at(number), column.map(|(_, state)| state).or(otherwise));
+            let (place, state) = (file.at(number), open.last().map(|(_, state)| *state).or(otherwise));
             let line = match line {
                 Line::Heading(level, text) => {
-                    let outer = column.filter(|(outer, _)| *outer < level);
-                    column = column_named(text).map(|state| (level, state)).or(outer);
+                    open.retain(|(outer, _)| *outer < level);
+                    let is_column = |column: &Column| {
+                        column.is_exact || column_level.map_or(open.is_empty(), |usual| usual == level)
+                    };
+                    if let Some(Column { state, is_exact }) = column_named(text).filter(is_column) {
+                        if !is_exact {
+                            self.remarks.add(format!("taken for the column {state}"), text);
+                        }
+                        open.push((level, state));
+                    }
                     (headings, is_in_foreign_table) = (None, false);
                     continue;
                 }
@@ -236,6 +263,13 @@ impl Reading {
                     if state.is_none() {
                         self.remarks.add("put in the inbox, as their heading names no column", &record.id);
                     }
+                    let markers = record.markers();
+                    if markers.blocked_by.is_empty()
+                        && record.text("notes").to_lowercase().contains("blocked by")
+                    {
+                        self.remarks
+                            .add("their 'blocked by' names no ticket as `blocked by: #6` does", &record.id);
+                    }
                     self.records.push((place, record));
                 }
             } else if state.is_some() && !line.contains("-done.md") {
@@ -244,6 +278,15 @@ impl Reading {
         }
         Ok(())
     }
+}
+
+/// The same at every import. Titles that start alike, or have no letters, get different ones.
+fn id_from(title: &str) -> Result<String> {
+    let slug = text::slug(title, LONGEST_SLUG);
+    if slug == title.to_lowercase().replace(' ', "-") {
+        return Ok(slug);
+    }
+    Ok(format!("{slug}-{}", &digest(title.as_bytes())?[..4]).trim_start_matches('-').into())
 }
 
 /// None for the row that stands in an empty table.
@@ -277,7 +320,7 @@ fn record(row: Vec<String>, headings: &[Heading], state: State) -> Result<Option
     if title.is_empty() {
         bail!("the row has no title");
     } else if number.is_empty() {
-        number = text::slug(&title, LONGEST_SLUG);
+        number = id_from(&title)?;
     } else {
         labels.push(format!("{ALIAS_PREFIX}{}", TicketId::checked(&number)?));
     }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::Backlog;
@@ -18,6 +19,8 @@ const MOST_CYCLES: usize = 20;
 pub struct Outcome {
     pub imported: usize,
     pub already_here: usize,
+    /// Only when the tracker is changed.
+    pub updated: usize,
     pub knowledge: usize,
     /// Imported tickets with a check that will not run until a person trusts it.
     pub untrusted: Vec<TicketId>,
@@ -30,6 +33,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The source has content, and none of it became a ticket.
+    pub fn has_only_remarks(&self) -> bool {
+        self.imported + self.already_here + self.knowledge == 0 && !self.remarks.is_empty()
+    }
+
     /// Two imports as one.
     pub fn and(mut self, mut next: Self) -> Self {
         self.untrusted.append(&mut next.untrusted);
@@ -38,6 +46,7 @@ impl Outcome {
         Self {
             imported: self.imported + next.imported,
             already_here: self.already_here + next.already_here,
+            updated: self.updated + next.updated,
             knowledge: self.knowledge + next.knowledge,
             weak_link: self.weak_link.or(next.weak_link),
             ..self
@@ -69,7 +78,7 @@ impl Backlog {
             let twin = names.place(in_file, &mut entry.ticket, self.is_from_board, &mut self.remarks);
             placed.push((entry, twin));
         }
-        if placed.iter().all(|(_, twin)| twin.is_some()) {
+        if !placed.is_empty() && placed.iter().all(|(_, twin)| twin.is_some()) {
             // How the file maps was said when it was imported.
             self.remarks = Remarks::default();
         }
@@ -119,6 +128,17 @@ fn key(id: &TicketId) -> String {
     id.as_str().to_lowercase()
 }
 
+/// Whether two tickets with one id are the same, though one may have been edited.
+fn is_same(here: &Ticket, new: &Ticket) -> bool {
+    let is_bare_date = new.created_at.as_nanosecond() % SignedDuration::from_hours(24).as_nanos() == 0;
+    // The id of a row without a number is made from the title that it had on the board.
+    let is_named_by_title = |ticket: &Ticket| ticket.rank.is_some() && ticket.alias().is_none();
+    here.title == new.title
+        || here.created_at == new.created_at && !is_bare_date
+        || here.description == new.description && !new.description.is_empty()
+        || is_named_by_title(here) && is_named_by_title(new)
+}
+
 impl<'a> Names<'a> {
     fn new(existing: &'a [Ticket], entries: &[Entry]) -> Self {
         Self {
@@ -147,8 +167,7 @@ impl<'a> Names<'a> {
         for number in 2.. {
             let id = key(&ticket.id);
             let holder = self.by_id.get(&id).copied();
-            twin = twin.or(holder
-                .filter(|holder| holder.title == ticket.title || holder.created_at == ticket.created_at));
+            twin = twin.or(holder.filter(|holder| is_same(holder, ticket)));
             let is_reserved = self.given.contains(&id) || ticket.id != in_file && self.in_file.contains(&id);
             if twin.is_some() || holder.is_none() && !is_reserved {
                 break;

@@ -1,5 +1,6 @@
 //! Reading another tool's backlog. Each format becomes beads records; from there the way is the same.
 
+mod handover;
 mod jsonl;
 pub mod kanban;
 mod merge;
@@ -16,8 +17,8 @@ use anyhow::{Result, anyhow, bail};
 pub use merge::Outcome;
 use remarks::Remarks;
 
+use super::Entry;
 use super::record::{Edge, Record};
-use super::{Entry, Tracker};
 use crate::error::Failure;
 use crate::text;
 use crate::ticket::{DoneBy, Knowledge, LONGEST_TITLE, State, Ticket, TicketId};
@@ -122,11 +123,6 @@ impl Backlog {
         Ok(Self { is_from_board, ..reading.into_backlog()? })
     }
 
-    /// All that `tracker` holds, to be moved to another on this machine. Checks stay trusted.
-    pub fn of(tracker: &dyn Tracker) -> Result<Self> {
-        Ok(Self { entries: tracker.all_entries()?, knowledge: tracker.knowledge()?, ..Self::default() })
-    }
-
     pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
         self.entries.iter().map(|entry| &entry.ticket)
     }
@@ -141,14 +137,20 @@ fn source(path: &Path) -> Result<Source> {
     if !path.is_dir() {
         return Ok(Source::File(path.into()));
     }
-    let ticker =
-        [".tick/issues", "issues"].map(|folder| path.join(folder)).into_iter().find(|folder| folder.is_dir());
+    let mut found = Vec::new();
+    for folder in [".tick/issues", "issues"].map(|folder| path.join(folder)) {
+        if folder.is_dir() && !ticker::files(&folder)?.is_empty() {
+            found.push(folder);
+        }
+    }
     let files = ["issues.jsonl", ".beads/issues.jsonl", kanban::FILE].map(|file| path.join(file));
-    match (ticker, files.into_iter().find(|file| file.is_file())) {
-        (Some(folder), _) => Ok(Source::Ticker(folder)),
-        (None, Some(file)) => Ok(Source::File(file)),
-        (None, None) if !ticker::files(path)?.is_empty() => Ok(Source::Ticker(path.into())),
-        (None, None) => bail!("{} holds no beads JSONL, {} or Ticker tasks", path.display(), kanban::FILE),
+    found.extend(files.into_iter().filter(|file| file.is_file()));
+    match &found[..] {
+        [folder] if folder.is_dir() => Ok(Source::Ticker(folder.clone())),
+        [file] => Ok(Source::File(file.clone())),
+        [] if !ticker::files(path)?.is_empty() => Ok(Source::Ticker(path.into())),
+        [] => bail!("{} holds no beads JSONL, {} or Ticker tasks", path.display(), kanban::FILE),
+        [first, second, ..] => bail!("there are both {} and {}; name one", first.display(), second.display()),
     }
 }
 

@@ -102,7 +102,8 @@ impl Console for Dashboard {
             self.draw()?;
             match self.key(FRAME)? {
                 Some(KeyCode::Char('y' | 'Y') | KeyCode::Enter) => break true,
-                Some(KeyCode::Char('n' | 'N' | 'q') | KeyCode::Esc) => break false,
+                Some(KeyCode::Char('n' | 'N') | KeyCode::Esc) => break false,
+                Some(KeyCode::Char('q')) => interrupt::request(),
                 Some(key) => self.screen.press(key),
                 None => interrupt::check()?,
             }

@@ -95,6 +95,25 @@ fn the_tickets_go_along_when_the_tracker_is_changed() {
 
 #[test]
 #[ignore = "needs bd"]
+fn what_changed_in_one_tracker_survives_going_back_to_the_other() {
+    let lab = Lab::with_ticket().with_bd();
+    lab.ok("git tf new Next --needs 1; git tf new Third; git tf note 1 Mind; git tf remember FACT wet");
+    lab.ok("git tf init --tracker beads; git tf dep 2 --remove 1; git tf dep 1 --needs 2; git tf move 2 done
+            git tf edit 1 --title Renamed; git tf note 1 Later; git tf remember --forget $(git tf remember --json | cut -d'\"' -f4)");
+    let before = lab.json("git tf list --json");
+    lab.ok("git tf init --tracker builtin").says("2 brought up to date");
+    assert_eq!(lab.json("git tf list --json"), before);
+    assert_eq!(texts(&lab.ticket(1)["notes"]), ["Mind", "Later"]);
+    assert_eq!(lab.json("git tf remember --json"), json!([]));
+
+    // Another clone goes on using beads meanwhile.
+    lab.ok("git tf edit 1 --title Mine; git tf edit 3 --title Mine; bd update drip-2 drip-3 --title Theirs");
+    lab.ok("git tf init --tracker beads").says("left as this one has them: drip-3");
+    assert_eq!(lab.each("title", "list"), ["Mine", "Theirs", "Theirs"]);
+}
+
+#[test]
+#[ignore = "needs bd"]
 fn an_unlabelled_ticket_is_backlog_unless_the_project_has_columns() {
     let lab = beads_project();
     // Priorities give the order, since the server rounds times to seconds.
@@ -171,6 +190,13 @@ fn a_ticket_that_another_clone_holds_is_neither_closed_nor_landed_here() {
     let id = lab.file("Rain --check 'test -f rain.txt'");
     lab.ok(&format!("cd \"$(git tf pickup {id})\"; touch rain.txt; git add .; git commit -qm Rain"));
     lab.exits(3, &format!("cd ../other; git tf move {id} done")).says("is claimed by");
+    lab.file(&format!("Next --needs {id}"));
+    assert_eq!(
+        lab.out(&format!("bd close {id} >&2; cd ../other; git tf ready")),
+        "",
+        "closing it is only a claim"
+    );
+    lab.exits(3, &format!("cd ../other; git tf pickup {id}")).says("is claimed by");
     lab.ok(&format!("cd ../other; git tf move {id} backlog; git tf pickup {id}"));
     for command in ["finish", "flow"] {
         lab.exits(3, &format!("git tf {command} {id}")).says("is claimed by");
@@ -356,5 +382,8 @@ fn detox_takes_the_rule_out_of_what_the_real_bd_wrote() {
     assert_eq!(kept.len() + 1, before.lines().count());
     assert!(lab.read("AGENTS.md").starts_with(&kept.join("\n")));
     lab.ok("bd prime; cat AGENTS.md").says("git tf ready").never_says("MEMORY.md");
-    lab.ok("git tf bd-detox --skip-agents; test ! -e AGENTS.md");
+    lab.ok(
+        "echo 'Mind the valve.' >> AGENTS.md; git tf bd-detox --skip-agents; grep 'Mind the valve' AGENTS.md",
+    );
+    lab.ok("cp .git/tf/removed/AGENTS.md .; sed -i.old '$d' AGENTS.md; git tf bd-detox --skip-agents; test ! -e AGENTS.md");
 }

@@ -201,3 +201,56 @@ fn init_imports_and_archives_a_hand_kept_board() {
     lab.ok("git tf board; git tf init; git tf board --check").never_says("Imported");
     assert_eq!(lab.each("id", "list").len(), 7);
 }
+
+#[test]
+fn a_heading_that_only_starts_like_a_column_moves_no_row() {
+    let lab = Lab::project().initialized();
+    let table = |row: &str| format!("| # | Title | Note |\n|---|---|---|\n| {row} |\n");
+    let board = [
+        format!("# Todo app\n## Ideas\n{}", table("1 | Wish | ")),
+        format!("## Backlog (2)\n### Completed orders page\n{}", table("2 | List | **blocked by:** #3")),
+        format!(
+            "### Done\n{}### Later\n{}",
+            table("4 | Old | "),
+            table("3 | Sort | it is blocked by the move")
+        ),
+        format!("## Testing this week\n{}", table("5 | Try | ")),
+    ];
+    lab.write("../KANBAN.md", board.concat());
+    lab.ok("git tf import ../KANBAN.md")
+        .says("Taken for the column testing: ## Testing this week")
+        .says("names no ticket as `blocked by: #6` does: 3");
+    assert_eq!(lab.each("state", "list"), ["inbox", "backlog", "done", "backlog", "testing"]);
+    assert_eq!(lab.each("id", "ready"), ["drip-3"]);
+}
+
+#[test]
+fn rows_without_numbers_stay_apart_and_are_known_again_after_an_edit() {
+    let lab = Lab::project().initialized();
+    let start = "Skip the next watering after heavy";
+    lab.write(
+        "../KANBAN.md",
+        format!("## Backlog\n| Title |\n|---|\n| Mop |\n| {start} rain |\n| {start} snow |\n| ?! |\n"),
+    );
+    lab.ok("git tf import ../KANBAN.md").says("Imported 4");
+    lab.ok("git tf edit mop --title Sweep; git tf import ../KANBAN.md").says("Imported 0");
+}
+
+#[test]
+fn one_id_and_one_day_do_not_make_two_tickets_the_same() {
+    let lab = Lab::project().initialized();
+    for title in ["Rain", "Frost"] {
+        lab.write("../in.jsonl", json!({"id": "a", "title": title, "created_at": "2026-03-14"}).to_string());
+        lab.ok("git tf import ../in.jsonl").says("Imported 1");
+    }
+}
+
+#[test]
+fn a_source_with_no_ticket_or_a_folder_with_two_sources_is_an_error() {
+    let lab = Lab::project().initialized();
+    lab.write("../old/KANBAN.md", "## Backlog\n- Mop the floor\n");
+    lab.write("../old/issues/template.md", "Describe it");
+    lab.exits(4, "git tf import ../old").says("no row of a table").says("KANBAN.md, line 2");
+    lab.write("../old/issues.jsonl", "");
+    lab.exits(4, "git tf import ../old").says("name one");
+}

@@ -84,7 +84,9 @@ fn skip_agents_removes_bds_block_and_keeps_what_a_person_wrote() {
         (lab.read("CLAUDE.md"), lab.read("AGENTS.md")),
         ("Above\nBelow\n".into(), "# Our rules\n".into())
     );
-    lab.write("AGENTS.md", format!("{begin}{RULE}{end}"));
+    lab.write("AGENTS.md", format!("# Agent Instructions\nRun bd onboard.\nMind the valve.\n{begin}{end}"));
+    lab.ok("git tf bd-detox --skip-agents; grep 'Mind the valve' AGENTS.md");
+    lab.write("AGENTS.md", format!("\u{feff}{begin}{RULE}{end}"));
     lab.ok("git tf bd-detox --skip-agents; test ! -e AGENTS.md; grep Tracker .git/tf/removed/AGENTS.md");
     lab.exits(4, "rm -r .beads; git tf bd-detox").says("no .beads");
 }

@@ -83,3 +83,11 @@ fn an_epic_waits_for_its_parts_and_all_reports_a_red_recipe() {
     lab.exits(1, "echo false > tests/dry.sh; git commit -qam Oops; git tf sweep --all")
         .says("on trunk, the recipe failed");
 }
+
+#[test]
+fn a_ticket_that_git_tf_did_not_land_is_checked_and_not_proven() {
+    let lab = Lab::project().initialized();
+    lab.ok("git tf new Docs --check 'test -f README'; git tf move 1 testing; git tf flow --loop")
+        .says("drip-1  swept");
+    assert_eq!((lab.state(1), &lab.ticket(1)["done_by"]), ("done".into(), &"checked".into()));
+}

@@ -47,7 +47,8 @@ fn at_the_time_limit_agents_are_ended_and_their_work_is_kept() {
         assert_eq!(lab.calls(), 1);
     }
     lab.wait_for_death("../pid");
-    lab.ok("git tf flow 1; test -f half");
+    lab.exits(1, "git tf flow 1").says("git tf flow drip-1 --max-time 1m");
+    lab.ok("git tf flow 1 --max-time 10m; test -f half");
 }
 
 #[test]
@@ -75,4 +76,13 @@ fn a_usage_limit_is_waited_out_within_the_time_limit_and_burns_nothing() {
         lab.out("grep -c '\"StopFailure\",\"type\":\"rate_limit\"' ~/.claude/logs/quota-events.jsonl"),
         "2"
     );
+}
+
+#[test]
+fn raising_one_limit_keeps_the_others_and_the_model_and_a_useless_answer_costs_too() {
+    let lab = queue(1, "");
+    lab.agent(r#"echo $GIT_TF_MODEL >> $LAB/models; echo '{"status": "finito", "cost_usd": 0.75}'"#);
+    lab.exits(1, "git tf flow 1 -n 1 --max-cost 1 --model small").says("git tf flow drip-1 -n 2");
+    lab.exits(1, "git tf flow 1 -n 9").says("the run has cost $1.50, and the limit is $1.00");
+    assert_eq!(lab.read("../models"), "small\nsmall\n");
 }

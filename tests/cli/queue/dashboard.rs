@@ -67,3 +67,20 @@ fn an_epic_is_picked_from_a_list() {
     );
     assert_eq!(states(&lab), ["backlog", "done", "backlog", "done"]);
 }
+
+#[test]
+fn a_parallel_epic_asks_too_and_ctrl_c_is_no_answer() {
+    let lab = queue(2, "");
+    lab.ok("git tf new Epic -t epic; git tf edit 1 --parent 3; git tf edit 2 --parent 3");
+    let mut terminal = Terminal::run(&lab, "flow --epic 3 --parallel");
+    assert_eq!(terminal.see("Land these?").press("\x03").see("git tf resume 1").exit_code(), 130);
+    assert_eq!(lab.landings(1) + lab.landings(2), 0);
+}
+
+#[test]
+fn after_a_no_the_report_names_the_tickets_that_never_started() {
+    let lab = queue(2, "");
+    lab.ok("git tf edit 1 -d 'See rain.rs'; git tf edit 2 -d 'See rain.rs'");
+    let mut terminal = Terminal::run(&lab, "flow --parallel");
+    assert_eq!(terminal.see("Land these?").press("n").see("drip-2 was not started").exit_code(), 2);
+}

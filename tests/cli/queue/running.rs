@@ -192,3 +192,33 @@ fn an_agent_that_never_answers_stops_the_run_after_three_tickets() {
     lab.exits(3, "git tf flow --serial --loop").says("3 tickets failed alike");
     assert_eq!(lab.calls(), 12);
 }
+
+#[test]
+fn an_epic_follows_every_ticket_below_it_as_they_come_and_go() {
+    let lab = queue(2, "");
+    lab.ok("git tf new Epic -t epic; git tf edit 1 --parent 3; git tf edit 2 --parent 1; git tf flow 1");
+    assert_eq!(lab.state(3), "backlog");
+    lab.exits(3, "git tf dep 2 --needs 3").says("cycle");
+    lab.ok("git tf flow 2").says("The epic drip-3 is now done");
+    lab.ok("git tf new More --parent 2").says("The epic drip-3 is now backlog");
+    lab.ok("git tf edit 4 --no-parent").says("The epic drip-3 is now done");
+    lab.ok("git tf edit 4 --parent 3").says("The epic drip-3 is now backlog");
+}
+
+#[test]
+fn a_ticket_that_trunk_outruns_or_that_is_dropped_is_reported_and_stops_no_other() {
+    let lab = queue(3, "");
+    lab.ok("git config ticket-flow.verify 'test ! -f drip-1 || sh $LAB/meanwhile'; git tf move 3 dropped");
+    lab.write("../meanwhile", "touch $LAB/asked; while test -f $LAB/asked; do sleep 0.05; done");
+    let person = lab.spawn(
+        "until test -f ../over; do
+           if test -f ../asked; then echo >> notes; git add notes; git commit -qm Note; rm ../asked; fi; sleep 0.05
+         done",
+    );
+    let ran = lab.run("git tf flow --serial 1 2");
+    lab.write("../over", "");
+    finish(person);
+    assert_eq!(ran.says("moved during each of 6 verifications").code, 1);
+    assert_eq!(states(&lab), ["in-progress", "done", "dropped"]);
+    lab.exits(3, "git tf flow --parallel 3").says("its state is dropped");
+}

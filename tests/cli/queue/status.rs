@@ -36,3 +36,12 @@ fn it_names_what_is_broken_or_left_over_and_changes_nothing() {
         assert!(ran.stdout.ends_with("git tf hooks install\n"));
     }
 }
+
+#[test]
+fn neither_status_nor_log_tells_of_what_has_been_overtaken() {
+    let lab = queue(2, "");
+    lab.exits(1, "git tf flow --serial --loop -n 2");
+    lab.ok("git tf flow --serial; git tf status").never_says("resume");
+    lab.ok("git tf flow --parallel; git tf log").says("Run 2 (flow --serial)").says("drip-2  done");
+    lab.ok("git tf reject 2 Wrong; git tf log").says("drip-2  backlog").never_says("drip-2  done");
+}
