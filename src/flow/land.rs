@@ -90,6 +90,13 @@ impl Run<'_> {
                 );
                 (Failure::needs_person(message), "finish or abort that")
             }
+            Advance::Locked { complaint } => {
+                let message = format!("cannot {verb} {id} yet: another git command holds a lock");
+                (
+                    Failure::needs_person(message).details([complaint]),
+                    "let it end, or remove the lock if none is running",
+                )
+            }
         };
         bail!(failure.with(Hint { purpose: format!("{first}, {}", again.purpose), ..again }))
     }

@@ -1,10 +1,16 @@
 //! Moving trunk forward, wherever it is checked out.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::{Checkout, Oid, Presence, Repo, branch_ref};
+use crate::process::interrupt;
+
+/// A person's commit, or their editor's `git status`, holds the index for a moment.
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_POLL: Duration = Duration::from_millis(200);
 
 pub enum Advance {
     Done,
@@ -20,11 +26,26 @@ pub enum Advance {
         checkout: PathBuf,
         operation: &'static str,
     },
+    /// Another git command holds the index or the ref. The line names the file.
+    Locked {
+        complaint: String,
+    },
 }
 
 impl Repo {
     /// Moves `trunk` from `from` to its child `to`. The user's edits in its checkout survive.
     pub fn advance(&self, trunk: &str, from: &Oid, to: &Oid, why: &str) -> Result<Advance> {
+        let start = Instant::now();
+        loop {
+            match self.try_advance(trunk, from, to, why)? {
+                Advance::Locked { .. } if start.elapsed() < LOCK_PATIENCE => std::thread::sleep(LOCK_POLL),
+                advance => return Ok(advance),
+            }
+            interrupt::check()?;
+        }
+    }
+
+    fn try_advance(&self, trunk: &str, from: &Oid, to: &Oid, why: &str) -> Result<Advance> {
         let name = branch_ref(trunk);
         let mut command = self.git(["update-ref", "-m", why, &name]).args([to, from]);
         let mut checked_out = None;
@@ -58,10 +79,13 @@ impl Repo {
             output.complaint().iter().filter_map(|line| line.strip_prefix('\t')).map(str::to_owned).collect();
         match checked_out {
             Some(dir) if self.complete_half_written(Checkout::new(&dir), &files, to)? => {
-                self.advance(trunk, from, to, why)
+                self.try_advance(trunk, from, to, why)
             }
             Some(checkout) if !files.is_empty() => Ok(Advance::InTheWay { checkout, files }),
-            _ => output.successful().map(|_| Advance::Moved),
+            _ => match output.complaint().into_iter().find(|line| line.contains(".lock")) {
+                Some(complaint) => Ok(Advance::Locked { complaint }),
+                None => output.successful().map(|_| Advance::Moved),
+            },
         }
     }
 

@@ -8,9 +8,12 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use signal_hook::consts::SIGINT;
+use signal_hook::flag::register_conditional_default;
 
 /// What a scripted agent prints to claim success.
 pub const CLAIM: &str = r#"echo '{"status": "complete", "summary": "All done."}'"#;
@@ -59,6 +62,11 @@ impl Ran {
 impl Lab {
     /// An empty folder of that name, in no repository.
     pub fn folder(name: &str) -> Self {
+        // A background job ignores Ctrl-C, and so would its children. A handler is not inherited.
+        static CTRL_C: Once = Once::new();
+        CTRL_C.call_once(|| {
+            register_conditional_default(SIGINT, Arc::new(true.into())).unwrap();
+        });
         let dir = tempfile::Builder::new().prefix("git-tf-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
         let lab = Self { _dir: dir, repo: root.join(name), root };

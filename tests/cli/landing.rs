@@ -165,3 +165,11 @@ fn what_a_landing_left_half_written_is_not_in_its_way() {
     lab.ok("git tf flow 1 --hold; printf sk > rain.txt; echo more >> README; git tf finish 1");
     assert_eq!((lab.read("rain.txt"), lab.out("git status --porcelain")), ("skip\n".into(), String::new()));
 }
+
+#[test]
+fn a_landing_waits_for_a_git_command_that_holds_the_index() {
+    let lab = Lab::with_ticket();
+    lab.exits(2, "git tf flow 1 --hold; touch .git/index.lock; git tf finish 1").says("index.lock");
+    lab.ok("(sleep 2; rm .git/index.lock) & git tf finish 1; wait");
+    assert_eq!(lab.landings(1), 1);
+}

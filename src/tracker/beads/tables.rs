@@ -9,7 +9,7 @@ use super::{Beads, bd};
 
 /// All that a `Ticket` is made from. Named one by one, so that a bd with other tables says so.
 const COLUMNS: &str = "id, title, description, acceptance_criteria, notes, status, priority, issue_type, \
-    created_at, defer_until, pinned, is_template, ephemeral, metadata";
+    assignee, created_at, defer_until, pinned, is_template, ephemeral, metadata";
 
 impl Beads {
     /// In the shape of `bd export`'s lines. None if this bd cannot answer in SQL.

@@ -10,9 +10,11 @@ fn keys_choose_scroll_and_pause_and_one_checkpoint_comes_before_any_merge() {
     let lab = queue(2, TALK);
     let mut terminal = Terminal::run(&lab, "flow --parallel");
     terminal.see("drip-1 implement").see("drip-2 implement").see("line 30 of").see("bell\\u{7}");
-    eprintln!("{}", terminal.contents());
+    // Either may have started first.
+    let (first, second) = if terminal.contents().contains("> drip-1") { (1, 2) } else { (2, 1) };
     terminal.press("g").see("Started: Job").press("j\x1b[Bk").press("G").see("line 30 of");
-    terminal.press("\x1b[C").see("line 30 of drip-2").press("\x1b[D").see("line 30 of drip-1");
+    terminal.press("\x1b[C").see(&format!("line 30 of drip-{second}"));
+    terminal.press("\x1b[D").see(&format!("line 30 of drip-{first}"));
     terminal.press("p").see("Paused");
     lab.write("../go", "");
     terminal.see("claims to be done");
