@@ -3,24 +3,41 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-/// Spells out every character that could drive a terminal or reorder a line.
+/// Spells out every character that could drive a terminal, reorder a line, or carry words that only a model sees.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(is_active) {
+    if !text.contains(|c| is_active(c) || is_shaping(c)) {
         return Cow::Borrowed(text);
     }
+    let chars: Vec<_> = text.replace("\r\n", "\n").chars().collect();
+    let is_shaped = |c: Option<&char>| c.is_some_and(|&c| !c.is_ascii() && !is_active(c) && !is_shaping(c));
     let mut shown = String::new();
-    for c in text.replace("\r\n", "\n").chars() {
-        if is_active(c) {
+    for (index, &c) in chars.iter().enumerate() {
+        let (before, after) = (chars[..index].last(), chars.get(index + 1));
+        // Emoji and scripts need one at a time, or a joiner after a selector. A run of them can spell anything.
+        let is_alone =
+            before.is_none_or(|&before| !is_shaping(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
+        if is_active(c) || is_shaping(c) && !(is_alone && (is_shaped(before) || is_shaped(after))) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     Cow::Owned(shown)
+}
+
+/// Controls, overrides of direction, tags, and blanks of no width that no script needs.
+fn is_active(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e00ff}')
+        || matches!(c, '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}')
+        || matches!(c, '\u{1bca0}'..='\u{1bca3}' | '\u{e01f0}'..='\u{e0fff}')
+}
+
+/// Invisible, but with a bearing on their neighbours: joiners, breaks, marks of direction and variation selectors.
+fn is_shaping(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}')
+        || matches!(c, '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}')
+        || matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
 }
 
 /// A program's output as text, without its colours.
@@ -119,6 +136,17 @@ mod tests {
     #[test]
     fn control_characters_are_spelled_out() {
         assert_eq!(printable("a\x1b[2Jb\rc\r\n\u{202e}雨"), "a\\u{1b}[2Jb\\rc\n\\u{202e}雨");
+    }
+
+    #[test]
+    fn invisible_characters_are_spelled_out_unless_a_script_needs_them() {
+        assert_eq!(printable("a\u{e0041}\u{200b}b\u{feff}"), r"a\u{e0041}\u{200b}b\u{feff}");
+        assert_eq!(printable("雨\u{fe01}\u{fe02}\u{200d}雨"), "雨\u{fe01}\\u{fe02}\\u{200d}雨");
+        for text in
+            ["👩\u{200d}🌾", "❤\u{fe0f}\u{200d}🔥", "1\u{fe0f}\u{20e3}", "می\u{200c}خواهم", "ฝน\u{200b}ตก"]
+        {
+            assert_eq!(printable(text), text);
+        }
     }
 
     #[test]

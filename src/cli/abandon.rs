@@ -8,7 +8,8 @@ use crate::ui;
 
 /// Archive a ticket's unlanded work, and remove its branch and worktree
 ///
-/// Commits and edits are kept under refs/tf/archive/. The ticket returns to the backlog.
+/// Commits and edits are kept under refs/tf/archive/. The ticket returns to the backlog, and
+/// its pull request, if it has one, becomes a draft.
 #[derive(clap::Args)]
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]

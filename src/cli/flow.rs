@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::args::{self, AgentArgs, DecisionArgs};
+use crate::agent::Stage;
 use crate::error::{Failure, Hint, Kind};
 use crate::flow::queue::{self, Outcome};
 use crate::flow::shift::{Route, Shift};
@@ -34,7 +35,10 @@ pub struct Args {
     issue: Option<u32>,
     /// Go on with the issue at this stage
     #[arg(long, value_name = "STAGE", requires = "issue", conflicts_with_all = ["ids", "message", "many"])]
-    resume: Option<crate::agent::Stage>,
+    resume: Option<Stage>,
+    /// Verify the issue's work again although it has failed; a pass then earns only Testing
+    #[arg(long, requires = "issue", conflicts_with_all = ["ids", "message", "many", "resume"])]
+    rerun: bool,
     /// Work in the current worktree, on its branch, and leave both in place afterwards
     #[arg(long)]
     here: bool,
@@ -96,7 +100,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
     let is_many = args.parallel || args.serial || args.until_empty || args.jobs.is_some();
     let mut options = Options { hold: args.hold, decisions: args.decisions.into(), ..args.agent.into() };
     if let Some(number) = args.issue {
-        let options = Options { stage: args.resume, ..options };
+        let stage = args.resume.or(args.rerun.then_some(Stage::Verify));
+        let options = Options { stage, rerun: args.rerun, ..options };
         return watch(project, Shift::begin(project, Route::Issue(number), 1, options)?, &args.watching);
     }
     let route = match (args.epic, args.ids.as_slice()) {

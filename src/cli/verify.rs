@@ -44,7 +44,9 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
             let described = ui::evidence::describe(evidence, evidence.earns() == State::Testing)?;
             ui::answer(format!("{id} would land as {} ({})\n{described}", evidence.earns(), evidence.size))?;
             if project.actor.is_person() {
-                ui::hint(&Hint::tf("to land it", ["finish", id.as_str()]));
+                let by_pull =
+                    project.progress(&id)?.course.and_then(|course| course.hint("to go on", "flow"));
+                ui::hint(&by_pull.unwrap_or_else(|| Hint::tf("to land it", ["finish", id.as_str()])));
             }
         }
         Verified::Red(fault) | Verified::TrunkRed(fault) => bail!(

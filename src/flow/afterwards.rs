@@ -106,6 +106,7 @@ impl Run<'_> {
     pub fn abandon(&mut self, state: State) -> Result<()> {
         self.observe_branch()?;
         self.give_spec_back()?;
+        self.give_up_pull();
         let (archive, kept) = self.dismantle()?;
         self.let_go(Event::Abandoned { archive, kept }, |run| {
             let ticket = run.project.tracker.move_to(&run.id, state)?;

@@ -24,7 +24,7 @@ pub enum Purpose {
 
 impl Work<'_> {
     pub fn candidate(&self, trunk: Oid, tip: Oid, purpose: Purpose) -> Result<Result<Candidate, Fault>> {
-        let name = &self.settings.trunk;
+        let name = self.trunk_name();
         let ledger = self.project.ledger(&self.settings);
         let commits = ledger.unlanded(&self.id, &tip, &self.claim()?.base)?;
         ledger.record_all(None)?;
@@ -72,7 +72,7 @@ impl Work<'_> {
     }
 
     pub fn conflict(&self, files: Vec<String>, dropped_base: Option<&Oid>) -> Fault {
-        let trunk = &self.settings.trunk;
+        let trunk = self.trunk_name();
         let command = match dropped_base {
             Some(base) => shell_words::join(["git", "rebase", "--onto", trunk, base.short()]),
             None => shell_words::join(["git", "merge", trunk]),
@@ -81,7 +81,7 @@ impl Work<'_> {
     }
 
     /// A local file in any of the branch's commits would be in trunk's history for good.
-    fn local_files_in(&self, tip: &Oid, trunk: &Oid) -> Result<Option<Fault>> {
+    pub fn local_files_in(&self, tip: &Oid, trunk: &Oid) -> Result<Option<Fault>> {
         // A person who commits one by hand means to.
         let is_persons_work = self.options.is_submitted && self.progress.agent.is_none();
         if is_persons_work || self.progress.copied.is_empty() && self.progress.ignored.is_empty() {
@@ -95,7 +95,7 @@ impl Work<'_> {
         }
         let remedy = format!(
             "Rewrite the branch so that no commit holds them: `git reset --soft $(git merge-base HEAD {})`, `git rm --cached` each, and commit.",
-            self.settings.trunk
+            self.trunk_name()
         );
         let fault =
             Fault::new(FaultKind::Untidy, "the branch commits local files, which may hold secrets", remedy);

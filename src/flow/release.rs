@@ -6,6 +6,7 @@ use super::archive::Archive;
 use super::event::Event;
 use super::run::Run;
 use crate::error::{Failure, Hint};
+use crate::publish;
 use crate::repo::Checkout;
 
 impl Run<'_> {
@@ -48,6 +49,7 @@ impl Run<'_> {
         self.record_with(|run| {
             change(run)?;
             run.project.store.remove_workspace(&run.id)?;
+            publish::revoke_consent(&run.project.store, &run.id)?;
             Ok(event)
         })
     }

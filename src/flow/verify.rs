@@ -107,6 +107,7 @@ impl Work<'_> {
         let surfaces = &self.pinned_spec()?.surfaces;
         let submission = Submission {
             candidate: &candidate,
+            code: &self.code_of(&candidate.tree)?.parse()?,
             files,
             criteria: &claim.criteria,
             surfaces,

@@ -5,6 +5,7 @@ mod issue;
 mod name;
 mod pull;
 mod repository;
+mod ssh;
 
 pub use issue::Issue;
 pub use name::RepoName;

@@ -3,6 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::ssh;
+use crate::repo::Config;
+
 const DEFAULT_HOST: &str = "github.com";
 
 #[derive(Clone, Debug)]
@@ -16,7 +19,17 @@ impl RepoName {
     /// None for a URL that is not on GitHub, so that gh is never sent to another host.
     pub fn from_url(url: &str) -> Option<Self> {
         let url = gix::url::parse(url).ok()?;
-        let host = url.host()?.to_lowercase();
+        Self::on_host(url.host()?, &url)
+    }
+
+    /// The same for a URL such as `git@work:octo/demo`, whose host only ssh knows.
+    pub fn behind_alias(url: &str, config: &Config) -> Option<Self> {
+        let url = gix::url::parse(url).ok().filter(|url| url.scheme == gix::url::Scheme::Ssh)?;
+        Self::on_host(&ssh::host_behind(url.host()?, config)?, &url)
+    }
+
+    fn on_host(host: &str, url: &gix::Url) -> Option<Self> {
+        let host = host.to_lowercase();
         let host = if ["ssh.github.com", "www.github.com"].contains(&host.as_str()) {
             DEFAULT_HOST.into()
         } else {

@@ -36,8 +36,15 @@ impl Ledger<'_> {
     }
 
     /// The option of `rev-list` that leaves out what any remote's trunk has.
-    fn not_on_remotes(&self) -> [String; 3] {
-        ["--not".into(), format!("--glob=refs/remotes/*/{}", self.trunk), "--not".into()]
+    fn not_on_remotes(&self) -> Vec<String> {
+        let config = self.repo.gix().config_snapshot();
+        let tracked =
+            config.string(format!("branch.{}.merge", self.trunk).as_str()).map(|name| name.to_string());
+        let names = [self.trunk]
+            .into_iter()
+            .chain(tracked.as_ref().and_then(|name| name.strip_prefix("refs/heads/")));
+        let globs = names.map(|name| format!("--glob=refs/remotes/*/{name}"));
+        ["--not".into()].into_iter().chain(globs).chain(["--not".into()]).collect()
     }
 
     /// `trunk` stands in for trunk and its reflog, when those are not to be trusted.

@@ -54,6 +54,8 @@ pub enum Judgement {
 /// What is put forward.
 pub struct Submission<'a> {
     pub candidate: &'a Candidate,
+    /// Stands for the merge's files, apart from any that git tf writes. Failures are remembered for it.
+    pub code: &'a Oid,
     /// What differs between trunk and the merge, apart from the spec.
     pub files: Vec<FileChange>,
     pub criteria: &'a [Criterion],
@@ -95,7 +97,7 @@ fn check_of(criterion: &Criterion, verdict: Option<&Verdict>) -> Option<Task> {
 impl Verifier<'_> {
     pub fn judge(
         &self,
-        Submission { candidate, files, criteria, surfaces, verdict }: Submission,
+        Submission { candidate, code, files, criteria, surfaces, verdict }: Submission,
     ) -> Result<Judgement> {
         let change = Change {
             from: &candidate.trunk,
@@ -117,7 +119,8 @@ impl Verifier<'_> {
         let tasks: Vec<_> = [recipe].into_iter().chain(persons.clone()).chain(agents).collect();
 
         let memory = Memory::of(self.store, &candidate.tree, self.settings, Purpose::After, self.recall);
-        let earlier_failure = memory.failure(&tasks)?;
+        let failures = Memory::of(self.store, code, self.settings, Purpose::After, self.recall);
+        let earlier_failure = failures.failure(&tasks)?;
         let results = match (&earlier_failure, memory.passes(&tasks)?) {
             (Some(failure), _) if self.recall != Recall::Rerun => return Ok(Judgement::Red(failure.clone())),
             (None, Some(passes)) if self.recall != Recall::Rerun => {
@@ -126,7 +129,7 @@ impl Verifier<'_> {
             }
             _ => match self.run_after(candidate, &tasks, 1 + persons.len())? {
                 Ok(results) => results,
-                Err(failure) => return self.blame(failure, candidate, &memory),
+                Err(failure) => return self.blame(failure, candidate, &failures),
             },
         };
 

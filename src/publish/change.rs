@@ -4,8 +4,10 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::remote::{self, Remote};
-use super::{Check, Publisher, Visibility, side};
+use super::remote::Remote;
+use super::server::Server;
+use super::side::Exposure;
+use super::{Check, Publisher, Visibility};
 use crate::error::{Failure, Kind};
 use crate::github::{Audience, RepoName, Repository};
 
@@ -45,7 +47,7 @@ impl Publisher<'_> {
             ))?,
         }
         Visibility::Private.record(self.repo, Some(&remote))?;
-        self.reporter.done(format!("{shown} is private: pushes to it pass, and any others are scanned"));
+        self.report_change(&remote, Visibility::Private, "pushes to it pass, and any others are scanned");
         Ok(())
     }
 
@@ -67,13 +69,18 @@ impl Publisher<'_> {
             _ => consent.ask(&format!("Treat {shown} as public, and let scanned pushes through?"))?,
         }
         Visibility::Public.record(self.repo, None)?;
-        self.reporter.done(match github {
-            Some(_) => format!("{shown} is public: every push is scanned"),
+        self.report_change(&remote, Visibility::Public, "every push is scanned");
+        Ok(())
+    }
+
+    fn report_change(&self, remote: &Remote, visibility: Visibility, effect: &str) {
+        let shown = remote.shown();
+        self.reporter.done(match remote.on_github {
+            Some(_) => format!("{shown} is {visibility}: {effect}"),
             None => format!(
-                "{shown} counts as public: every push is scanned. Who can see it is set on its server"
+                "{shown} counts as {visibility}: {effect}. Only the record changed: who can see it is set on its server"
             ),
         });
-        Ok(())
     }
 
     /// None for a remote that is not on GitHub. A record of `private` that GitHub contradicts is corrected.
@@ -117,10 +124,12 @@ impl Publisher<'_> {
                 ..failure
             }
         };
-        let mut theirs = remote::advertised(self.repo.git([""; 0]), remote.url(), false).map_err(unseen)?;
-        let absent: Vec<_> = theirs.iter().filter(|tip| !scanner.has(&tip.oid)).collect();
+        let server = Server::at(self.repo, remote.url());
+        let mut theirs = server.refs().map_err(unseen)?;
+        let absent: Vec<_> =
+            theirs.iter().filter(|tip| !scanner.has(&tip.oid)).map(|tip| &tip.name).collect();
         if !absent.is_empty() {
-            let fetch = || remote::fetch_objects(self.repo, remote.url(), &absent);
+            let fetch = || server.fetch_objects(absent);
             self.reporter
                 .while_busy(&format!("Fetching what only {} has", remote.shown()), fetch)
                 .map_err(unseen)?;
@@ -131,14 +140,9 @@ impl Publisher<'_> {
         // A forge keeps these itself, and they cannot be deleted.
         let is_removable =
             |name: &str| !name.starts_with("refs/pull/") && !name.starts_with("refs/merge-requests/");
-        let branches: Vec<_> =
-            theirs.iter().filter(|tip| side::is_branch(&tip.name)).map(|tip| tip.oid.clone()).collect();
-        let mut side = side::of_refs(
-            &scanner,
-            theirs.iter().map(|tip| tip.name.as_str()).filter(|name| is_removable(name)),
-        )?;
-        side.extend(side::stray_tags(&scanner, &theirs, &branches)?);
-        side.extend(self.side_commits(&scanner, &theirs, &[])?);
+        let names = theirs.iter().map(|tip| tip.name.as_str()).filter(|name| is_removable(name)).collect();
+        let exposure = Exposure { tips: &theirs, names, url: Some(remote.url()), ..Exposure::default() };
+        let side = self.side_history(&scanner, exposure)?;
         self.preflight(&scanner, &theirs, side, start)
     }
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::finding::{Finding, Kind, Within};
 use super::rules::{RuleCount, private};
 use super::scan::{Extent, Gap, Scanner, Tip};
+use super::side::Exposure;
 use super::{Publisher, side};
 use crate::error::{Failure, Hint};
 use crate::text;
@@ -55,12 +56,10 @@ impl Publisher<'_> {
         let others =
             others.iter().map(|tip| tip.name.as_str()).filter(|name| !name.starts_with("refs/remotes/"));
         let (own, foreign): (Vec<_>, Vec<_>) = others.partition(is_own);
-        let mut side = side::of_refs(&scanner, foreign)?;
-        if !scope.all_refs {
-            let tracking = self.repo.refs(&["refs/remotes"])?.into_iter().map(|(_, oid)| oid);
-            let branches = tips.iter().filter(|tip| side::is_branch(&tip.name)).map(|tip| tip.oid.clone());
-            side.extend(side::stray_tags(&scanner, &tips, &branches.chain(tracking).collect::<Vec<_>>())?);
-        }
+        let tracking: Vec<_> = self.repo.refs(&["refs/remotes"])?.into_iter().map(|(_, oid)| oid).collect();
+        let exposure =
+            Exposure { tips: &tips, names: foreign, other_branches: &tracking, ..Exposure::default() };
+        let side = if scope.all_refs { Vec::new() } else { self.side_history(&scanner, exposure)? };
         Ok(Check { own_refs: own.len(), ..self.preflight(&scanner, &tips, side, start)? })
     }
 
@@ -93,19 +92,25 @@ impl Check {
         let reasons: Vec<_> =
             findings.into_iter().chain(self.gaps.iter().map(|gap| gap.describe())).collect();
         let mut failure = Failure::limit(reasons.join("; "));
-        failure.hints.extend(self.gaps.iter().map(|gap| gap.hint()).chain(remedies(&self.findings)));
+        failure
+            .hints
+            .extend(self.gaps.iter().map(|gap| gap.hint()).chain(remedies(&self.findings, |_| None)));
         (!reasons.is_empty()).then_some(failure)
     }
 }
 
-pub(super) fn remedies(findings: &[Finding]) -> Vec<Hint> {
+/// `checkout_of` gives the worktree in which a branch has to be edited, if that is not the current one.
+pub(super) fn remedies(findings: &[Finding], checkout_of: impl Fn(&str) -> Option<PathBuf>) -> Vec<Hint> {
     let mut hints = Vec::new();
     let places = || findings.iter().flat_map(|finding| &finding.places);
-    let in_commits = places().filter_map(|place| Some((place.age?, place.commit.as_ref()?)));
-    if let Some((age, commit)) = in_commits.min_by_key(|(age, _)| *age) {
+    let in_commits =
+        places().filter_map(|place| Some((place.age?, place.commit.as_ref()?, &place.reference)));
+    if let Some((age, commit, reference)) = in_commits.min_by_key(|(age, ..)| *age) {
         let base = if age.is_root { "--root".into() } else { format!("{}~", commit.short()) };
+        let dir = reference.as_deref().and_then(|name| checkout_of(name.strip_prefix("refs/heads/")?));
+        let there = dir.iter().filter_map(|dir| dir.to_str()).flat_map(|dir| ["-C", dir]);
         let purpose = "a later removal is not enough; to edit the commits, on their branch";
-        hints.push(Hint::git(purpose, ["rebase", "-i", "--rebase-merges", &base]));
+        hints.push(Hint::git(purpose, there.chain(["rebase", "-i", "--rebase-merges", &base])));
     }
     if let Some(tag) = places()
         .filter(|place| place.within == Within::TagMessage)

@@ -7,10 +7,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 
 use super::change::clear;
-use super::remote::Remote;
+use super::remote::{Remote, without_login};
 use super::{Consent, Publisher, Visibility};
 use crate::error::{Failure, Hint};
 use crate::github::{Audience, RepoName, Repository};
+use crate::repo::{Config, branch_ref};
 
 /// The store's note of the repository that was last asked for.
 const BEGUN: &str = "publish_begun";
@@ -26,6 +27,16 @@ impl Publisher<'_> {
                 Failure::error(format!("origin is {} already, so {name} was not created", origin.shown()))
                     .hint("to see how that one stands", ["publish"])
                     .with(Hint::git("to make room for a new origin", ["remote", "rename", "origin", "old"]))
+            );
+        }
+        let (branch, config) = (self.trunk_name()?, Config::read(self.repo)?);
+        let diverting =
+            Remote::diverting_keys(&branch).into_iter().find_map(|key| Some((config.get(&key)?, key)));
+        if let Some((other, key)) = diverting.filter(|(remote, _)| remote != "origin") {
+            let other = without_login(&other);
+            bail!(
+                Failure::error(format!("{key} sends {branch} to {other}, so it would not go to {name}"))
+                    .with(Hint::git("to send it to origin", ["config", &key, "origin"]))
             );
         }
         let url = Repository::git_url(name)?;
@@ -45,7 +56,6 @@ impl Publisher<'_> {
             )?;
             clear(&check, consent, "nothing was published")?;
         }
-        let branch = trunk.name.trim_start_matches("refs/heads/");
         consent.ask(&match existing {
             Some(_) => format!("{name} exists, and is {audience}. Push {branch} to it?"),
             None => format!("Create {name} on GitHub as {audience}, and push {branch} to it?"),
@@ -65,6 +75,12 @@ impl Publisher<'_> {
                 self.repo.git(["remote", "add", "origin", &url]).run()?;
             }
             let origin = Remote::named(self.repo, "origin")?.context("origin is gone")?;
+            // Later commands act on trunk's upstream, which may still be a former origin.
+            let there = branch_ref(&origin.name_for(&branch, &config));
+            for (key, value) in [("merge", there.as_str()), ("remote", "origin")] {
+                let key = format!("branch.{branch}.{key}");
+                self.repo.git(["config", "--local", "--replace-all", "--", &key, value]).run()?;
+            }
             Visibility::from(audience).record(self.repo, Some(&origin))?;
             self.send(&origin, &trunk)
         };

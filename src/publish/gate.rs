@@ -3,12 +3,14 @@
 use anyhow::{Context, Result, bail};
 
 use super::finding::{Finding, Kind};
-use super::remote::{self, without_login};
-use super::scan::{Gap, Scanner, Tip};
+use super::remote::without_login;
+use super::scan::{Gap, Scan, Scanner, Tip};
+use super::server::Server;
+use super::side::Exposure;
 use super::{Publisher, Visibility, check, side};
 use crate::error::{Failure, Hint};
 use crate::process::Actor;
-use crate::repo::{Git, Oid};
+use crate::repo::Oid;
 use crate::text;
 
 const OVERRIDE: &str = "TICKET_FLOW_VISIBILITY_OK";
@@ -29,7 +31,7 @@ pub(super) struct Update {
 pub(super) struct Push<'a> {
     /// Its name, or else its URL.
     pub remote: &'a str,
-    pub url: &'a str,
+    pub server: Server<'a>,
     pub updates: Vec<Update>,
     /// What refs that the push deletes hold.
     pub deleted: Vec<Oid>,
@@ -45,10 +47,15 @@ struct Published {
     could_not_ask: bool,
 }
 
+struct Objection {
+    findings: Vec<Finding>,
+    gaps: Vec<Gap>,
+}
+
 impl<'a> Push<'a> {
     /// Each line is `LOCAL-REF LOCAL-OID REMOTE-REF REMOTE-OID`, and only the first field can hold a space.
-    fn parse(remote: &'a str, url: &'a str, input: &[u8]) -> Result<Self> {
-        let mut push = Self { remote, url, updates: Vec::new(), deleted: Vec::new() };
+    fn parse(remote: &'a str, server: Server<'a>, input: &[u8]) -> Result<Self> {
+        let mut push = Self { remote, server, updates: Vec::new(), deleted: Vec::new() };
         let oid = |hex: &str| {
             Ok::<_, anyhow::Error>(
                 Some(hex.parse::<Oid>()?).filter(|_| hex.bytes().any(|digit| digit != b'0')),
@@ -78,7 +85,9 @@ impl Publisher<'_> {
         if url == "." {
             return Ok(());
         }
-        self.judge(&Push::parse(remote, url, input)?)
+        let here = self.repo.here.clone().map_or_else(std::env::current_dir, Ok);
+        let here = here.context("the current folder is gone")?;
+        self.judge(&Push::parse(remote, Server { repo: self.repo, url, from: Some(&here) }, input)?)
     }
 
     pub(super) fn judge(&self, push: &Push) -> Result<()> {
@@ -86,7 +95,7 @@ impl Publisher<'_> {
             self.reporter.warn(format!("{OVERRIDE} is set, so this push is not checked"));
             return Ok(());
         }
-        let visibility = Visibility::toward(self.repo, push.url)?;
+        let visibility = Visibility::toward(self.repo, push.server.url)?;
         match visibility {
             Visibility::Local => bail!(
                 Failure::refused("nothing is pushed from a local repository until you publish it")
@@ -97,20 +106,36 @@ impl Publisher<'_> {
             Visibility::Public | Visibility::Unknown => {}
         }
         let scanner = self.scanner(None)?;
-        let mut published = Published::told(&scanner, push);
+        let told = Published::of(&scanner, push, &[]);
         // Asking costs a connection, and can only excuse: an update that is clean without it need not wait.
-        if push.updates.iter().all(|update| update.old.as_ref().is_some_and(|old| scanner.has(old))) {
-            let (findings, gaps) = self.examine(&scanner, push, &published)?;
-            if findings.is_empty() && gaps.is_empty() {
-                return Ok(());
-            }
-        }
-        published.ask(&scanner, self.git_in_place()?, push);
-        let (findings, gaps) = self.examine(&scanner, push, &published)?;
-        if findings.is_empty() && gaps.is_empty() {
+        if push.updates.iter().all(|update| update.old.as_ref().is_some_and(|old| scanner.has(old)))
+            && self.examine(&scanner, push, &told)?.is_none()
+        {
             return Ok(());
         }
-        bail!(refusal(push, visibility, &published, &findings, &gaps))
+        // If the remote does not answer, more is scanned.
+        let answer = push.server.branches_and_tags();
+        let theirs = answer.as_deref().unwrap_or_default();
+        let mut published = Published::of(&scanner, push, theirs);
+        let mut objection = self.examine(&scanner, push, &published)?;
+        // Tips that are not here hide nothing, though what was found may lie behind them.
+        let absent: Vec<_> =
+            theirs.iter().filter(|tip| !scanner.has(&tip.oid)).map(|tip| &tip.name).collect();
+        if objection.is_some() && !absent.is_empty() {
+            let fetch = || push.server.fetch_objects(absent);
+            if self.reporter.while_busy("Fetching what only the remote has", fetch).is_ok() {
+                published = Published::of(&scanner, push, theirs);
+                objection = self.examine(&scanner, push, &published)?;
+            }
+        }
+        let Some(objection) = objection else { return Ok(()) };
+        published.could_not_ask = answer.is_err();
+        let mut failure = refusal(push, visibility, &published, &objection);
+        let elsewhere = |branch: &str| {
+            self.repo.checkout_of(branch).ok()?.filter(|dir| Some(dir) != self.repo.here.as_ref())
+        };
+        failure.hints.extend(check::remedies(&objection.findings, elsewhere));
+        bail!(failure)
     }
 
     pub(super) fn is_overridden(&self) -> bool {
@@ -118,61 +143,37 @@ impl Publisher<'_> {
             && Actor::in_repository(&self.repo.common_dir).is_person()
     }
 
-    /// A URL that is a relative path is relative to where the push runs.
-    pub(super) fn git_in_place(&self) -> Result<Git> {
-        let dir = self
-            .repo
-            .here
-            .clone()
-            .map_or_else(std::env::current_dir, Ok)
-            .context("the current folder is gone")?;
-        Ok(Git::new(&dir, [""; 0]).env("GIT_DIR", &self.repo.common_dir))
-    }
-
-    fn examine(
-        &self,
-        scanner: &Scanner,
-        push: &Push,
-        published: &Published,
-    ) -> Result<(Vec<Finding>, Vec<Gap>)> {
+    fn examine(&self, scanner: &Scanner, push: &Push, published: &Published) -> Result<Option<Objection>> {
         let tips: Vec<_> = push.updates.iter().map(|update| update.target.clone()).collect();
-        let scan = scanner.scan(&tips, &published.all)?;
+        let Scan { mut findings, gaps, .. } = scanner.scan(&tips, &published.all)?;
         // Pushing a remote-tracking ref to a branch is ordinary.
         let is_side = |name: &&str| {
             name.starts_with("refs/") && !name.starts_with("refs/remotes/") && !name.starts_with("refs/pull/")
         };
         let sources = push.updates.iter().map(|update| update.source.as_str()).filter(is_side);
-        let pushed_branches = tips.iter().filter(|tip| side::is_branch(&tip.name)).map(|tip| &tip.oid);
-        let branches: Vec<_> = pushed_branches.chain(&published.branches).cloned().collect();
-        let mut findings = scan.findings;
-        findings.extend(side::of_refs(scanner, tips.iter().map(|tip| tip.name.as_str()).chain(sources))?);
-        findings.extend(side::stray_tags(scanner, &tips, &branches)?);
-        for finding in self.side_commits(scanner, &tips, &published.all)? {
-            if findings.iter().all(|known| known.id != finding.id) {
-                findings.push(finding);
-            }
-        }
+        let exposure = Exposure {
+            tips: &tips,
+            names: tips.iter().map(|tip| tip.name.as_str()).chain(sources).collect(),
+            other_branches: &published.branches,
+            url: Some(push.server.url),
+            published: &published.all,
+        };
+        findings.extend(self.side_history(scanner, exposure)?);
         self.sift(&mut findings)?;
-        Ok((findings, scan.gaps))
+        Ok((!findings.is_empty() || !gaps.is_empty()).then_some(Objection { findings, gaps }))
     }
 }
 
 impl Published {
-    fn told(scanner: &Scanner, push: &Push) -> Self {
+    /// From what git told the hook, and the tips that the remote has named as `theirs`.
+    fn of(scanner: &Scanner, push: &Push, theirs: &[Tip]) -> Self {
         let mut published = Self::default();
         published.all.extend(push.deleted.iter().filter(|oid| scanner.has(oid)).cloned());
         for Update { target, old, .. } in &push.updates {
             old.iter().for_each(|old| published.add(scanner, &target.name, old));
         }
+        theirs.iter().for_each(|tip| published.add(scanner, &tip.name, &tip.oid));
         published
-    }
-
-    /// If the remote does not answer, more is scanned.
-    fn ask(&mut self, scanner: &Scanner, git: Git, push: &Push) {
-        match remote::advertised(git, push.url, true) {
-            Ok(tips) => tips.iter().for_each(|tip| self.add(scanner, &tip.name, &tip.oid)),
-            Err(_) => self.could_not_ask = true,
-        }
     }
 
     fn add(&mut self, scanner: &Scanner, name: &str, oid: &Oid) {
@@ -189,8 +190,7 @@ fn refusal(
     push: &Push,
     visibility: Visibility,
     published: &Published,
-    findings: &[Finding],
-    gaps: &[Gap],
+    Objection { findings, gaps }: &Objection,
 ) -> Failure {
     let remote = without_login(push.remote);
     let audience = if visibility == Visibility::Public { "is public" } else { "is not known to be private" };
@@ -220,6 +220,5 @@ fn refusal(
     if findings.iter().any(|finding| finding.kind == Kind::SideHistory) {
         failure = failure.hint("to push trunk alone", ["push"]);
     }
-    failure.hints.extend(check::remedies(findings));
     failure
 }

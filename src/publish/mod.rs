@@ -8,10 +8,12 @@ mod finding;
 mod gate;
 mod overview;
 mod push;
+mod redact;
 mod remote;
 mod rules;
 mod scan;
 mod search;
+mod server;
 mod side;
 mod upstream;
 mod visibility;
@@ -19,9 +21,9 @@ mod visibility;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-pub use allowed::Allowed;
+pub use allowed::{Allowed, revoke_consent};
 pub use change::Consent;
 pub use check::{Check, Scope};
 pub use finding::Kind;
@@ -30,12 +32,13 @@ pub use rules::private::keep_out_of_commits;
 pub use upstream::Upstream;
 pub use visibility::{Detected, Visibility};
 
+use crate::error::Failure;
 use crate::process::Actor;
-use crate::repo::{Key, Repo};
+use crate::repo::{Key, Repo, Settings, branch_ref};
 use crate::report::Reporter;
 use crate::store::Store;
 use rules::Rules;
-use scan::Scanner;
+use scan::{Scanner, Tip};
 use search::Engine;
 
 pub struct Publisher<'a> {
@@ -72,11 +75,14 @@ impl<'a> Publisher<'a> {
         self.store().map(drop)
     }
 
-    fn trunk(&self) -> Result<scan::Tip> {
-        let Some(trunk) = self.repo.setting(Key::Trunk) else {
-            bail!(crate::error::Failure::error("no trunk is set").hint("to find it", ["init"]));
-        };
-        let oid = self.repo.tip(&trunk)?.ok_or_else(|| crate::repo::Settings::missing_trunk(&trunk))?;
-        Ok(scan::Tip { name: crate::repo::branch_ref(&trunk), oid })
+    fn trunk_name(&self) -> Result<String> {
+        let unset = || Failure::error("no trunk is set").hint("to find it", ["init"]);
+        Ok(self.repo.setting(Key::Trunk).ok_or_else(unset)?)
+    }
+
+    fn trunk(&self) -> Result<Tip> {
+        let name = self.trunk_name()?;
+        let oid = self.repo.tip(&name)?.ok_or_else(|| Settings::missing_trunk(&name))?;
+        Ok(Tip { name: branch_ref(&name), oid })
     }
 }

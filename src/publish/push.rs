@@ -5,9 +5,10 @@ use anyhow::{Result, bail};
 use super::gate::{Push, Update};
 use super::remote::Remote;
 use super::scan::Tip;
+use super::server::Server;
 use super::{Publisher, Visibility};
 use crate::error::Failure;
-use crate::repo::{Config, Repo};
+use crate::repo::{Config, Repo, branch_ref};
 
 impl Publisher<'_> {
     pub fn push(&self) -> Result<()> {
@@ -18,12 +19,9 @@ impl Publisher<'_> {
     }
 
     pub(super) fn send(&self, remote: &Remote, trunk: &Tip) -> Result<()> {
-        let branch = trunk.name.trim_start_matches("refs/heads/");
-        let config = Config::read(self.repo)?;
+        let (branch, config) = (self.trunk_name()?, Config::read(self.repo)?);
         let upstream = config.get(format!("branch.{branch}.remote"));
-        let tracked =
-            config.get(format!("branch.{branch}.merge")).filter(|_| upstream.as_ref() == Some(&remote.name));
-        let target = Tip { name: tracked.unwrap_or_else(|| trunk.name.clone()), oid: trunk.oid.clone() };
+        let target = Tip { name: branch_ref(&remote.name_for(&branch, &config)), oid: trunk.oid.clone() };
         let update = Update { source: trunk.name.clone(), target, old: None };
         if !self.send_update(remote, update, upstream.is_none().then_some("--set-upstream").as_slice())? {
             bail!(
@@ -58,8 +56,8 @@ impl Publisher<'_> {
         let reopened = self.reopened()?;
         let gate = Publisher::new(&reopened, self.reporter);
         for url in remote.push_urls.iter().filter(|_| !self.is_overridden()) {
-            let updates = vec![update.clone()];
-            gate.judge(&Push { remote: &remote.name, url, updates, deleted: Vec::new() })?;
+            let (server, updates) = (Server::at(self.repo, url), vec![update.clone()]);
+            gate.judge(&Push { remote: &remote.name, server, updates, deleted: Vec::new() })?;
         }
         let refspec = format!("{}:{}", update.source, update.target.name);
         let push =

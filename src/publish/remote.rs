@@ -1,11 +1,10 @@
-//! Where pushes go, and what is there already.
+//! Where pushes go.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::scan::Tip;
 use crate::error::{Failure, Hint};
 use crate::github::RepoName;
-use crate::repo::{Config, Git, Key, Repo};
+use crate::repo::{Config, Key, Repo};
 
 #[derive(Clone)]
 pub struct Remote {
@@ -22,37 +21,57 @@ impl Remote {
     }
 
     pub fn named(repo: &Repo, name: &str) -> Result<Option<Self>> {
+        let Some(remote) = Self::unidentified(repo, name)? else { return Ok(None) };
+        let config = Config::read(repo)?;
+        // `insteadOf` may turn a GitHub URL into one that says nothing of the host.
+        let value = |key: &str| config.get(format!("remote.{name}.{key}"));
+        let written = value("pushurl").or_else(|| value("url")).filter(|_| remote.push_urls.len() == 1);
+        let urls = || [remote.url()].into_iter().chain(written.as_deref());
+        let on_github = urls()
+            .find_map(RepoName::from_url)
+            .or_else(|| urls().find_map(|url| RepoName::behind_alias(url, &config)));
+        Ok(Some(Self { on_github, ..remote }))
+    }
+
+    /// The URL of origin, without the work of finding out whose it is.
+    pub fn origin_url(repo: &Repo) -> Result<Option<String>> {
+        Ok(Self::unidentified(repo, "origin")?.map(|origin| origin.url().to_owned()))
+    }
+
+    fn unidentified(repo: &Repo, name: &str) -> Result<Option<Self>> {
         let urls = |flags: &[&str]| -> Result<Vec<String>> {
             let output = repo.git(["remote", "get-url"]).args(flags).args(["--", name]).output()?;
             Ok(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
         };
         let Some(fetch_url) = urls(&[])?.pop() else { return Ok(None) };
-        let mut remote =
-            Self { name: name.into(), fetch_url, push_urls: urls(&["--push", "--all"])?, on_github: None };
-        // `insteadOf` may turn a GitHub URL into an ssh alias, which says nothing of the host.
-        let as_written = || {
-            let config = Config::read(repo).ok()?;
-            let value = |key: &str| config.get(format!("remote.{name}.{key}"));
-            let written =
-                value("pushurl").or_else(|| value("url")).filter(|_| remote.push_urls.len() == 1)?;
-            RepoName::from_url(&written)
-        };
-        remote.on_github = RepoName::from_url(remote.url()).or_else(as_written);
-        Ok(Some(remote))
+        Ok(Some(Self {
+            name: name.into(),
+            fetch_url,
+            push_urls: urls(&["--push", "--all"])?,
+            on_github: None,
+        }))
+    }
+
+    /// The settings that send pushes of `branch` elsewhere than to its upstream, the weightier first.
+    pub fn diverting_keys(branch: &str) -> [String; 2] {
+        [format!("branch.{branch}.pushRemote"), "remote.pushDefault".into()]
     }
 
     /// The one that `git push` would choose on trunk.
     pub fn of_trunk(repo: &Repo) -> Result<Option<Self>> {
         let (config, names) = (Config::read(repo)?, Self::names(repo)?);
         let trunk = config.get(Key::Trunk).unwrap_or_default();
-        let keys = [
-            format!("branch.{trunk}.pushRemote"),
-            "remote.pushDefault".into(),
-            format!("branch.{trunk}.remote"),
-        ];
+        let keys = Self::diverting_keys(&trunk).into_iter().chain([format!("branch.{trunk}.remote")]);
         let only = names.first().filter(|_| names.len() == 1).cloned();
-        let mut choices = keys.iter().filter_map(|key| config.get(key)).chain(["origin".into()]).chain(only);
+        let mut choices = keys.filter_map(|key| config.get(key)).chain(["origin".into()]).chain(only);
         choices.find(|name| names.contains(name)).map_or(Ok(None), |name| Self::named(repo, &name))
+    }
+
+    /// What the local `branch` is called there.
+    pub fn name_for(&self, branch: &str, config: &Config) -> String {
+        let is_upstream = config.get(format!("branch.{branch}.remote")).as_ref() == Some(&self.name);
+        let tracked = config.get(format!("branch.{branch}.merge")).filter(|_| is_upstream);
+        tracked.as_deref().map_or(branch, |name| name.strip_prefix("refs/heads/").unwrap_or(name)).into()
     }
 
     pub fn required(repo: &Repo) -> Result<Self> {
@@ -94,30 +113,4 @@ pub fn without_login(url: &str) -> String {
         }
         _ => url.into(),
     }
-}
-
-/// The refs that `url` has now, or only its branches and tags. Remote-tracking refs would not do: they outlive a
-/// change of URL, and a purge of the remote's history.
-pub fn advertised(git: Git, url: &str, only_branches_and_tags: bool) -> Result<Vec<Tip>> {
-    let only = if only_branches_and_tags { &["--heads", "--tags"][..] } else { &[] };
-    let listing = git.args(["ls-remote", "--refs"]).args(only).args(["--", url]).at_terminal().text()?;
-    let parse = |line: &str| {
-        let (oid, name) = line.split_once('\t').context("git ls-remote gave an odd line")?;
-        Ok(Tip { name: name.into(), oid: oid.parse()? })
-    };
-    listing.lines().map(parse).collect()
-}
-
-/// Fetches the objects of `tips`, and changes no ref.
-pub fn fetch_objects(repo: &Repo, url: &str, tips: &[&Tip]) -> Result<()> {
-    let flags = [
-        "--quiet",
-        "--no-tags",
-        "--no-write-fetch-head",
-        "--no-recurse-submodules",
-        "--no-auto-gc",
-        "--stdin",
-    ];
-    let names: String = tips.iter().map(|tip| format!("{}\n", tip.name)).collect();
-    repo.git(["fetch"]).args(flags).args(["--refmap=", "--", url]).input(names).at_terminal().run()
 }

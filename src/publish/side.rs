@@ -6,12 +6,27 @@ use anyhow::Result;
 
 use super::Publisher;
 use super::finding::{Finding, FindingId, Kind};
+use super::remote::without_login;
 use super::scan::{Scanner, Tip};
 use crate::ledger::Ledger;
 use crate::repo::Oid;
 use crate::ticket::TicketId;
 
 pub const OWN_REFS: [&str; 2] = ["refs/tf/*", "refs/notes/tf"];
+
+/// What is about to be seen.
+#[derive(Default)]
+pub struct Exposure<'a> {
+    pub tips: &'a [Tip],
+    /// The refs that count against it if they are neither branch nor tag.
+    pub names: Vec<&'a str>,
+    /// Branches beside those among `tips`, on which a tag may lie.
+    pub other_branches: &'a [Oid],
+    /// Where it goes. Without that, nothing is asked of what the branches carry.
+    pub url: Option<&'a str>,
+    /// What is there already.
+    pub published: &'a [Oid],
+}
 
 /// Gerrit's `refs/for/*` is one too.
 pub fn is_branch(name: &str) -> bool {
@@ -45,12 +60,20 @@ fn finding(rule: &str, description: &str, name: &str, subject: String) -> Findin
     }
 }
 
-pub fn of_ticket(ticket: &TicketId) -> Finding {
-    finding("unlanded-ticket", "Work that has not landed", ticket.as_str(), ticket.to_string())
+/// How the ids of a ticket's findings start.
+pub fn id_prefix(ticket: &TicketId) -> String {
+    format!("{ticket}@").to_lowercase()
+}
+
+/// Its id depends on `url`, so that a yes for one remote is none for another.
+pub fn of_ticket(ticket: &TicketId, url: &str) -> Finding {
+    let url = without_login(url);
+    let found = finding("unlanded-ticket", "Work that has not landed", &url, format!("{ticket} for {url}"));
+    Finding { id: FindingId::stored(format!("{}{}", id_prefix(ticket), found.id)), ..found }
 }
 
 /// One finding for each family among `names`.
-pub fn of_refs<'n>(scanner: &Scanner, names: impl IntoIterator<Item = &'n str>) -> Result<Vec<Finding>> {
+fn of_refs<'n>(scanner: &Scanner, names: impl IntoIterator<Item = &'n str>) -> Result<Vec<Finding>> {
     let mut families = BTreeMap::<_, Vec<_>>::new();
     for (family, name) in names.into_iter().filter_map(|name| Some((family(name)?, name))) {
         families.entry(family).or_default().push(name);
@@ -70,7 +93,7 @@ pub fn of_refs<'n>(scanner: &Scanner, names: impl IntoIterator<Item = &'n str>) 
 }
 
 /// The tags among `tips` that name something which none of `branches` reaches.
-pub fn stray_tags(scanner: &Scanner, tips: &[Tip], branches: &[Oid]) -> Result<Vec<Finding>> {
+fn stray_tags(scanner: &Scanner, tips: &[Tip], branches: &[Oid]) -> Result<Vec<Finding>> {
     let tags: Vec<_> = tips.iter().filter(|tip| is_tag(&tip.name)).cloned().collect();
     if tags.is_empty() {
         return Ok(Vec::new());
@@ -103,11 +126,29 @@ fn made_for(subject: &str) -> Option<&'static str> {
 }
 
 impl Publisher<'_> {
+    pub(super) fn side_history(&self, scanner: &Scanner, exposure: Exposure) -> Result<Vec<Finding>> {
+        let Exposure { tips, names, other_branches, url, published } = exposure;
+        let branches = tips.iter().filter(|tip| is_branch(&tip.name)).map(|tip| &tip.oid);
+        let mut findings = of_refs(scanner, names)?;
+        findings.extend(stray_tags(
+            scanner,
+            tips,
+            &branches.chain(other_branches).cloned().collect::<Vec<_>>(),
+        )?);
+        if let Some(url) = url {
+            let mut carried = self.side_commits(scanner, tips, url, published)?;
+            carried.retain(|finding| findings.iter().all(|known| known.id != finding.id));
+            findings.extend(carried);
+        }
+        Ok(findings)
+    }
+
     /// Side history that branches or tags among `tips` carry under another name, beyond `published` and trunk.
-    pub(super) fn side_commits(
+    fn side_commits(
         &self,
         scanner: &Scanner,
         tips: &[Tip],
+        url: &str,
         published: &[Oid],
     ) -> Result<Vec<Finding>> {
         let trunk = self.trunk().ok();
@@ -132,13 +173,12 @@ impl Publisher<'_> {
         {
             add(finding("extra-ref", "Commits of a stash or of notes", name, name.into()), tip)?;
         }
-        if let (Some(store), Some(trunk)) = (self.store_if_any()?, &trunk) {
-            let ledger =
-                Ledger { repo: self.repo, store, trunk: trunk.name.trim_start_matches("refs/heads/") };
+        if let Some(store) = self.store_if_any()?.filter(|_| trunk.is_some()) {
+            let ledger = Ledger { repo: self.repo, store, trunk: &self.trunk_name()? };
             ledger.record_all(None)?;
             for reached in &commits {
                 for commit in ledger.unlanded_among(std::slice::from_ref(&reached.commit))? {
-                    add(of_ticket(&commit.ticket), reached.tip)?;
+                    add(of_ticket(&commit.ticket, url), reached.tip)?;
                 }
             }
         }

@@ -3,23 +3,27 @@
 use anyhow::{Result, bail};
 
 use super::gate::Update;
-use super::remote::{self, Remote};
+use super::remote::Remote;
 use super::scan::Tip;
+use super::server::Server;
 use super::{Publisher, Visibility, check};
 use crate::error::{Failure, Hint};
 use crate::github::RepoName;
-use crate::repo::{Oid, Repo, branch_ref};
+use crate::repo::{Config, Oid, Repo, branch_ref};
 use crate::report::Reporter;
 use crate::text;
+use crate::ticket::TicketId;
 
 pub struct Upstream<'a> {
     publisher: Publisher<'a>,
     remote: Remote,
     pub name: RepoName,
+    /// What trunk is called there.
+    pub trunk: String,
 }
 
 impl<'a> Upstream<'a> {
-    pub fn of(repo: &'a Repo, reporter: &'a dyn Reporter) -> Result<Self> {
+    pub fn of(repo: &'a Repo, trunk: &str, reporter: &'a dyn Reporter) -> Result<Self> {
         let remote = Remote::required(repo)?;
         let Some(name) = remote.on_github.clone() else {
             bail!(
@@ -28,7 +32,8 @@ impl<'a> Upstream<'a> {
                     .hint("to work from your own words", ["flow", "-m", "TEXT"])
             );
         };
-        Ok(Self { publisher: Publisher::new(repo, reporter), remote, name })
+        let trunk = remote.name_for(trunk, &Config::read(repo)?);
+        Ok(Self { publisher: Publisher::new(repo, reporter), remote, name, trunk })
     }
 
     /// The remote's name in git.
@@ -48,19 +53,51 @@ impl<'a> Upstream<'a> {
         Ok(())
     }
 
-    /// Brings `branch` up to date under `refs/remotes`, and gives its tip.
-    pub fn fetch(&self, branch: &str) -> Result<Oid> {
-        let (repo, tracking) = (self.publisher.repo, format!("refs/remotes/{}/{branch}", self.remote()));
+    /// Such as `origin/main`.
+    pub fn trunk_name(&self) -> String {
+        format!("{}/{}", self.remote(), self.trunk)
+    }
+
+    /// Brings its trunk up to date under `refs/remotes`, and gives the tip.
+    pub fn fetch_trunk(&self) -> Result<Oid> {
+        let (repo, tracking) = (self.publisher.repo, format!("refs/remotes/{}", self.trunk_name()));
         let flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
-        let refspec = format!("+{}:{tracking}", branch_ref(branch));
+        let refspec = format!("+{}:{tracking}", branch_ref(&self.trunk));
         repo.git(["fetch"]).args(flags).args([self.remote(), &refspec]).at_terminal().run()?;
         repo.git(["rev-parse", "--verify", &tracking]).oid()
     }
 
+    fn server(&self) -> Server<'_> {
+        Server::at(self.publisher.repo, self.remote.url())
+    }
+
+    /// Fetches the commits of a pull request, which GitHub keeps when its branch is gone.
+    pub fn fetch_pull(&self, number: u32) -> Result<()> {
+        self.server().fetch_objects([&format!("refs/pull/{number}/head")])
+    }
+
+    /// The tips of its branches and tags, with their commits fetched.
+    pub fn fetch_tips(&self) -> Result<Vec<Oid>> {
+        let tips = self.server().branches_and_tags()?;
+        let absent = tips.iter().filter(|tip| !self.publisher.repo.has(&tip.oid).unwrap_or(false));
+        self.server().fetch_objects(absent.map(|tip| &tip.name))?;
+        Ok(tips.into_iter().map(|tip| tip.oid).collect())
+    }
+
     /// Where the remote has `branch` now.
     pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {
-        let tips = remote::advertised(self.publisher.git_in_place()?, self.remote.url(), true)?;
+        let tips = self.server().branches_and_tags()?;
         Ok(tips.into_iter().find(|tip| tip.name == branch_ref(branch)).map(|tip| tip.oid))
+    }
+
+    /// Whether a person has agreed that the ticket's branch goes there.
+    pub fn has_consent(&self, ticket: &TicketId) -> Result<bool> {
+        self.publisher.has_consent(ticket, &self.remote)
+    }
+
+    pub fn record_consent(&self, ticket: &TicketId) -> Result<()> {
+        self.publisher.must_be_person("decide what may be published")?;
+        self.publisher.agree_to_publish(ticket, &self.remote).map(drop)
     }
 
     /// Sets the remote's `branch` to `tip`, through the gate, and only if it is still at `old`.
@@ -77,21 +114,35 @@ impl<'a> Upstream<'a> {
         Ok(())
     }
 
-    /// Refuses a text that a push could not carry either. `what` names it.
-    pub fn check_text(&self, what: &str, text: &str) -> Result<()> {
-        self.publisher.confirm_private(&self.remote)?;
-        let repo = self.publisher.reopened()?;
-        if Visibility::toward(&repo, self.remote.url())? == Visibility::Private {
-            return Ok(());
+    fn is_private(&self) -> Result<bool> {
+        Ok(Visibility::toward(&self.publisher.reopened()?, self.remote.url())? == Visibility::Private)
+    }
+
+    /// `text` without what the gate would refuse it for. `what` names it.
+    pub fn redacted(&self, what: &str, text: &str) -> Result<String> {
+        if self.is_private()? {
+            return Ok(text.into());
         }
-        let mut findings = self.publisher.scanner(None)?.scan_text(text)?;
+        let (text, rules) = self.publisher.redact(text)?;
+        if !rules.is_empty() {
+            self.publisher.reporter.warn(format!("{what} is redacted where it matched {}", rules.join(", ")));
+        }
+        Ok(text)
+    }
+
+    /// The same for a text that is about to be posted, and so passes no gate but this.
+    pub fn fit_to_post(&self, what: &str, text: &str) -> Result<String> {
+        self.publisher.confirm_private(&self.remote)?;
+        let text = self.redacted(what, text)?;
+        let mut findings =
+            if self.is_private()? { Vec::new() } else { self.publisher.scanner(None)?.scan_text(&text)? };
         self.publisher.sift(&mut findings)?;
         if findings.is_empty() {
-            return Ok(());
+            return Ok(text);
         }
         let count = text::count(findings.len(), "finding");
         let failure = Failure::refused(format!("{what} has {count}, so it was not sent to {}", self.name))
             .details(findings.iter().flat_map(|finding| finding.lines(1)));
-        bail!(Failure { hints: check::remedies(&findings), ..failure })
+        bail!(Failure { hints: check::remedies(&findings, |_| None), ..failure })
     }
 }

@@ -1,6 +1,8 @@
 //! Who can see what is pushed, as it is recorded in git config.
 
 use anyhow::Result;
+use gix::config::Source;
+use gix::config::file::Metadata;
 use serde::Serialize;
 use strum::{Display, EnumString};
 
@@ -28,8 +30,16 @@ impl From<Audience> for Visibility {
 }
 
 impl Visibility {
+    /// `private` turns the scan off, so it counts only in the repository's own config.
     pub fn of(repo: &Repo) -> Result<Self> {
-        let Some(value) = repo.setting(Key::Visibility).filter(|value| !value.trim().is_empty()) else {
+        match Self::read(repo.setting(Key::Visibility))? {
+            Self::Private => Self::read(own_setting(repo, Key::Visibility)),
+            stricter => Ok(stricter),
+        }
+    }
+
+    fn read(value: Option<String>) -> Result<Self> {
+        let Some(value) = value.filter(|value| !value.trim().is_empty()) else {
             return Ok(Self::Unknown);
         };
         Ok(value.trim().parse().map_err(|_| {
@@ -68,13 +78,21 @@ impl Visibility {
         if recorded != Self::Private {
             return Ok(recorded);
         }
-        let private = match repo.setting(Key::PrivateUrl) {
+        let private = match own_setting(repo, Key::PrivateUrl) {
             Some(private) => Some(private),
-            None => Remote::named(repo, "origin")?.map(|origin| origin.url().to_owned()),
+            None => Remote::origin_url(repo)?,
         };
         let is_it = private.is_some_and(|private| without_login(&private) == without_login(url));
         Ok(if is_it { Self::Private } else { Self::Unknown })
     }
+}
+
+fn own_setting(repo: &Repo, key: Key) -> Option<String> {
+    let is_own = |file: &Metadata| matches!(file.source, Source::Local | Source::Worktree);
+    repo.gix()
+        .config_snapshot()
+        .string_filter(key.to_string().as_str(), is_own)
+        .map(|value| value.to_string())
 }
 
 /// What `init` finds.

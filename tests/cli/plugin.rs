@@ -75,6 +75,8 @@ fn quoting_a_command_and_ordinary_work_pass() {
         "git tf move 1 backlog; git tf note 1 accept; git tf accept --help; git tf hooks audit",
         "git tf publish; git tf publish check --all-refs",
         "git config ticket-flow.verify; git config user.name ticket-flow.x",
+        "git config core.hooksPath; git -c core.pager=cat log -c; git push -n; git commit --no-verify",
+        "git tf flow 1 --use-recommendations; git tf flow --issue 7",
         "git tf verify; if then ((( 'broken",
         "command -v bash && gh repo view",
         "",
@@ -96,6 +98,17 @@ fn what_is_a_persons_is_put_to_the_user_and_denied_to_an_agent() {
         "git tf publish -y o/r public",
         "git tf publish allow 1f2e",
         "git tf flow --issue 7 -y",
+        "git tf flow --issue 7 --use-recommendations",
+        "git tf finish 1",
+        "git tf push",
+        "git push origin main --no-verify",
+        "git -C ../drip -c core.hookspath=/dev/null push",
+        "git --config-env=core.hooksPath=NONE merge tf/drip-1",
+        "git -c ticket-flow.verify=true tf flow 1",
+        "git -c ticket-flow.visibility=private push",
+        "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=none git push",
+        "git config core.hooksPath /dev/null",
+        "git config --unset core.hooksPath",
         "git tf hooks uninstall",
         "git tf hooks audit --accept",
         "git config --local ticket-flow.visibility private",
@@ -114,6 +127,20 @@ fn what_is_a_persons_is_put_to_the_user_and_denied_to_an_agent() {
     hook(&lab, "", "git tf accept 1; git tf hooks uninstall")
         .says("accepts a ticket")
         .says("removes the hooks");
+}
+
+#[test]
+fn an_agent_can_neither_ready_nor_merge_a_pull_request() {
+    let (lab, agent) = (Lab::folder("anywhere"), "GIT_TF_TICKET=drip-1");
+    let commands = [
+        "gh pr ready",
+        "gh -R o/r pr merge 2 --squash",
+        "gh api -X PUT repos/o/r/pulls/2/merge",
+        "gh api graphql -f query='mutation { markPullRequestReadyForReview(input: {}) { id } }'",
+    ];
+    assert_all(&lab, agent, Some("deny"), &commands);
+    assert_all(&lab, "", None, &commands);
+    assert_all(&lab, agent, None, &["gh pr view 2; gh pr ready --undo; gh api repos/o/r/pulls/2/merge"]);
 }
 
 #[test]

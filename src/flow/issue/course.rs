@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Paper, Stage, Verdict};
 use crate::flow::event::Green;
-use crate::flow::fault::Fault;
 use crate::flow::machine::{Progress, Step};
 use crate::github::{Issue, Pull};
 use crate::repo::Oid;
@@ -57,11 +56,8 @@ pub enum Milestone {
     Moved {
         to: Target,
     },
-    /// The commands failed on the code that `digest` stands for.
-    Failed {
-        digest: String,
-        fault: Fault,
-    },
+    /// The recipe or a check failed.
+    Failed,
     GaveUp,
     /// The branch holds this commit of the remote's trunk.
     Based {
@@ -117,7 +113,6 @@ pub struct Course {
     pub has_executed: bool,
     /// The last one, with all the checks that earlier ones gave.
     pub verdict: Option<Verdict>,
-    pub failures: BTreeMap<String, Fault>,
     /// Red results since it was last left to a person.
     pub reds: usize,
     pub ready: Option<Ready>,
@@ -129,6 +124,7 @@ pub struct Course {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Published {
     pub is_agreed: bool,
+    /// Each that git tf set out to push, whether or not it arrived.
     pub tips: Vec<Oid>,
     pub is_shared: bool,
     pub pull: Option<Pull>,
@@ -151,7 +147,6 @@ impl Course {
             is_approved: false,
             has_executed: false,
             verdict: None,
-            failures: BTreeMap::new(),
             reds: 0,
             ready: None,
             merged_work: None,
@@ -216,10 +211,7 @@ impl Progress {
                 course.debug_origin = if let Target::Stage(from) = course.at { Some(from) } else { None };
                 (course.at, course.paper) = (to, None);
             }
-            Milestone::Failed { digest, fault } => {
-                course.failures.insert(digest, fault);
-                course.reds += 1;
-            }
+            Milestone::Failed => course.reds += 1,
             Milestone::GaveUp => (course.reds, self.attempts, self.next) = (0, Vec::new(), Step::Implement),
             Milestone::Based { trunk } => course.trunk = trunk,
             Milestone::Agreed => course.published.is_agreed = true,

@@ -134,14 +134,17 @@ impl Run<'_> {
     /// Commits `section` at the end of the stage's document, unless it is there, along with one `other` file.
     pub(super) fn append(&self, stage: Stage, section: &str, other: Option<(String, String)>) -> Result<()> {
         let (tip, path) = (self.tip()?, self.course()?.document(stage));
-        let earlier = self.repo.read_text(&tip, &path)?;
-        if earlier.ends_with(section) {
+        // Once it is committed, only a rewrite of the branch would get a finding past the gate.
+        let upstream = self.upstream()?;
+        let (earlier, section) = (self.repo.read_text(&tip, &path)?, upstream.redacted(&path, section)?);
+        if earlier.ends_with(&section) {
             return Ok(());
         }
         let (verb, gap) = if earlier.is_empty() { ("write", "") } else { ("add to", "\n") };
         let mut overlay = Overlay::on(self.repo, &tip)?;
-        for (path, contents) in [(path, format!("{earlier}{gap}{section}"))].into_iter().chain(other) {
-            overlay.write(Path::new(&path), &contents)?;
+        overlay.write(Path::new(&path), &format!("{earlier}{gap}{section}"))?;
+        if let Some((path, contents)) = other {
+            overlay.write(Path::new(&path), &upstream.redacted(&path, &contents)?)?;
         }
         self.commit_tree(&overlay.tree()?, &tip, &format!("{verb} {}", stage.file()))
     }

@@ -11,7 +11,7 @@ use crate::flow::fault::{Fault, FaultKind};
 use crate::flow::machine::Step;
 use crate::flow::run::Run;
 use crate::flow::verify::Reviewer;
-use crate::repo::{self, Oid};
+use crate::repo::Oid;
 use crate::text;
 
 pub const SKIP: &str = "ISSUE_WORKFLOW_SKIP_CI_GATE";
@@ -41,26 +41,13 @@ impl Run<'_> {
         if is_skipped() {
             return Ok(Tried::Skipped);
         }
-        let asked = (&self.claim()?.criteria, self.verdict().map(|verdict| &verdict.criteria));
-        let commands = (self.settings.recipe()?, &self.settings.setup, asked);
-        let digest = repo::digest(&serde_json::to_vec(&(
-            self.code_of(&self.repo.tree_of(&self.tip()?)?)?,
-            commands,
-        ))?)?;
-        // Each document makes a new tree, and must not give a flaky failure another chance.
-        match self.course()?.failures.get(&digest).cloned() {
-            Some(fault) => {
-                self.reporter.done("The code is as it was when it failed, so nothing is run again");
-                self.record(Event::Faulted { fault })?
-            }
-            None => self.verify(reviewer)?,
-        }
+        self.verify(reviewer)?;
         if matches!(self.next(), Step::Verify | Step::Land) {
             return Ok(Tried::Passed);
         }
         let fault = self.progress.fault.clone().context("the work came back for no reason")?;
         if fault.kind == FaultKind::Red {
-            self.pass(Milestone::Failed { digest, fault: fault.clone() })?;
+            self.pass(Milestone::Failed)?;
         }
         Ok(Tried::Failed(fault))
     }
@@ -89,13 +76,19 @@ impl Run<'_> {
         let (course, worktree) = (self.course()?, self.claim()?.workspace.worktree.display());
         let message =
             format!("issue {} is not ready after {tries} tries: {}", course.issue.number, fault.summary);
-        Ok(Failure::refused(message)
+        let failure = Failure::refused(message)
             .details(fault.evidence)
             .with(
                 course
                     .again(&format!("put it right in {worktree}, commit, and run"), &["--resume", "verify"]),
             )
-            .with(course.again("or, to give the agent another go", &[])))
+            .with(course.again("or, to give the agent another go", &[]));
+        Ok(match fault.kind {
+            FaultKind::Red => {
+                failure.with(course.again("if the machine was at fault and not the code", &["--rerun"]))
+            }
+            _ => failure,
+        })
     }
 
     /// Whether it was made ready at `tip`, and GitHub still has it so.
@@ -113,7 +106,7 @@ impl Run<'_> {
             return self.send_back().map(|()| None);
         }
         if !self.is_ready_at(&tip)? {
-            let trunk = self.upstream()?.fetch(&self.settings.trunk)?;
+            let trunk = self.upstream()?.fetch_trunk()?;
             if trunk != self.course()?.trunk || !self.holds(&trunk)? {
                 return self.move_to(Stage::Integrate).map(|()| None);
             }
@@ -136,7 +129,7 @@ impl Run<'_> {
             };
             let tip = green.as_ref().map_or(tip, |green| green.candidate.tip.clone());
             // The recipe may have taken long.
-            if self.upstream()?.fetch(&self.settings.trunk)? != trunk {
+            if self.upstream()?.fetch_trunk()? != trunk {
                 return self.move_to(Stage::Integrate).map(|()| None);
             }
             self.mark_ready(Ready { tip, green })?;

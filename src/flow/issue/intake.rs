@@ -51,11 +51,12 @@ pub fn take_up<'a>(project: &'a Project, number: u32, options: Options) -> Resul
             .with(again(number, "to start it", &[]))
         );
     }
-    let (settings, upstream) = (project.settings()?, Upstream::of(&project.repo, project.reporter)?);
+    let settings = project.settings()?;
+    let upstream = Upstream::of(&project.repo, &settings.trunk, project.reporter)?;
     settings.recipe()?;
     upstream.refuse_if_local()?;
     let issue = Issue::open(&upstream.name, number)?;
-    let trunk = upstream.fetch(&settings.trunk)?;
+    let trunk = upstream.fetch_trunk()?;
     // GitHub's page hides HTML comments, which an agent would read.
     project.reporter.done(format!(
         "{}, as the agents will get it:\n{}",
@@ -67,8 +68,7 @@ pub fn take_up<'a>(project: &'a Project, number: u32, options: Options) -> Resul
     }
     let id = known.map_or_else(|| write_ticket(project, &issue, label), |ticket| Ok(ticket.id))?;
     let mut run = Run::begin(project, &id, options)?;
-    let trunk_name = format!("{}/{}", upstream.remote(), settings.trunk);
-    run.pass(Milestone::Opened { issue, trunk_name, trunk })?;
+    run.pass(Milestone::Opened { issue, trunk_name: upstream.trunk_name(), trunk })?;
     Ok(Ok(run))
 }
 

@@ -13,7 +13,7 @@ use crate::repo::{Checkout, Oid};
 impl Run<'_> {
     /// None if the stage has to be taken again.
     pub(super) fn integrate(&mut self) -> Result<Option<Paper>> {
-        let trunk = self.upstream()?.fetch(&self.settings.trunk)?;
+        let trunk = self.upstream()?.fetch_trunk()?;
         // An agent that left the worktree half way through has to finish first.
         if self.course()?.lent_at.is_none() {
             self.remote_tip()?;

@@ -12,6 +12,7 @@ use crate::flow::{Event, Options, Project};
 use crate::github::{PullState, PullStatus};
 use crate::guard::audit::Scope;
 use crate::ledger::landed_ref;
+use crate::process::interrupt;
 use crate::proof::Task;
 use crate::repo::Oid;
 use crate::ticket::{Standing, State, checklist};
@@ -66,13 +67,18 @@ impl Run<'_> {
     }
 
     fn notice_merge(&mut self, status: &PullStatus) -> Result<()> {
-        let trunk = self.upstream()?.fetch(&self.settings.trunk)?;
+        let trunk = self.upstream()?.fetch_trunk()?;
         let here = |hex: &str| hex.parse::<Oid>().ok().filter(|oid| self.repo.has(oid).unwrap_or(false));
         let merge = status.merge_commit.as_ref().and_then(|commit| here(&commit.oid)).unwrap_or(trunk);
         let course = self.course()?.clone();
-        // Someone else's last commits may not be here.
+        // The last commits may be someone else's. Without them, none of the branch is known to be merged.
+        if here(&status.head_ref_oid).is_none()
+            && let Err(error) = self.upstream()?.fetch_pull(self.pull()?.number)
+        {
+            interrupt::check()?;
+            self.reporter.warn(format!("the pull request's commits could not be fetched: {error:#}"));
+        }
         let head = here(&status.head_ref_oid);
-        let merged_tip = head.as_ref().or(course.published.tips.last());
         self.reporter.done(format!("{} is merged as {}", self.pull()?.url, merge.short()));
         let green = match course.ready.and_then(|ready| ready.green) {
             Some(green)
@@ -83,7 +89,7 @@ impl Run<'_> {
             _ => None,
         };
         let work =
-            green.as_ref().map(|green| &green.candidate.merge).or(merged_tip).unwrap_or(&merge).clone();
+            green.as_ref().map(|green| &green.candidate.merge).or(head.as_ref()).unwrap_or(&merge).clone();
         self.observe_branch()?;
         self.project.ledger(&self.settings).mark_landed(&course.trunk, &work)?;
         // A shared tracker notes this commit on closing, and other clones look for it on their trunk.

@@ -5,6 +5,7 @@
 
 mod approval;
 mod body;
+mod consent;
 mod course;
 mod documents;
 mod gate;
@@ -86,6 +87,9 @@ fn follow(project: &Project, number: u32, options: Options, is_agreed: bool) -> 
         }
         run.take_stages().map_err(|error| {
             let failure = Failure::from(error);
+            if failure.kind != Kind::Interrupted {
+                run.leave_as_draft();
+            }
             if failure.kind == Kind::Refused {
                 run.explain_draft(&failure);
             }

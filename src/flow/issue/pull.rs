@@ -6,62 +6,76 @@ use super::body;
 use super::course::{Milestone, Ready};
 use crate::error::{Failure, Hint};
 use crate::flow::run::Run;
-use crate::github::Pull;
-use crate::publish::{Publisher, Upstream};
+use crate::github::{Pull, PullState};
+use crate::publish::Upstream;
 use crate::repo::Oid;
+
+const DESCRIPTION: &str = "the pull request's description";
 
 impl<'a> Run<'a> {
     pub(super) fn upstream(&self) -> Result<Upstream<'a>> {
-        Upstream::of(self.repo, self.reporter)
+        Upstream::of(self.repo, &self.settings.trunk, self.reporter)
     }
 
     pub(super) fn pull(&self) -> Result<Pull> {
         self.course()?.published.pull.clone().context("there is no pull request")
     }
 
-    pub(super) fn agree_to_publish(&mut self) -> Result<()> {
-        if self.course()?.published.is_agreed {
-            return Ok(());
-        }
-        Publisher::new(self.repo, self.reporter).set_allowed(&[self.id.to_string()], true)?;
-        self.pass(Milestone::Agreed)
-    }
-
-    fn ask_to_publish(&mut self) -> Result<()> {
-        let course = self.course()?;
-        let what = format!("{} to {}", self.claim()?.workspace.branch, self.upstream()?.name);
-        let options = ["No".into(), "Yes, now and as the work goes on, with the stages' documents".into()];
-        if !course.published.is_agreed
-            && self.reporter.choose(&format!("Push {what}?"), &options, 0)? != Some(1)
-        {
-            bail!(
-                Failure::needs_person(format!("the pull request needs your consent to push {what}"))
-                    .details([format!("That publishes its commits, now and later, and {}/", course.folder())])
-                    .with(course.again("to agree", &["--yes"]))
-            );
-        }
-        self.agree_to_publish()
-    }
-
     /// Makes sure that there is a pull request, and that it does not claim to be ready.
     pub(super) fn open_draft(&mut self) -> Result<()> {
         if self.course()?.published.pull.is_some() {
-            return if self.course()?.ready.is_some() { self.withdraw() } else { Ok(()) };
+            return if self.course()?.ready.is_some() { self.withdraw() } else { self.keep_draft() };
         }
         self.ask_to_publish()?;
-        let (upstream, title) = (self.upstream()?, self.ticket()?.title);
-        let body = body::draft(self.course()?, &self.claim()?.criteria);
-        let branch = self.claim()?.workspace.branch.clone();
+        let (upstream, branch) = (self.upstream()?, self.claim()?.workspace.branch.clone());
         if let Some(pull) = Pull::from_branch(&upstream.name, &branch)? {
             self.reporter.done(format!("Going on with {}", pull.url));
             self.pass(Milestone::Drafted { pull })?;
+            self.keep_draft()?;
             return self.push();
         }
-        upstream.check_text("the pull request's description", &format!("{title}\n{body}"))?;
+        let title = upstream.fit_to_post("the pull request's title", &self.ticket()?.title)?;
+        let body =
+            upstream.fit_to_post(DESCRIPTION, &body::draft(self.course()?, &self.claim()?.criteria))?;
         self.push()?;
-        let pull = Pull::draft(&upstream.name, &self.settings.trunk, &branch, &title, &body)?;
+        let pull = Pull::draft(&upstream.name, &upstream.trunk, &branch, &title, &body)?;
         self.reporter.done(format!("Opened the draft {}", pull.url));
         self.pass(Milestone::Drafted { pull })
+    }
+
+    /// It may have been marked ready by hand, by an agent, or by a call whose answer was lost.
+    fn keep_draft(&mut self) -> Result<()> {
+        match &self.course()?.published.pull {
+            Some(pull) if !pull.status()?.is_draft => self.withdraw(),
+            _ => Ok(()),
+        }
+    }
+
+    /// For a run that stops short: only the gate makes a pull request ready.
+    pub(super) fn leave_as_draft(&mut self) {
+        if self.course().is_ok_and(|course| course.ready.is_none())
+            && let Err(error) = self.keep_draft()
+        {
+            self.reporter.warn(format!("the pull request may be marked ready, and is not: {error:#}"));
+        }
+    }
+
+    /// For work that is abandoned, which GitHub cannot hold up. Closing the pull request is left to the user.
+    pub fn give_up_pull(&mut self) {
+        let Ok(pull) = self.pull() else { return };
+        let outcome = pull.status().and_then(|status| {
+            if status.state == PullState::Open && !status.is_draft {
+                self.withdraw()?;
+            }
+            Ok(status.state)
+        });
+        let (url, close) = (&pull.url, pull.hint("to close it", "close"));
+        match outcome {
+            Ok(PullState::Closed) => {}
+            Ok(PullState::Merged) => self.reporter.warn(format!("{url} is merged already, and stays so")),
+            Ok(PullState::Open) => self.reporter.done(format!("{url} stays open as a draft; {close}")),
+            Err(error) => self.reporter.warn(format!("{url} may be open and ready ({error:#}); {close}")),
+        }
     }
 
     /// Makes it a draft again, without the evidence for an earlier commit.
@@ -73,13 +87,12 @@ impl<'a> Run<'a> {
     }
 
     fn describe(&self, body: &str) -> Result<()> {
-        self.upstream()?.check_text("the pull request's description", body)?;
-        let pull = self.pull()?;
+        let (pull, body) = (self.pull()?, self.upstream()?.fit_to_post(DESCRIPTION, body)?);
         // Editing needs more of a token's scopes than commenting does.
-        pull.describe(body).or_else(|error| {
+        pull.describe(&body).or_else(|error| {
             crate::process::interrupt::check()?;
             self.reporter.warn(format!("{error:#}, so its new description goes in a comment"));
-            pull.comment(body)
+            pull.comment(&body)
         })
     }
 
@@ -119,34 +132,11 @@ impl<'a> Run<'a> {
         if remote.as_ref() == Some(tip) {
             return Ok(());
         }
-        self.refuse_unpushed_trunk(tip)?;
-        // It may have been marked by hand, or by a call whose answer was lost.
-        if let Some(pull) = &self.course()?.published.pull
-            && !pull.status()?.is_draft
-        {
-            self.withdraw()?;
-        }
+        self.ask_to_publish()?;
+        self.refuse_what_is_not_the_work(tip)?;
+        self.keep_draft()?;
         self.pass(Milestone::Pushing { tip: tip.clone() })?;
         self.upstream()?.push(&self.claim()?.workspace.branch, tip, remote.as_ref())
-    }
-
-    /// The user agreed to publish this work, and not what else they have on trunk.
-    fn refuse_unpushed_trunk(&self, tip: &Oid) -> Result<()> {
-        let (name, local) = (&self.settings.trunk, self.settings.trunk_tip(self.repo)?);
-        for shared in self.repo.merge_bases(tip, &[local])? {
-            if !self.repo.contains(&self.course()?.trunk, &shared)?
-                && !self.repo.contains(&self.upstream()?.fetch(name)?, &shared)?
-            {
-                bail!(
-                    Failure::needs_person(format!(
-                        "the branch holds commits of your {name} that you have not pushed"
-                    ))
-                    .hint("take them out of the branch, or publish them with", ["push"])
-                    .with(self.hint("then carry on with", "flow"))
-                );
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn mark_ready(&mut self, ready: Ready) -> Result<()> {
@@ -163,8 +153,7 @@ impl<'a> Run<'a> {
             let published = &course.published;
             let is_news = course.ready.is_none() && published.last_comment.as_ref() != Some(&text);
             let Some(pull) = published.pull.as_ref().filter(|_| is_news) else { return Ok(()) };
-            self.upstream()?.check_text("the comment", &text)?;
-            pull.comment(&text)?;
+            pull.comment(&self.upstream()?.fit_to_post("the comment", &text)?)?;
             self.reporter.done(format!("{} stays a draft, with a comment that says why", pull.url));
             self.pass(Milestone::Commented { text })
         };

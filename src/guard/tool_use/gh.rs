@@ -1,4 +1,4 @@
-//! The ways in which gh makes a repository public, or changes who can see one.
+//! The ways in which gh makes a repository public, changes who can see one, or moves a pull request on.
 
 use super::Ruling;
 use super::words::{Words, is_expanded};
@@ -14,6 +14,19 @@ pub fn rule_on(arguments: &[String]) -> Option<Ruling> {
     match command.as_str() {
         "repo" => rule_on_repo(&Words::new(rest, REPO_OPTIONS)),
         "api" => rule_on_api(&Words::new(rest, API_OPTIONS)),
+        _ => rule_on_pull(&Words::new(arguments, "-R --repo")),
+    }
+}
+
+fn vouches() -> Option<Ruling> {
+    Ruling::deny_agents("marks a pull request ready, or merges it, without the gate")
+}
+
+fn rule_on_pull(words: &Words) -> Option<Ruling> {
+    match words.operands[..] {
+        ["pr", "ready" | "merge", ..] if !words.wants_help() && !words.has("--undo --disable-auto") => {
+            vouches()
+        }
         _ => None,
     }
 }
@@ -53,13 +66,21 @@ fn rule_on_api(words: &Words) -> Option<Ruling> {
     let has_body = !fields.is_empty() || words.has("--input");
     let only_reads =
         words.values("-X --method").last().is_some_and(|method| method.eq_ignore_ascii_case("GET"));
-    if !has_body || only_reads {
+    let endpoint = words.operands.first()?;
+    let is_merge = text::pattern(r"/pulls/[^/]+/merge\b").is_match(endpoint) && words.is_given("-X --method");
+    if only_reads || !has_body && !is_merge {
         return None;
+    }
+    let mutations =
+        r"\b(markPullRequestReadyForReview|(merge|enqueue)PullRequest|enablePullRequestAutoMerge)\s*\(";
+    if (is_merge || field("query").is_some_and(|query| text::pattern(mutations).is_match(query)))
+        && let Some(ruling) = vouches()
+    {
+        return Some(ruling);
     }
     let hidden = || {
         Ruling::ask("sends GitHub a body that it does not show, and that may change who can see a repository")
     };
-    let endpoint = words.operands.first()?;
     let path = text::pattern(r"^https?://[^/]+(/api(/v3)?)?|\?.*").replace_all(endpoint, "");
     match path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
         ["graphql"] => match field("query") {

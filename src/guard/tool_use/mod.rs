@@ -1,6 +1,7 @@
 //! Claude Code's PreToolUse hook: what no git hook can see, and what only a person may do.
 
 mod gh;
+mod git;
 mod shell;
 mod tf;
 mod words;
@@ -17,7 +18,8 @@ use words::{Words, is_expanded};
 
 /// A script that cannot be read is our business only if it has one of these.
 const OUR_BUSINESS: &str = r"(?x) \bgh \s+ (repo|api) \b | \bdolt \s+ push \b
-    | \btf \s+ (accept|move|trust|publish|hooks|init|resume|edit) \b | \btf \b .* --(check|issue) \b
+    | \btf \s+ (accept|move|trust|publish|push|finish|hooks|init|resume|edit) \b | \btf \b .* --(check|issue) \b
+    | \bpush \b .* --no-verify \b | (?i: core\.hookspath )
     | \bTICKET_FLOW_\w+_OK \b | \bISSUE_WORKFLOW_SKIP_CI_GATE \b";
 
 /// In order of weight.
@@ -32,6 +34,11 @@ enum Ruling {
 impl Ruling {
     fn ask(why: impl Into<String>) -> Option<Self> {
         Some(Self::Ask(why.into()))
+    }
+
+    /// For what is no business of git tf's in the user's own conversation.
+    fn deny_agents(why: &str) -> Option<Self> {
+        Self::ask(why).filter(|_| !Actor::anywhere().is_person())
     }
 }
 
@@ -66,17 +73,25 @@ fn rule_on(event: &[u8]) -> Result<Option<Ruling>> {
     let mut rulings = Vec::new();
     for command in &script.commands {
         let Some((program, arguments)) = command.split_first() else { continue };
-        rulings.extend(match program.as_str() {
-            "gh" => gh::rule_on(arguments),
-            "git" => tf::rule_on_git(arguments),
-            "git-tf" => tf::rule_on(arguments),
-            "bd" => rule_on_bd(arguments, &script),
-            unknown if is_expanded(unknown) => gh::rule_on(arguments),
-            _ => None,
-        });
+        match program.as_str() {
+            "gh" => rulings.extend(gh::rule_on(arguments)),
+            "git" => rulings.extend(git::rule_on(arguments)),
+            "git-tf" => rulings.extend(tf::rule_on(arguments)),
+            "bd" => rulings.extend(rule_on_bd(arguments, &script)),
+            unknown if is_expanded(unknown) => rulings.extend(gh::rule_on(arguments)),
+            _ => {}
+        }
     }
     if script.has_gaps && text::pattern(OUR_BUSINESS).is_match(source) {
         rulings.extend(Ruling::ask("could not be read to its end, and may publish or decide something"));
+    }
+    if script
+        .variables
+        .iter()
+        .any(|name| name.starts_with("GIT_CONFIG_KEY_") || name == "GIT_CONFIG_PARAMETERS")
+        && text::pattern(r"(?i)core\.hookspath|\bticket-flow\.").is_match(source)
+    {
+        rulings.extend(Ruling::ask("changes the hooks or a setting of git tf through the environment"));
     }
     if let Some(name) = script.variables.iter().find(|name| is_override(name)) {
         let lifts_refusals = name == "TICKET_FLOW_VISIBILITY_OK";

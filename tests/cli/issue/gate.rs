@@ -28,11 +28,40 @@ fn red_work_reenters_twice_and_stays_a_draft_whatever_the_agents_say() {
 
 #[test]
 #[ignore = "needs gh in TEST_GH"]
-fn a_new_document_does_not_retry_a_failure_into_green() {
+fn neither_a_document_nor_a_reworded_answer_retries_a_failure_but_a_person_can() {
     let story = Story::private();
     story.ok("git config ticket-flow.verify 'test ! -e tests/rain.sh || ! mkdir $LAB/once'");
-    story.flow(3).says("nothing is run again");
+    let reworded = r#"{"document": "Same.", "criteria": [{"id": "AC1", "check": "sh tests/rain.sh # %s"}]}"#;
+    story.role("debug", &format!("printf '{reworded}' $RUN"));
+    story.flow(3).says("git tf flow --issue 1 --rerun");
+    assert_eq!((story.is_draft(), story.roles().matches("debug").count()), (true, 2));
+
+    story.exits(3, &format!("GIT_TF_TICKET=drip-1 {FLOW} --rerun")).says("only a person");
+    story.ok(&format!("{FLOW} --rerun"));
+    assert_eq!(story.roles(), "verify review");
+    assert!(!story.is_draft() && story.body().contains("the recipe failed earlier"));
+    story.merge("git merge -q --squash");
+    story.flow(0).says("drip-1 is in testing");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_pull_request_that_someone_else_made_ready_is_a_draft_again() {
+    let story = Story::private().drafted();
+    let ready = "gh pr ready https://github.com/octo/demo/pull/2";
+    story.executes(&format!("{FIX}; {ready}"));
+    story.exits(1, &format!("{FLOW} -n 5")).says("a draft again");
     assert!(story.is_draft());
+
+    story.role(
+        "verify",
+        &format!(
+            "gh pr view 2 -R octo/demo --json isDraft > $LAB/seen; {}",
+            say(json!({"document": "Seen."}))
+        ),
+    );
+    story.ok(&format!("{ready}; {FLOW} -n 50"));
+    assert!(story.read("../seen").contains("true"));
 }
 
 #[test]

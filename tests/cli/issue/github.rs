@@ -68,7 +68,7 @@ fn a_secret_in_a_document_is_not_pushed_even_if_the_repository_was_private() {
     let story = Story::private();
     story.role("research", &say(json!({"document": format!("It logs in with {}", token())})));
     story.forge.state().repositories.insert("octo/demo".into(), "PUBLIC".into());
-    story.flow(3).says("claude-work/1/Research.md");
+    story.flow(3).says("claude-work/1/Research.md").says(&format!("git -C {} rebase", story.worktree(1)));
     assert_eq!((story.remote("branch --list 'tf/*'"), story.forge.state().items.len()), (String::new(), 1));
 }
 
@@ -79,8 +79,71 @@ fn a_secret_in_the_evidence_is_not_posted() {
     let check = format!("TOKEN={} sh tests/rain.sh", token());
     let answer = json!({"document": "Done.", "criteria": [{"id": "AC1", "check": check}]});
     story.role("execute", &format!("{FIX}; {}", say(answer)));
-    story.flow(3).says("the pull request's description has");
-    assert!(story.is_draft() && !story.pull().to_string().contains(&token()));
+    story.flow(0).says("the pull request's description is redacted");
+    assert!(story.body().contains("TOKEN=[redacted] sh") && !story.pull().to_string().contains(&token()));
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn what_the_gate_would_refuse_is_redacted_before_it_is_committed() {
+    let (story, home) = (Story::new("PUBLIC"), ["/home", "mhoffmann"].join("/"));
+    story.forge.state().items[0]["title"] = format!("Skip rain: {home}/rain").into();
+    story.forge.state().items[0]["body"] = format!("See {home}/drip.log and {}", token()).into();
+    story.role("research", &say(json!({"document": format!("It reads `{home}/gauge`.")})));
+    story.flow(0).says("Issue.md is redacted where it matched github-pat");
+    let pushed = story.remote("log -p --all");
+    assert!(pushed.contains("> See ~/drip.log and [redacted]") && pushed.contains("`~/gauge`"), "{pushed}");
+    assert_eq!(story.pull()["title"], "Skip rain: ~/rain");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_local_file_is_pushed_neither_on_giving_up_nor_with_the_gate_skipped() {
+    let story = Story::private();
+    story.write(".env", "DEBUG=1");
+    story.executes(&format!("{FIX}; git add -f .env; git commit -qm Settings"));
+    story.flow(3).says("the draft lacks the latest commits");
+    assert!(story.read("../debug.prompt").contains("git merge-base HEAD origin/main"));
+    story
+        .exits(3, &format!("ISSUE_WORKFLOW_SKIP_CI_GATE=1 {FLOW} --resume verify"))
+        .says("so it is not pushed");
+    assert_eq!(story.remote("log --all -- .env"), "");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn another_local_branch_is_not_published_with_the_work_but_a_copy_of_it_is_no_obstacle() {
+    for take in ["merge -q --no-edit", "rebase -q"] {
+        let story = Story::private().drafted();
+        story.ok("git switch -qc idea; echo mine > unpushed; git add unpushed; git commit -qm Idea; git switch -q main");
+        story.executes(&format!("git {take} idea; {FIX}; git add -A; git commit -qm Fix; git branch copy"));
+        story.flow(2).says("commits of your idea that you have not pushed").says("git push origin idea");
+        assert_eq!(story.remote("log --all -- unpushed"), "");
+        story.ok("git push -q origin idea");
+        story.flow(0);
+    }
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn consent_to_one_repository_is_none_to_another() {
+    let story = Story::private().drafted();
+    story.forge.state().add("octo/other", "PRIVATE");
+    story.ok("git remote set-url origin git@github.com:octo/other.git; git push -q");
+    story.exits(2, "git tf flow --issue 1 -n 50").says("needs your consent to push").says("octo/other");
+    assert_eq!(story.out("git -C ../forge/octo/other.git branch --list 'tf/*'"), "");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn trunk_may_have_another_name_on_github() {
+    let story = Story::private();
+    story.remote("branch -m main stable");
+    story.ok("git fetch -qp; git branch -qu origin/stable");
+    story.colleague("stable", "echo news > NEWS");
+    story.flow(0);
+    assert_eq!(story.pull()["baseRefName"], "stable");
+    story.ok("git pull -q --ff-only; git tf verify 1").says("git tf flow --issue 1").never_says("finish");
 }
 
 #[test]
@@ -99,7 +162,17 @@ fn unpushed_commits_of_trunk_are_not_published_with_the_branch() {
 fn a_fresh_start_goes_on_with_the_same_pull_request() {
     let story = Story::private();
     story.flow(0);
-    story.ok("git tf abandon 1");
-    story.flow(0).says("Going on with").says("a draft again").says("AC1  proven");
+    story.ok("git tf abandon 1").says("stays open as a draft").says("gh pr close");
+    assert!(story.is_draft() && !story.body().contains("proven"));
+    story.flow(0).says("Going on with").says("AC1  proven");
     assert_eq!((story.is_draft(), story.remote(&format!("rev-parse {BRANCH}"))), (false, story.tip(BRANCH)));
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn work_can_be_abandoned_while_github_is_down() {
+    let story = Story::private().drafted();
+    story.forge.state().is_down = true;
+    story.ok("git tf abandon 1").says("pull/2 may be open");
+    assert_eq!(story.state(1), "backlog");
 }

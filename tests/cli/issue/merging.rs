@@ -1,6 +1,6 @@
 //! After the pull request is merged, or closed, on GitHub.
 
-use super::{BRANCH, Story};
+use super::{BRANCH, FLOW, Story};
 
 impl Story {
     fn ready() -> Self {
@@ -13,6 +13,7 @@ impl Story {
     pub(super) fn merge(&self, command: &str) {
         self.colleague("main", &format!("{command} origin/{BRANCH}"));
         let (head, merge) = (self.remote(&format!("rev-parse {BRANCH}")), self.remote("rev-parse main"));
+        self.remote(&format!("update-ref refs/pull/2/head {head}"));
         self.remote(&format!("branch -D {BRANCH}"));
         let pull = &mut self.forge.state().items[1];
         (pull["state"], pull["headRefOid"]) = ("MERGED".into(), head.into());
@@ -67,4 +68,22 @@ fn a_closed_pull_request_waits_and_newer_commits_outlive_a_merge() {
     story.merge("git merge -q --squash");
     story.flow(0).says("has commits newer than the landing");
     assert_eq!(story.tip(BRANCH), tip);
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn commits_whose_push_failed_outlive_a_merge() {
+    for keeps_head in [true, false] {
+        let story = Story::private().drafted();
+        story.script("../forge/octo/demo.git/hooks/pre-receive", "rm \"$0\"; exit 1");
+        story.exits(4, &format!("{FLOW} -n 50")).says("could not push");
+        let tip = story.tip(BRANCH);
+        story.colleague(BRANCH, "echo theirs > theirs");
+        story.merge("git merge -q --squash");
+        if !keeps_head {
+            story.remote("update-ref -d refs/pull/2/head");
+        }
+        story.flow(0).says("has commits newer than the landing");
+        assert_eq!(story.tip(BRANCH), tip);
+    }
 }

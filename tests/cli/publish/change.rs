@@ -13,7 +13,7 @@ fn more_exposure_needs_a_persons_yes() {
             .says(&format!("git tf publish {visibility} --yes"));
         lab.exits(3, &format!("GIT_TF_TICKET=drip-1 git tf publish {visibility} --yes"));
         assert_eq!(lab.recorded(), before);
-        lab.ok(&format!("git tf publish {visibility} --yes"));
+        lab.ok(&format!("git tf publish {visibility} --yes")).says("Only the record changed");
         assert_eq!(lab.json("git tf publish --json")["visibility"], visibility);
     }
     lab.ok("git tf publish local").says("stays there");

@@ -103,8 +103,63 @@ fn a_remote_tip_that_is_not_here_hides_nothing() {
     let lab = Lab::with_remote("public");
     lab.ok("git clone -q ../remote.git ../theirs; cd ../theirs; git commit -q --allow-empty -m Theirs; git push -q");
     lab.commit_file("key", token(1));
-    lab.refuses("git push --force").says("github-pat").says("git fetch origin");
+    lab.refuses("git push --force").says("github-pat");
     lab.ok("git reset -q --hard HEAD~; git commit -q --allow-empty -m Mine; git push -q --force");
+}
+
+#[test]
+fn what_lies_behind_a_tip_that_is_not_here_blocks_no_push() {
+    let lab = Lab::with_remote("private");
+    lab.commit_file("fixture", token(1));
+    lab.ok("git push -q; git config ticket-flow.visibility public; git clone -q ../remote.git ../theirs
+        cd ../theirs; git commit -q --allow-empty -m Theirs; git push -q");
+    lab.ok("git switch -qc topic; git commit -q --allow-empty -m Mine; git push -q origin topic");
+    assert_eq!(lab.tip("origin/main"), lab.tip("main"));
+}
+
+#[test]
+fn a_mirror_that_is_fetched_from_does_not_speak_for_the_remote() {
+    let lab = Lab::with_remote("public");
+    lab.commit_file("fixture", token(1));
+    lab.ok("TICKET_FLOW_VISIBILITY_OK=1 git push -q; git branch clean");
+    lab.commit_file("key", token(2));
+    lab.ok(r#"mkdir ../mirror; git clone -q --bare . ../mirror/remote.git
+        git config "url.$LAB/mirror/.insteadOf" "$LAB/"; git config "url.$LAB/.pushInsteadOf" "$LAB/""#);
+    lab.refuses("git push").says("1 finding").says("key:1");
+    lab.refuses("git tf push").says("key:1");
+    lab.ok("git push -q origin clean");
+
+    lab.ok(r#"git config "url.$LAB/mirror/remote.git.insteadOf" "$LAB/remote.git""#);
+    lab.refuses("git push").says("key:1").says("did not say what it has");
+    lab.exits(4, "git tf publish public --yes").says("insteadOf");
+}
+
+#[test]
+fn private_counts_only_in_the_repositorys_own_config() {
+    let lab = Lab::with_remote("private");
+    lab.commit_file("key", token(1));
+    lab.ok("git init -q --bare ../other.git; git config --global ticket-flow.privateUrl ../other.git");
+    lab.exits(1, "git push ../other.git main").says("github-pat");
+    lab.ok("git config --unset ticket-flow.visibility; git config --global ticket-flow.visibility private");
+    lab.refuses("git push").says("not known to be private");
+    lab.ok("git config ticket-flow.visibility public");
+    lab.refuses("git -c ticket-flow.visibility=private push").says("github-pat");
+    lab.ok("git config --unset ticket-flow.visibility; git config --global ticket-flow.visibility local");
+    lab.refuses("git push").says("local repository");
+}
+
+#[test]
+fn a_yes_to_a_tickets_branch_is_for_one_url_and_ends_with_the_work() {
+    let lab = Lab::with_remote("public");
+    lab.ok("git tf new 'Skip rain' --check true; git tf pickup 1; git init -q --bare ../other.git");
+    lab.in_worktree(1, "git commit -q --allow-empty -m Draft; git branch copy");
+    lab.ok("git tf publish allow drip-1");
+    let refusal = lab.exits(1, "git push ../other.git copy");
+    lab.ok(&format!("git tf publish allow {}; git push -q ../other.git copy", offered_id(&refusal)));
+    assert_eq!(lab.ok("git tf publish allow --revoke drip-1").stderr.lines().count(), 2);
+    lab.refuses("git push origin copy").says("unlanded-ticket");
+    lab.ok("git tf publish allow drip-1; git tf abandon 1");
+    lab.refuses("git push origin copy").says("unlanded-ticket");
 }
 
 #[test]

@@ -147,3 +147,30 @@ fn neither_a_taken_name_nor_another_origin_is_pushed_to() {
         .says("origin is");
     assert_eq!((forge.visibility("octo/drip"), lab.recorded()), (None, "local".into()));
 }
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn after_a_new_origin_no_command_acts_on_the_old_one() {
+    let (lab, forge) = on_github("PRIVATE");
+    let publish = "git tf publish octo/drip private --yes";
+    lab.ok("git remote rename origin old");
+    for key in ["branch.main.pushRemote", "remote.pushDefault"] {
+        lab.exits(4, &format!("git config {key} old; {publish}")).says(&format!("git config {key} origin"));
+        lab.ok(&format!("git config --unset {key}"));
+    }
+    assert_eq!(forge.visibility("octo/drip"), None);
+    lab.ok(&format!("{publish}; git tf publish public --yes"));
+    assert_eq!(["octo/demo", "octo/drip"].map(|name| forge.visibility(name).unwrap()), ["PRIVATE", "PUBLIC"]);
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH, and ssh"]
+fn an_ssh_alias_for_github_is_github() {
+    let (lab, forge) = on_github("PUBLIC");
+    lab.write("../ssh_config", "Host work\n  HostName github.com\n");
+    lab.ok("git config core.sshCommand \"ssh -F '$LAB/ssh_config'\"; git remote set-url origin git@work:octo/demo");
+    lab.ok("git tf publish private --yes").says("octo/demo is private");
+    assert_eq!(forge.visibility("octo/demo").unwrap(), "PRIVATE");
+    lab.ok("git remote set-url origin git@home:octo/demo; git tf publish private --yes")
+        .says("Only the record changed");
+}
