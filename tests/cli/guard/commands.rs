@@ -87,7 +87,7 @@ fn assert_refused(lab: &Lab, commands: &[&str]) {
     let before = lab.everything();
     for command in commands {
         let ran = lab.git(command);
-        assert_ne!(ran.code, 0, "{command}");
+        assert_ne!(ran.code, 0, "{command}: {}", ran.stderr);
         assert!(ran.stderr.contains("git tf finish drip-1"), "{command}: {}", ran.stderr);
         ran.never_says("MERGE_OK");
         assert_eq!(lab.everything(), before, "{command}");
