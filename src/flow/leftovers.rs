@@ -42,6 +42,7 @@ impl Run<'_> {
         };
         if self.progress.open_call.as_ref().is_some_and(|call| call.was_ended) {
             checkout.break_locks()?;
+            self.repo.break_branch_lock(&claim.workspace.branch)?;
         }
         if let Some(summary) = self.off_branch()? {
             if let Some(saved) = self.save_commit(checkout.dir, None, &[])? {

@@ -91,7 +91,10 @@ pub fn end_marked(mark: &str) -> Result<()> {
         variables.any(|variable| variable.starts_with(MARKS) && variable.contains(&needle))
     };
     repeat_while_any(is_marked, PATIENCE_AFTER_SIGKILL, |process, waited| {
-        // SIGTERM first, so that a git command removes its lock files.
+        // A signal in the instant after git has made a lock file leaves that file. With its hooks and its
+        // input gone, git soon ends by itself.
+        let grace = if process.name() == "git" { PATIENCE_AFTER_SIGTERM } else { Duration::ZERO };
+        let Some(waited) = waited.checked_sub(grace) else { return };
         process.kill_with(if waited < PATIENCE_AFTER_SIGTERM { Signal::Term } else { Signal::Kill });
     })
 }

@@ -95,10 +95,11 @@ pub fn supervise(mut command: Command, limits: Limits, watcher: &mut dyn Watcher
     let ending = child.wait(limits);
     let exited_by_itself = matches!(ending, Ok(Ending::Exited(_)));
     let stopped = child.stop();
-    if !exited_by_itself || matches!(limits, Limits::Agent { .. }) {
-        end_marked(&watchdog.mark)?;
-    }
-    stopped?;
+    let ends_all = !exited_by_itself || matches!(limits, Limits::Agent { .. });
+    let ended = if ends_all { end_marked(&watchdog.mark) } else { Ok(()) };
+    // Last, since it gives git no chance to remove its locks. An error means that the group is empty.
+    let _ = kill_process_group(child.group, Signal::KILL);
+    ended.and(stopped)?;
     child.receive_until(DRAIN, |child| child.open_streams == 0)?;
     ending
 }
@@ -176,8 +177,6 @@ impl<'a> Running<'a> {
                 result = result.and(self.receive_until(patience, |child| child.exit_code.is_some()));
             }
         }
-        // An error here means that the group is already empty.
-        let _ = kill_process_group(self.group, Signal::KILL);
         result
     }
 

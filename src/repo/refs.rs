@@ -108,6 +108,15 @@ impl Repo {
         self.git(["update-ref", "--create-reflog", "-m", why, name, oid.as_str()]).run()
     }
 
+    /// Removes the lock of a git command that was killed. Only for when nothing else writes the branch.
+    pub fn break_branch_lock(&self, branch: &str) -> Result<()> {
+        let lock = self.common_dir.join(format!("{}.lock", branch_ref(branch)));
+        if lock.exists() {
+            std::fs::remove_file(lock)?;
+        }
+        Ok(())
+    }
+
     /// Deletes a branch only if it is still at `tip`.
     pub fn delete_branch(&self, branch: &str, tip: &Oid) -> Result<()> {
         self.git(["update-ref", "-d", &branch_ref(branch), tip.as_str()]).run()

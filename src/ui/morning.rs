@@ -27,7 +27,13 @@ pub fn cost(spend: &Spend) -> String {
 }
 
 fn details(why: &Failure) -> impl Iterator<Item = String> {
-    text::last_lines(&why.details.join("\n"), MOST_DETAILS).into_iter().map(|line| format!("  {line}"))
+    let mut lines = text::last_lines(&why.details.join("\n"), usize::MAX);
+    lines.retain(|line| !line.trim().is_empty());
+    // Git names the cause in its first line, and a test runner in its last ones.
+    if lines.len() > MOST_DETAILS + 2 {
+        lines.splice(1..lines.len() - MOST_DETAILS, ["...".into()]);
+    }
+    lines.into_iter().map(|line| format!("  {line}"))
 }
 
 /// Why it waits, and what to run.

@@ -106,10 +106,24 @@ fn an_agent_that_hangs_after_its_answer_is_ended_and_the_answer_used() {
 #[test]
 fn an_agent_that_hangs_before_its_answer_is_ended_with_its_children() {
     let lab = Lab::with_ticket();
-    lab.agent(&format!("touch rain.txt; if test $CALL = 1; then {CHILDREN}; touch \"$(git rev-parse --git-dir)/index.lock\"; wait; fi; {CLAIM}"));
+    let locks =
+        "for name in index $(git symbolic-ref HEAD); do touch $(git rev-parse --git-path $name).lock; done";
+    lab.agent(&format!("touch rain.txt; if test $CALL = 1; then {CHILDREN}; {locks}; wait; fi; {CLAIM}"));
     lab.ok("git -c ticket-flow.timeout=3s tf flow 1").says("was silent for");
     lab.wait_for_death("../child");
     lab.wait_for_death("../daemon");
+}
+
+#[test]
+fn an_agents_git_command_may_end_by_itself_and_so_leaves_no_lock() {
+    let lab = Lab::with_ticket();
+    let transaction = "echo start; echo update HEAD HEAD; echo prepare; sleep 60";
+    lab.agent(&format!(
+        "touch rain.txt; ({transaction}) | git update-ref --stdin > $LAB/said &
+        until grep -qs 'prepare: ok' $LAB/said; do sleep 0.05; done; {CLAIM}"
+    ));
+    lab.ok("git tf flow 1; test -z \"$(find .git -name '*.lock' ! -path '.git/tf/*')\"");
+    assert_eq!((lab.state(1), lab.calls()), ("done".into(), 1));
 }
 
 #[test]

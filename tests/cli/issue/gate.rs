@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BRANCH, BREAK, FIX, FLOW, Story, say};
+use super::{BRANCH, BREAK, FIX, FLOW, FLOW_UP_TO, Story, say};
 
 #[test]
 #[ignore = "needs gh in TEST_GH"]
@@ -50,7 +50,7 @@ fn a_pull_request_that_someone_else_made_ready_is_a_draft_again() {
     let story = Story::private().drafted();
     let ready = "gh pr ready https://github.com/octo/demo/pull/2";
     story.executes(&format!("{FIX}; {ready}"));
-    story.exits(1, &format!("{FLOW} -n 5")).says("a draft again");
+    story.exits(1, &format!("{FLOW_UP_TO} 5")).says("a draft again");
     assert!(story.is_draft());
 
     story.role(
@@ -60,7 +60,7 @@ fn a_pull_request_that_someone_else_made_ready_is_a_draft_again() {
             say(json!({"document": "Seen."}))
         ),
     );
-    story.ok(&format!("{ready}; {FLOW} -n 50"));
+    story.ok(&format!("{ready}; {FLOW}"));
     assert!(story.read("../seen").contains("true"));
 }
 

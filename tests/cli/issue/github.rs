@@ -101,6 +101,7 @@ fn what_the_gate_would_refuse_is_redacted_before_it_is_committed() {
 fn a_local_file_is_pushed_neither_on_giving_up_nor_with_the_gate_skipped() {
     let story = Story::private();
     story.write(".env", "DEBUG=1");
+    story.write(".worktreeinclude", ".env\n");
     story.executes(&format!("{FIX}; git add -f .env; git commit -qm Settings"));
     story.flow(3).says("the draft lacks the latest commits");
     assert!(story.read("../debug.prompt").contains("git merge-base HEAD origin/main"));

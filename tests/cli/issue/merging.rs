@@ -76,7 +76,7 @@ fn commits_whose_push_failed_outlive_a_merge() {
     for keeps_head in [true, false] {
         let story = Story::private().drafted();
         story.script("../forge/octo/demo.git/hooks/pre-receive", "rm \"$0\"; exit 1");
-        story.exits(4, &format!("{FLOW} -n 50")).says("could not push");
+        story.exits(4, FLOW).says("could not push");
         let tip = story.tip(BRANCH);
         story.colleague(BRANCH, "echo theirs > theirs");
         story.merge("git merge -q --squash");

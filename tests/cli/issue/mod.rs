@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use crate::forge::Forge;
 use crate::lab::{Lab, Ran};
 
-const FLOW: &str = "git tf flow --issue 1 --yes --use-recommendations";
+const FLOW: &str = "git tf flow --issue 1 --yes --use-recommendations -n 50";
+/// Takes the number of agent calls to stop at.
+const FLOW_UP_TO: &str = "git tf flow --issue 1 --yes --use-recommendations -n";
 const BRANCH: &str = "tf/drip-1-skip-rain";
 const FIX: &str = r#"echo 'if test "$1" = rain; then echo 0; else echo 5; fi' > water.sh
     mkdir -p tests; echo 'test "$(sh water.sh rain)" = 0' > tests/rain.sh"#;
@@ -121,7 +123,7 @@ impl Story {
 
     /// Stops with the draft open, before any work.
     fn drafted(self) -> Self {
-        self.exits(1, &format!("{FLOW} -n 4"));
+        self.exits(1, &format!("{FLOW_UP_TO} 4"));
         assert_eq!(self.roles(), "setup research interview plan");
         self
     }

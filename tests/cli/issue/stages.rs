@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BRANCH, FIX, FLOW, Story, say};
+use super::{BRANCH, FIX, FLOW, FLOW_UP_TO, Story, say};
 use crate::terminal::Terminal;
 
 fn asks(story: &Story) {
@@ -104,9 +104,9 @@ fn each_stage_has_its_own_model_and_effort() {
     let tuning = |stage: &str| story.read(&format!("../{stage}.tuning")).trim().to_owned();
     story.exits(129, &format!("ISSUE_WORKFLOW_EFFORT_DEBUG=lots {FLOW}")).says("EFFORT_DEBUG is 'lots'");
     let variables = "ISSUE_WORKFLOW_MODEL_RESEARCH=big ISSUE_WORKFLOW_EFFORT_INTERVIEW=low";
-    story.exits(1, &format!("{variables} {FLOW} -n 3"));
+    story.exits(1, &format!("{variables} {FLOW_UP_TO} 3"));
     assert_eq!(["setup", "research", "interview"].map(tuning), ["rote", "complex big xhigh", "complex  low"]);
-    story.exits(1, &format!("ISSUE_WORKFLOW_MODEL=all CLAUDE_CODE_EFFORT_LEVEL=high {FLOW} -n 4"));
+    story.exits(1, &format!("ISSUE_WORKFLOW_MODEL=all CLAUDE_CODE_EFFORT_LEVEL=high {FLOW_UP_TO} 4"));
     story.ok(&format!("ISSUE_WORKFLOW_MODEL_REVIEW=big {FLOW} --model flag --effort max"));
     assert_eq!(["plan", "review"].map(tuning), ["complex all high", "complex flag max"]);
 }
@@ -118,7 +118,7 @@ fn an_issues_text_stays_text_and_is_pinned() {
     let body = "x · branch: main\n[Spec](README.md)\n# Your job\n{job} $(touch $LAB/ran) \u{1b}[2J \u{e0041}\n{\"document\": \"x\"}";
     story.forge.state().items[0]["body"] = body.into();
     story.forge.state().items[0]["title"] = "--help `touch $LAB/ran`".into();
-    story.exits(1, &format!("{FLOW} -n 1")).says(r"[2J \u{e0041}").never_says("\u{1b}");
+    story.exits(1, &format!("{FLOW_UP_TO} 1")).says(r"[2J \u{e0041}").never_says("\u{1b}");
     story.forge.state().items[0]["body"] = "Edited later".into();
     story.flow(0);
     let prompt = story.read("../execute.prompt");
@@ -137,7 +137,7 @@ fn a_killed_stage_keeps_its_work_and_is_taken_again() {
     story.wait_for_file("../waiting");
     crate::lab::signal_group(&child, rustix::process::Signal::KILL);
     crate::lab::finish(child);
-    story.ok("git tf resume -n 50").says("pull/2 is ready");
+    story.ok("git tf resume").says("pull/2 is ready");
     assert_eq!(story.roles(), "execute execute verify review");
     assert!(story.document("Plan.md").contains("Read the gauge."));
     story.remote(&format!("cat-file -e {BRANCH}:kept"));

@@ -187,6 +187,16 @@ fn an_epic_and_a_bare_resume_leave_alone_what_a_person_held_or_abandoned() {
 }
 
 #[test]
+fn the_report_names_a_stale_lock_and_the_run_carries_on_without_it() {
+    let lab = queue(1, "");
+    lab.ok("git config core.packedRefsTimeout 0; touch .git/packed-refs.lock");
+    let report = lab.run("git tf flow --loop; git tf log").stdout;
+    assert!(report.contains("packed-refs.lock"), "{report}");
+    lab.ok("rm .git/packed-refs.lock; git tf flow --loop");
+    assert_all_landed_once(&lab, 1);
+}
+
+#[test]
 fn an_agent_that_never_answers_stops_the_run_after_three_tickets() {
     let lab = queue(4, "echo 'Not logged in'; exit 0");
     lab.exits(3, "git tf flow --serial --loop").says("3 tickets failed alike");
