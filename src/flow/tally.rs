@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::Project;
 use super::budget::Spend;
 use super::event::Event;
+use super::queue::parked_for;
 use super::shift::{Ending, Record, Route};
 use crate::agent::Outcome;
 use crate::error::{Failure, Hint};
@@ -37,6 +38,9 @@ pub struct Line {
     pub title: String,
     #[serde(flatten)]
     pub fate: Fate,
+    /// Why a ticket that has landed was not deployed or tidied up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_over: Option<Failure>,
     pub dollars: Option<f64>,
     #[serde(skip)]
     call_dollars: Option<f64>,
@@ -62,8 +66,8 @@ impl Tally {
 
     pub fn add(&mut self, id: &TicketId, event: &Event) {
         let index = self.tickets.iter().rposition(|line| line.id == *id).unwrap_or_else(|| {
-            let (id, title) = (id.clone(), String::new());
-            self.tickets.push(Line { id, title, fate: Fate::Unchanged, dollars: None, call_dollars: None });
+            let (id, title, fate) = (id.clone(), String::new(), Fate::Unchanged);
+            self.tickets.push(Line { id, title, fate, left_over: None, dollars: None, call_dollars: None });
             self.tickets.len() - 1
         });
         let line = &mut self.tickets[index];
@@ -146,9 +150,13 @@ impl Summary {
     pub fn of(project: &Project, record: &Record) -> Result<Self> {
         let mut tally = Tally::of(&project.store, record)?;
         let ids: Vec<_> = tally.tickets.iter().map(|line| line.id.clone()).collect();
+        let unreleased = project.store.workspaces()?;
         for ticket in project.tracker.get_many(&ids)? {
             let Some(line) = tally.tickets.iter_mut().find(|line| line.id == ticket.id) else { continue };
             line.title = ticket.title;
+            if ticket.state.has_landed() && unreleased.iter().any(|(id, _)| *id == ticket.id) {
+                line.left_over = parked_for(project, &ticket.id)?;
+            }
             let landed = Fate::Landed { state: ticket.state };
             line.fate = match line.fate {
                 Fate::Unchanged if ticket.done_by == Some(DoneBy::Checked) => Fate::Swept,

@@ -37,16 +37,17 @@ fn details(why: &Failure) -> impl Iterator<Item = String> {
 }
 
 /// Why it waits, and what to run.
-fn wait(Line { id, fate, .. }: &Line) -> Option<(Vec<String>, Vec<Hint>)> {
+fn wait(Line { id, fate, left_over, .. }: &Line) -> Option<(Vec<String>, Vec<Hint>)> {
     let hint = |purpose: &str, command: &str| vec![Hint::tf(purpose, [command, id.as_str()])];
+    let told =
+        |why: &Failure| ([why.message.clone()].into_iter().chain(details(why)).collect(), why.hints.clone());
     match fate {
+        Fate::Landed { .. } if left_over.is_some() => left_over.as_ref().map(told),
         Fate::Landed { state: State::Testing } => {
             Some((vec!["it has landed, and has a checklist".into()], hint("to see it", "show")))
         }
         Fate::Held => Some((vec!["it is verified, and has not landed".into()], hint("to land it", "finish"))),
-        Fate::Waiting { why } => {
-            Some(([why.message.clone()].into_iter().chain(details(why)).collect(), why.hints.clone()))
-        }
+        Fate::Waiting { why } => Some(told(why)),
         Fate::Landed { .. } | Fate::Swept | Fate::Unfinished | Fate::Unchanged => None,
     }
 }
@@ -96,11 +97,11 @@ pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) ->
         (Some(Ending::Stopped { why }), _) => {
             writeln!(out, "\nIt stopped because: {}", why.message)?;
             let fixes = why.hints.iter().filter(|hint| *hint != resume).map(Hint::to_string);
-            if !tally
-                .tickets
-                .iter()
-                .any(|line| matches!(&line.fate, Fate::Waiting { why: shown } if shown == why))
-            {
+            let shows_it = |line: &Line| match &line.fate {
+                Fate::Waiting { why: shown } => shown == why,
+                _ => line.left_over.as_ref() == Some(why),
+            };
+            if !tally.tickets.iter().any(shows_it) {
                 details(why).chain(fixes).try_for_each(|line| writeln!(out, "  {line}"))?;
             }
             resume.clone()

@@ -49,7 +49,7 @@ pub fn status(repo: &Repo) -> Result<Vec<Status>> {
             let probe = match hook {
                 "pre-push" => Git::new(dir, ["hook", "run", hook, "--", "probe", "probe"]),
                 _ => Git::new(dir, ["update-ref", "--stdin"])
-                    .input("start\ndelete refs/tf/probe\nprepare\nabort\n"),
+                    .input("start\nverify refs/tf/probe\nprepare\nabort\n"),
             };
             let has_answered = |said: Vec<String>| said.iter().any(|line| line.contains(ANSWER));
             if !is_in_place || !has_answered(probe.env(VARIABLE, "1").output()?.complaint()) {

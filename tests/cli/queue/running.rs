@@ -190,9 +190,11 @@ fn an_epic_and_a_bare_resume_leave_alone_what_a_person_held_or_abandoned() {
 fn the_report_names_a_stale_lock_and_the_run_carries_on_without_it() {
     let lab = queue(1, "");
     lab.ok("git config core.packedRefsTimeout 0; touch .git/packed-refs.lock");
-    let report = lab.run("git tf flow --loop; git tf log").stdout;
-    assert!(report.contains("packed-refs.lock"), "{report}");
-    lab.ok("rm .git/packed-refs.lock; git tf flow --loop");
+    lab.exits(4, "git tf flow --loop");
+    lab.ok("git tf hooks status; git tf log")
+        .says("packed-refs.lock")
+        .says("carry on with: git tf flow drip-1");
+    lab.ok("rm .git/packed-refs.lock; git tf flow 1; git tf log").never_says("Waiting for you");
     assert_all_landed_once(&lab, 1);
 }
 
