@@ -13,7 +13,7 @@ use crate::store::Store;
 use crate::ui;
 
 /// What the shims call
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub struct Args {
     common_dir: PathBuf,
     #[command(subcommand)]

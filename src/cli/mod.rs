@@ -113,19 +113,24 @@ enum Command {
     },
 }
 
+fn parse() -> Result<Command, clap::Error> {
+    // Git waits for the hook on every commit to trunk, so the other commands are not even defined.
+    if std::env::args_os().nth(1).is_some_and(|word| word == "hook") {
+        return hook::Args::try_parse_from(std::env::args_os().skip(1)).map(Command::Hook);
+    }
+    Ok(Cli::from_arg_matches(&help::grouped(Cli::command()).try_get_matches()?)?.command)
+}
+
 pub fn main() -> ExitCode {
-    let cli = match help::grouped(Cli::command())
-        .try_get_matches()
-        .and_then(|matches| Cli::from_arg_matches(&matches))
-    {
-        Ok(cli) => cli,
+    let command = match parse() {
+        Ok(command) => command,
         Err(error) if error.use_stderr() => {
             ui::say(error.render().to_string().trim_end());
             return Kind::Usage.exit_code().into();
         }
         Err(help) => help.exit(),
     };
-    dispatch(cli.command).unwrap_or_else(|error| {
+    dispatch(command).unwrap_or_else(|error| {
         let failure = Failure::from(error);
         ui::fail(&failure);
         failure.kind.exit_code().into()

@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -10,7 +10,9 @@ use super::Store;
 use crate::process::{RunId, interrupt};
 use crate::report::Reporter;
 
-const POLL: Duration = Duration::from_millis(25);
+const POLL: Duration = Duration::from_millis(10);
+/// A shorter wait is not worth a line.
+const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 /// The file names the holder, and is emptied on release.
 pub struct Lock {
@@ -79,17 +81,22 @@ impl Store {
     }
 
     fn lock(&self, name: &str, waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
-        if let Ok(lock) = self.try_lock(name)? {
+        if let Some(lock) = self.lock_within(name, QUIET_WAIT)? {
             return Ok(lock);
         }
-        reporter.while_busy(&format!("Waiting for {waiting_for}"), || {
-            loop {
-                interrupt::check()?;
-                std::thread::sleep(POLL);
-                if let Ok(lock) = self.try_lock(name)? {
-                    return Ok(lock);
-                }
+        let wait = || self.lock_within(name, Duration::MAX)?.context("the wait has no end");
+        reporter.while_busy(&format!("Waiting for {waiting_for}"), wait)
+    }
+
+    fn lock_within(&self, name: &str, patience: Duration) -> Result<Option<Lock>> {
+        let start = Instant::now();
+        while start.elapsed() < patience {
+            if let Ok(lock) = self.try_lock(name)? {
+                return Ok(Some(lock));
             }
-        })
+            interrupt::check()?;
+            std::thread::sleep(POLL);
+        }
+        Ok(None)
     }
 }
