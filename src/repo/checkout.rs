@@ -203,11 +203,6 @@ impl<'a> Checkout<'a> {
     /// Removes the locks of a git command that was killed. Only for when nothing else runs here.
     pub fn break_locks(&self) -> Result<()> {
         let git_dir = self.git_dir()?;
-        for lock in
-            ["index.lock", "HEAD.lock"].map(|name| git_dir.join(name)).iter().filter(|lock| lock.exists())
-        {
-            std::fs::remove_file(lock)?;
-        }
-        Ok(())
+        ["index", "HEAD"].into_iter().try_for_each(|name| super::break_lock(&git_dir, name))
     }
 }

@@ -130,3 +130,12 @@ pub fn digest(bytes: &[u8]) -> Result<String> {
 fn workdir(repo: &gix::Repository) -> Option<PathBuf> {
     repo.workdir().and_then(|dir| dir.canonicalize().ok())
 }
+
+/// Removes git's lock on the file `name`, if there is one.
+fn break_lock(git_dir: &Path, name: &str) -> Result<()> {
+    let lock = git_dir.join(format!("{name}.lock"));
+    if lock.exists() {
+        std::fs::remove_file(lock)?;
+    }
+    Ok(())
+}

@@ -110,11 +110,7 @@ impl Repo {
 
     /// Removes the lock of a git command that was killed. Only for when nothing else writes the branch.
     pub fn break_branch_lock(&self, branch: &str) -> Result<()> {
-        let lock = self.common_dir.join(format!("{}.lock", branch_ref(branch)));
-        if lock.exists() {
-            std::fs::remove_file(lock)?;
-        }
-        Ok(())
+        super::break_lock(&self.common_dir, &branch_ref(branch))
     }
 
     /// Deletes a branch only if it is still at `tip`.

@@ -81,22 +81,27 @@ impl Store {
     }
 
     fn lock(&self, name: &str, waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
-        if let Some(lock) = self.lock_within(name, QUIET_WAIT)? {
-            return Ok(lock);
+        let start = Instant::now();
+        while start.elapsed() < QUIET_WAIT {
+            if let Some(lock) = self.lock_or_pause(name)? {
+                return Ok(lock);
+            }
         }
-        let wait = || self.lock_within(name, Duration::MAX)?.context("the wait has no end");
-        reporter.while_busy(&format!("Waiting for {waiting_for}"), wait)
+        reporter.while_busy(&format!("Waiting for {waiting_for}"), || {
+            loop {
+                if let Some(lock) = self.lock_or_pause(name)? {
+                    return Ok(lock);
+                }
+            }
+        })
     }
 
-    fn lock_within(&self, name: &str, patience: Duration) -> Result<Option<Lock>> {
-        let start = Instant::now();
-        while start.elapsed() < patience {
-            if let Ok(lock) = self.try_lock(name)? {
-                return Ok(Some(lock));
-            }
+    fn lock_or_pause(&self, name: &str) -> Result<Option<Lock>> {
+        let lock = self.try_lock(name)?.ok();
+        if lock.is_none() {
             interrupt::check()?;
             std::thread::sleep(POLL);
         }
-        Ok(None)
+        Ok(lock)
     }
 }
