@@ -126,8 +126,7 @@ impl Publisher<'_> {
         };
         let server = Server::at(self.repo, remote.url());
         let mut theirs = server.refs().map_err(unseen)?;
-        let absent: Vec<_> =
-            theirs.iter().filter(|tip| !scanner.has(&tip.oid)).map(|tip| &tip.name).collect();
+        let absent = scanner.absent(&theirs);
         if !absent.is_empty() {
             let fetch = || server.fetch_objects(absent);
             self.reporter

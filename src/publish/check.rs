@@ -53,10 +53,10 @@ impl Publisher<'_> {
         tips.sort_by_key(|tip| (Some(&tip.name) != trunk.as_ref(), !side::is_branch(&tip.name)));
         let is_own =
             |name: &&str| side::family(name).is_some_and(|family| side::OWN_REFS.contains(&family.as_str()));
-        let others =
-            others.iter().map(|tip| tip.name.as_str()).filter(|name| !name.starts_with("refs/remotes/"));
-        let (own, foreign): (Vec<_>, Vec<_>) = others.partition(is_own);
-        let tracking: Vec<_> = self.repo.refs(&["refs/remotes"])?.into_iter().map(|(_, oid)| oid).collect();
+        let (tracking, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|tip| tip.name.starts_with("refs/remotes/"));
+        let tracking: Vec<_> = tracking.into_iter().map(|tip| tip.oid).collect();
+        let (own, foreign): (Vec<_>, Vec<_>) = others.iter().map(|tip| tip.name.as_str()).partition(is_own);
         let exposure =
             Exposure { tips: &tips, names: foreign, other_branches: &tracking, ..Exposure::default() };
         let side = if scope.all_refs { Vec::new() } else { self.side_history(&scanner, exposure)? };

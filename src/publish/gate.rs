@@ -119,8 +119,7 @@ impl Publisher<'_> {
         let mut published = Published::of(&scanner, push, theirs);
         let mut objection = self.examine(&scanner, push, &published)?;
         // Tips that are not here hide nothing, though what was found may lie behind them.
-        let absent: Vec<_> =
-            theirs.iter().filter(|tip| !scanner.has(&tip.oid)).map(|tip| &tip.name).collect();
+        let absent = scanner.absent(theirs);
         if objection.is_some() && !absent.is_empty() {
             let fetch = || push.server.fetch_objects(absent);
             if self.reporter.while_busy("Fetching what only the remote has", fetch).is_ok() {

@@ -35,7 +35,7 @@ impl Publisher<'_> {
 
     /// Someone may have made it public on the web. Without an answer, the record stands.
     pub(super) fn confirm_private(&self, remote: &Remote) -> Result<()> {
-        if Visibility::toward(&self.reopened()?, remote.url())? == Visibility::Private
+        if self.is_private(remote)?
             && let Err(error) = self.audience_of(remote)
         {
             self.reporter.warn(format!("{error}; going by the record, it is private"));
@@ -43,8 +43,12 @@ impl Publisher<'_> {
         Ok(())
     }
 
+    pub(super) fn is_private(&self, remote: &Remote) -> Result<bool> {
+        Ok(Visibility::toward(&self.reopened()?, remote.url())? == Visibility::Private)
+    }
+
     /// `self.repo` still has the settings from before this command recorded a visibility.
-    pub(super) fn reopened(&self) -> Result<Repo> {
+    fn reopened(&self) -> Result<Repo> {
         let mut repo = Repo::for_hook(&self.repo.common_dir)?;
         repo.here.clone_from(&self.repo.here);
         Ok(repo)

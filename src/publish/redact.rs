@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::Publisher;
-use super::search::Hit;
+use super::search::{Engine, Hit};
 
 impl Publisher<'_> {
     /// A home folder becomes `~`, and any other finding that no person has allowed `[redacted]`.
-    /// Also gives the rules that found the latter.
-    pub(super) fn redact(&self, text: &str) -> Result<(String, Vec<String>)> {
-        let (engine, allowed) = (self.scanner(None)?.engine, self.allowed()?);
+    /// A warning about the latter calls the text `what`.
+    pub(super) fn redact(&self, engine: &Engine, what: &str, text: &str) -> Result<String> {
+        let allowed = self.allowed()?;
         let mut hits = engine.searcher().search(text.as_bytes())?;
         hits.retain(|hit| !hit.is_wide && allowed.iter().all(|allowed| allowed.id != hit.secret.id));
         let (mut kept, mut done, mut removed) = (Vec::new(), 0, Vec::new());
@@ -23,6 +23,9 @@ impl Publisher<'_> {
             removed.extend((!rule.is_personal && !removed.contains(&rule.id)).then(|| rule.id.clone()));
         }
         kept.extend(&text.as_bytes()[done..]);
-        Ok((String::from_utf8_lossy(&kept).into(), removed))
+        if !removed.is_empty() {
+            self.reporter.warn(format!("{what} is redacted where it matched {}", removed.join(", ")));
+        }
+        Ok(String::from_utf8_lossy(&kept).into())
     }
 }

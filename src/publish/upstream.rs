@@ -114,28 +114,23 @@ impl<'a> Upstream<'a> {
         Ok(())
     }
 
-    fn is_private(&self) -> Result<bool> {
-        Ok(Visibility::toward(&self.publisher.reopened()?, self.remote.url())? == Visibility::Private)
-    }
-
     /// `text` without what the gate would refuse it for. `what` names it.
     pub fn redacted(&self, what: &str, text: &str) -> Result<String> {
-        if self.is_private()? {
+        if self.publisher.is_private(&self.remote)? {
             return Ok(text.into());
         }
-        let (text, rules) = self.publisher.redact(text)?;
-        if !rules.is_empty() {
-            self.publisher.reporter.warn(format!("{what} is redacted where it matched {}", rules.join(", ")));
-        }
-        Ok(text)
+        self.publisher.redact(&self.publisher.scanner(None)?.engine, what, text)
     }
 
     /// The same for a text that is about to be posted, and so passes no gate but this.
     pub fn fit_to_post(&self, what: &str, text: &str) -> Result<String> {
         self.publisher.confirm_private(&self.remote)?;
-        let text = self.redacted(what, text)?;
-        let mut findings =
-            if self.is_private()? { Vec::new() } else { self.publisher.scanner(None)?.scan_text(&text)? };
+        if self.publisher.is_private(&self.remote)? {
+            return Ok(text.into());
+        }
+        let scanner = self.publisher.scanner(None)?;
+        let text = self.publisher.redact(&scanner.engine, what, text)?;
+        let mut findings = scanner.scan_text(&text)?;
         self.publisher.sift(&mut findings)?;
         if findings.is_empty() {
             return Ok(text);

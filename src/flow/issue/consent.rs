@@ -69,6 +69,7 @@ impl Run<'_> {
     fn unpushed_branch_in(&self, tip: &Oid) -> Result<Option<String>> {
         let (course, own) = (self.course()?, branch_ref(&self.claim()?.workspace.branch));
         let new = self.repo.rev_list(from_ref(tip), from_ref(&course.trunk)).oids()?;
+        self.observe_branch()?;
         let mut taken = Vec::new();
         for (name, other) in self.repo.refs(&["refs/heads"])?.into_iter().filter(|(name, _)| *name != own) {
             for shared in self.repo.merge_bases(tip, &[other])? {
@@ -88,7 +89,6 @@ impl Run<'_> {
     /// Tells a copy of the ticket's branch from a branch that it was merged with. The ledger also credits the
     /// ticket with commits that it was rebased onto, but those lack its first document.
     fn is_own_commit(&self, commit: &Oid) -> Result<bool> {
-        self.observe_branch()?;
         Ok(self.project.ledger(&self.settings).owner(commit)?.as_ref() == Some(&self.id)
             && self.repo.has_file(commit, self.course()?.document(Stage::Setup).as_ref())?)
     }

@@ -85,6 +85,11 @@ impl<'a> Scanner<'a> {
         binary(oid).is_ok_and(|id| id.kind() == self.objects.hash && self.objects.has(&id))
     }
 
+    /// The names of those `tips` whose objects are not here.
+    pub fn absent<'t>(&self, tips: &'t [Tip]) -> Vec<&'t String> {
+        tips.iter().filter(|tip| !self.has(&tip.oid)).map(|tip| &tip.name).collect()
+    }
+
     /// Scans what `tips` reach and `published` do not. A secret that is moved, or left in a file that is
     /// edited, is not reported again.
     pub fn scan(&self, tips: &[Tip], published: &[Oid]) -> Result<Scan> {
