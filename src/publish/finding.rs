@@ -131,6 +131,15 @@ impl fmt::Display for FindingId {
 }
 
 impl Place {
+    /// Such as `deploy.sh:2 in commit 96661f0ae`.
+    pub fn in_commit(&self) -> String {
+        let place = single_line(&self.what());
+        match &self.commit {
+            Some(commit) => format!("{place} in commit {}", commit.short()),
+            None => place,
+        }
+    }
+
     fn what(&self) -> String {
         let (path, line) = (self.path.as_deref().unwrap_or("a file"), self.line.unwrap_or(1));
         match self.within {
