@@ -42,7 +42,7 @@ struct Yes {
 enum Action {
     /// Scan the history for secrets and private things, without a network
     ///
-    /// Exits 1 if there are findings, or if part of the history is not here to be scanned.
+    /// Exits 1 if there are findings, or if part of the history is not here or cannot be read.
     Check {
         /// Scan every ref, not only branches and tags
         #[arg(long)]
@@ -61,7 +61,7 @@ enum Action {
     Local(Yes),
     /// Let findings be published, in any commit from now on
     Allow {
-        /// A finding's id, or a ticket whose unlanded branch may be pushed
+        /// The id of a finding or an unread file, or a ticket whose unlanded branch may be pushed
         #[arg(required = true, value_name = "FINDING")]
         findings: Vec<String>,
         /// Take that back

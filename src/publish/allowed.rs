@@ -1,14 +1,16 @@
 //! Findings that a person has agreed to publish. They are kept in the store, where no branch can add one.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
-use rusqlite::OptionalExtension;
 use serde::Serialize;
 
 use super::finding::{Finding, FindingId, ID_DIGITS};
+use super::gap::{self, Gap};
 use super::remote::Remote;
 use super::{Publisher, side};
 use crate::error::Failure;
-use crate::store::Store;
+use crate::store::{ScanFinding, Store};
 use crate::ticket::TicketId;
 
 #[derive(Serialize)]
@@ -17,46 +19,54 @@ pub struct Allowed {
     pub summary: String,
 }
 
-impl Allowed {
-    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-        Ok(Self { id: FindingId::stored(row.get(0)?), summary: row.get(1)? })
+impl From<ScanFinding> for Allowed {
+    fn from(stored: ScanFinding) -> Self {
+        Self { id: FindingId::stored(stored.id), summary: stored.summary }
     }
 }
 
 /// Takes back every yes to publishing the ticket's branch, and gives them.
 pub fn revoke_consent(store: &Store, ticket: &TicketId) -> Result<Vec<Allowed>> {
-    let update =
-        "UPDATE scan_findings SET allowed = 0 WHERE allowed AND instr(id, ?) = 1 RETURNING id, summary";
-    let mut update = store.db().prepare(update)?;
-    Ok(update.query_map([side::id_prefix(ticket)], Allowed::from_row)?.collect::<Result<_, _>>()?)
+    Ok(store.revoke_scan_findings(&side::id_prefix(ticket))?.into_iter().map(Allowed::from).collect())
 }
 
 impl Publisher<'_> {
-    /// Drops those that are allowed, and says how many. The rest are noted, so that `allow` knows their ids.
-    pub(super) fn sift(&self, findings: &mut Vec<Finding>) -> Result<usize> {
-        if findings.is_empty() {
-            return Ok(0);
-        }
-        let Some(store) = self.store_if_any()? else { return Ok(0) };
-        let allowed: std::collections::HashSet<_> =
-            self.allowed()?.into_iter().map(|allowed| allowed.id).collect();
+    /// Drops the findings that are allowed, and says how many. The rest are stored, so that `allow` knows their ids.
+    pub(super) fn drop_allowed(&self, findings: &mut Vec<Finding>) -> Result<usize> {
+        let allowed =
+            self.allowed_among(findings.iter().map(|finding| (&finding.id, finding.summary())).collect())?;
         let before = findings.len();
         findings.retain(|finding| !allowed.contains(&finding.id));
-        store.atomically(|| findings.iter().try_for_each(|finding| self.note(finding)))?;
         Ok(before - findings.len())
     }
 
-    fn note(&self, finding: &Finding) -> Result<()> {
-        let insert = "INSERT OR IGNORE INTO scan_findings (id, summary) VALUES (?, ?)";
-        self.store()?.db().prepare_cached(insert)?.execute([finding.id.as_str(), &finding.summary()])?;
-        Ok(())
+    /// The same for files that could not be read.
+    pub(super) fn drop_allowed_gaps(&self, gaps: &mut Vec<Gap>) -> Result<usize> {
+        let files = gap::unread_files(gaps);
+        let allowed = self.allowed_among(files.iter().map(|file| (&file.id, file.summary())).collect())?;
+        let before = gaps.len();
+        gaps.retain(|gap| !matches!(gap, Gap::Unread(file) if allowed.contains(&file.id)));
+        Ok(before - gaps.len())
+    }
+
+    /// Stores each reported id with its summary, and gives the ids that are allowed.
+    fn allowed_among(&self, reported: Vec<(&FindingId, String)>) -> Result<HashSet<FindingId>> {
+        if reported.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let Some(store) = self.store_if_any()? else { return Ok(HashSet::new()) };
+        store.atomically(|| {
+            for (id, summary) in &reported {
+                store.add_scan_finding(id.as_str(), summary)?;
+            }
+            Ok(())
+        })?;
+        Ok(self.allowed()?.into_iter().map(|allowed| allowed.id).collect())
     }
 
     pub(super) fn allowed(&self) -> Result<Vec<Allowed>> {
         let Some(store) = self.store_if_any()? else { return Ok(Vec::new()) };
-        let mut query =
-            store.db().prepare("SELECT id, summary FROM scan_findings WHERE allowed ORDER BY summary")?;
-        Ok(query.query_map([], Allowed::from_row)?.collect::<Result<_, _>>()?)
+        Ok(store.allowed_scan_findings()?.into_iter().map(Allowed::from).collect())
     }
 
     /// Allows all of `typed` or none, or takes that back. Each is a finding's id, or a ticket that has a branch.
@@ -80,7 +90,7 @@ impl Publisher<'_> {
     pub(super) fn agree_to_publish(&self, ticket: &TicketId, remote: &Remote) -> Result<Vec<Allowed>> {
         let agree = |url: &String| {
             let finding = side::of_ticket(ticket, url);
-            self.note(&finding)?;
+            self.store()?.add_scan_finding(finding.id.as_str(), &finding.summary())?;
             self.mark(finding.id.as_str(), true)
         };
         remote.push_urls.iter().map(agree).collect()
@@ -93,10 +103,7 @@ impl Publisher<'_> {
     }
 
     fn mark(&self, id: &str, is_allowed: bool) -> Result<Allowed> {
-        let update = "UPDATE scan_findings SET allowed = ? WHERE id = ? RETURNING summary";
-        let Some(summary) =
-            self.store()?.db().query_row(update, (is_allowed, id), |row| row.get(0)).optional()?
-        else {
+        let Some(finding) = self.store()?.allow_scan_finding(id, is_allowed)? else {
             // What was typed may be the secret itself.
             let shown = if id.len() <= ID_DIGITS { format!("'{id}'") } else { "that".into() };
             bail!(
@@ -106,6 +113,6 @@ impl Publisher<'_> {
                 .hint("to list the findings with their ids", ["publish", "check"])
             );
         };
-        Ok(Allowed { id: FindingId::stored(id.into()), summary })
+        Ok(finding.into())
     }
 }

@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::finding::{Finding, Kind, Within};
+use super::gap::{self, Gap};
 use super::rules::{RuleCount, private};
-use super::scan::{Extent, Gap, Scanner, Tip};
+use super::scan::{Extent, Scanner, Tip};
 use super::side::Exposure;
 use super::{Publisher, side};
 use crate::error::{Failure, Hint};
@@ -25,6 +26,8 @@ pub struct Check {
     pub findings: Vec<Finding>,
     /// How many more a person has allowed.
     pub allowed: usize,
+    /// How many files that could not be read a person has allowed.
+    pub allowed_unread: usize,
     pub complete: bool,
     pub gaps: Vec<Gap>,
     pub scanned: Extent,
@@ -73,7 +76,8 @@ impl Publisher<'_> {
         let mut scan = scanner.scan(tips, &[])?;
         scan.findings.extend(side);
         Ok(Check {
-            allowed: self.sift(&mut scan.findings)?,
+            allowed: self.drop_allowed(&mut scan.findings)?,
+            allowed_unread: self.drop_allowed_gaps(&mut scan.gaps)?,
             findings: scan.findings,
             complete: scan.gaps.is_empty(),
             gaps: scan.gaps,
@@ -86,15 +90,17 @@ impl Publisher<'_> {
 }
 
 impl Check {
+    /// A line for each file that could not be read.
+    pub fn unread_files(&self) -> Vec<String> {
+        gap::unread_files(&self.gaps).iter().map(|file| file.line()).collect()
+    }
+
     /// Why this does not pass, and what to do about it. The kind is that of a report with findings.
     pub fn objection(&self) -> Option<Failure> {
         let findings = (!self.findings.is_empty()).then(|| text::count(self.findings.len(), "finding"));
-        let reasons: Vec<_> =
-            findings.into_iter().chain(self.gaps.iter().map(|gap| gap.describe())).collect();
+        let reasons: Vec<_> = findings.into_iter().chain(gap::describe(&self.gaps)).collect();
         let mut failure = Failure::limit(reasons.join("; "));
-        failure
-            .hints
-            .extend(self.gaps.iter().map(|gap| gap.hint()).chain(remedies(&self.findings, |_| None)));
+        failure.hints.extend(gap::hints(&self.gaps).into_iter().chain(remedies(&self.findings, |_| None)));
         (!reasons.is_empty()).then_some(failure)
     }
 }

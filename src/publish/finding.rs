@@ -73,7 +73,12 @@ pub struct Place {
     #[serde(skip)]
     pub(super) age: Option<Age>,
     pub path: Option<String>,
+    /// The member, if the file is an archive. A `!` joins the names in nested archives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
     pub line: Option<usize>,
+    #[serde(rename = "base64", skip_serializing_if = "std::ops::Not::not")]
+    pub is_base64: bool,
     /// A ref that reaches it.
     #[serde(rename = "ref")]
     pub reference: Option<String>,
@@ -120,7 +125,7 @@ impl Finding {
 }
 
 /// A path may hold a line break, and must not pass for a line of the report.
-fn single_line(text: &str) -> String {
+pub(super) fn single_line(text: &str) -> String {
     text.replace('\n', "\\n")
 }
 
@@ -141,15 +146,18 @@ impl Place {
     }
 
     fn what(&self) -> String {
-        let (path, line) = (self.path.as_deref().unwrap_or("a file"), self.line.unwrap_or(1));
-        match self.within {
-            Within::Content => format!("{path}:{line}"),
+        let path = self.path.as_deref().unwrap_or("a file");
+        let member = self.member.as_ref().map(|member| format!("!{member}")).unwrap_or_default();
+        let line = self.line.unwrap_or(1);
+        let place = match self.within {
+            Within::Content => format!("{path}{member}:{line}"),
             Within::Path => format!("the path {path}"),
             Within::CommitMessage => format!("line {line} of the message"),
             Within::TagMessage => format!("line {line} of a tag's message"),
             Within::RefName => "the name of a ref".into(),
             Within::Text => format!("line {line}"),
-        }
+        };
+        if self.is_base64 { format!("{place} (base64)") } else { place }
     }
 
     fn whence(&self) -> String {

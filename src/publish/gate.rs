@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, bail};
 
 use super::finding::{Finding, Kind};
+use super::gap::{self, Gap};
 use super::remote::without_login;
-use super::scan::{Gap, Scan, Scanner, Tip};
+use super::scan::{Scan, Scanner, Tip};
 use super::server::Server;
 use super::side::Exposure;
 use super::{Publisher, Visibility, check, side};
@@ -144,7 +145,7 @@ impl Publisher<'_> {
 
     fn examine(&self, scanner: &Scanner, push: &Push, published: &Published) -> Result<Option<Objection>> {
         let tips: Vec<_> = push.updates.iter().map(|update| update.target.clone()).collect();
-        let Scan { mut findings, gaps, .. } = scanner.scan(&tips, &published.all)?;
+        let Scan { mut findings, mut gaps, .. } = scanner.scan(&tips, &published.all)?;
         // Pushing a remote-tracking ref to a branch is ordinary.
         let is_side = |name: &&str| {
             name.starts_with("refs/") && !name.starts_with("refs/remotes/") && !name.starts_with("refs/pull/")
@@ -158,7 +159,8 @@ impl Publisher<'_> {
             published: &published.all,
         };
         findings.extend(self.side_history(scanner, exposure)?);
-        self.sift(&mut findings)?;
+        self.drop_allowed(&mut findings)?;
+        self.drop_allowed_gaps(&mut gaps)?;
         Ok((!findings.is_empty() || !gaps.is_empty()).then_some(Objection { findings, gaps }))
     }
 }
@@ -203,12 +205,16 @@ fn refusal(
     failure
         .details
         .extend(findings.iter().take(MOST_FINDINGS).flat_map(|finding| finding.lines(MOST_PLACES)));
-    if let Some(more @ 1..) = findings.len().checked_sub(MOST_FINDINGS) {
-        failure =
-            failure.details([format!("and {more} more")]).hint("to list them all", ["publish", "check"]);
+    if findings.len() > MOST_FINDINGS {
+        failure.details.push(format!("and {} more", findings.len() - MOST_FINDINGS));
     }
-    failure.details.extend(gaps.iter().map(|gap| text::capitalized(&gap.describe())));
-    failure.hints.extend(gaps.iter().map(|gap| gap.hint()));
+    failure.details.extend(gap::describe(gaps).iter().map(|clause| text::capitalized(clause)));
+    let unread = gap::unread_files(gaps);
+    failure.details.extend(unread.iter().take(MOST_FINDINGS).map(|file| file.line()));
+    if findings.len().max(unread.len()) > MOST_FINDINGS {
+        failure = failure.hint("to list them all", ["publish", "check"]);
+    }
+    failure.hints.extend(gap::hints(gaps));
     if published.could_not_ask {
         failure
             .details

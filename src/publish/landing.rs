@@ -24,7 +24,7 @@ pub fn secrets_in_commits(repo: &Repo, trunk: &Oid, tip: &Oid) -> Result<Vec<Str
     let tips = [Tip { name: "HEAD".into(), oid: tip.clone() }];
     let mut findings = scanner.scan(&tips, std::slice::from_ref(trunk))?.findings;
     findings.retain(|finding| finding.kind == Kind::Secret);
-    Publisher::new(repo, &Silent).sift(&mut findings)?;
+    Publisher::new(repo, &Silent).drop_allowed(&mut findings)?;
     Ok(findings.iter().map(describe).collect())
 }
 

@@ -3,8 +3,10 @@
 mod allowed;
 mod change;
 mod check;
+mod containers;
 mod create;
 mod finding;
+mod gap;
 mod gate;
 #[allow(dead_code)]
 mod landing;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Publisher;
+use super::containers::Unpacker;
 use super::search::{Engine, Hit};
 
 impl Publisher<'_> {
@@ -10,7 +11,11 @@ impl Publisher<'_> {
     /// A warning about the latter calls the text `what`.
     pub(super) fn redact(&self, engine: &Engine, what: &str, text: &str) -> Result<String> {
         let allowed = self.allowed()?;
-        let mut hits = engine.searcher().search(text.as_bytes())?;
+        let mut hits = Unpacker::new(engine)
+            .search_text(text.as_bytes())?
+            .into_iter()
+            .map(|found| found.hit)
+            .collect::<Vec<_>>();
         hits.retain(|hit| !hit.is_wide && allowed.iter().all(|allowed| allowed.id != hit.secret.id));
         let (mut kept, mut done, mut removed) = (Vec::new(), 0, Vec::new());
         for Hit { secret, span, .. } in hits {

@@ -131,7 +131,7 @@ impl<'a> Upstream<'a> {
         let scanner = self.publisher.scanner(None)?;
         let text = self.publisher.redact(&scanner.engine, what, text)?;
         let mut findings = scanner.scan_text(&text)?;
-        self.publisher.sift(&mut findings)?;
+        self.publisher.drop_allowed(&mut findings)?;
         if findings.is_empty() {
             return Ok(text);
         }

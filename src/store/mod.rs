@@ -3,6 +3,7 @@
 mod journal;
 mod lock;
 mod migrate;
+mod scan_findings;
 mod workspaces;
 
 use std::io::Write;
@@ -14,6 +15,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, Transactio
 
 pub use journal::Entry;
 pub use lock::Lock;
+pub use scan_findings::ScanFinding;
 pub use workspaces::Workspace;
 
 use crate::error::Failure;

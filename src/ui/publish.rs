@@ -31,6 +31,12 @@ pub fn check(check: &Check) -> String {
         );
         lines.push(String::new());
     }
+    let unread = check.unread_files();
+    if !unread.is_empty() {
+        lines.push("Not read in full. Look into each yourself:".into());
+        lines.extend(unread.iter().map(|line| format!("  {line}")));
+        lines.push(String::new());
+    }
     let scanned = check.scanned;
     lines.push(format!(
         "Scanned {}, {} and {} ({}) in {}",
@@ -50,8 +56,11 @@ pub fn check(check: &Check) -> String {
     if check.allowed > 0 {
         lines.push(format!("Allowed earlier: {}", text::count(check.allowed, "finding")));
     }
+    if check.allowed_unread > 0 {
+        lines.push(format!("Not read, and allowed earlier: {}", text::count(check.allowed_unread, "file")));
+    }
     if check.objection().is_none() {
-        lines.push("No findings".into());
+        lines.push(if check.allowed_unread > 0 { "Nothing found in the rest" } else { "No findings" }.into());
     }
     lines.join("\n")
 }

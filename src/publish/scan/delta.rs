@@ -4,12 +4,18 @@
 
 use anyhow::{Context, Result, ensure};
 
+use crate::publish::containers::{SHORTEST_RUN, may_hold_run};
 use crate::publish::search::{AHEAD, BEHIND, Candidate, Searcher};
+
+/// How far into a copied stretch base64 can be changed by what lies outside it.
+const BASE64_REACH: usize = 2 * SHORTEST_RUN;
 
 /// A blob, and the places in it where a rule may match.
 pub struct Version {
     pub text: Vec<u8>,
     pub candidates: Vec<Candidate>,
+    /// False for most files, which then need no search for base64.
+    pub may_hold_base64: bool,
 }
 
 struct Copied {
@@ -22,13 +28,15 @@ impl Version {
     pub fn whole(text: Vec<u8>, searcher: &mut Searcher) -> Result<Self> {
         let mut candidates = Vec::new();
         searcher.add_candidates(&text, 0..text.len(), &mut candidates)?;
-        Ok(Self { text, candidates })
+        Ok(Self { may_hold_base64: may_hold_run(&text), text, candidates })
     }
 
     /// Well inside a copied stretch the candidates are the base's, so only the rest is searched.
     pub fn after(&self, delta: &[u8], searcher: &mut Searcher) -> Result<Self> {
         let (text, copies) = apply(&self.text, delta)?;
-        let (mut candidates, mut done) = (Vec::new(), 0);
+        let may_hold_base64 = self.may_hold_base64 || adds_base64(&text, &copies);
+        let mut candidates = Vec::new();
+        let mut done = 0;
         for Copied { from, to, length } in copies.into_iter().filter(|copy| copy.length > BEHIND + AHEAD) {
             searcher.add_candidates(&text, done..to + BEHIND, &mut candidates)?;
             let position = |at| self.candidates.partition_point(|candidate| candidate.at < at);
@@ -37,8 +45,20 @@ impl Version {
             done = to + length - AHEAD;
         }
         searcher.add_candidates(&text, done..text.len(), &mut candidates)?;
-        Ok(Self { text, candidates })
+        Ok(Self { text, candidates, may_hold_base64 })
     }
+}
+
+/// Whether there may be base64 in the new parts of `text`, or where its copied stretches meet.
+fn adds_base64(text: &[u8], copies: &[Copied]) -> bool {
+    let mut done = 0;
+    for copy in copies.iter().filter(|copy| copy.length > 2 * BASE64_REACH) {
+        if may_hold_run(&text[done..copy.to + BASE64_REACH]) {
+            return true;
+        }
+        done = copy.to + copy.length - BASE64_REACH;
+    }
+    may_hold_run(&text[done..])
 }
 
 pub fn size_of_result(mut delta: &[u8]) -> Result<usize> {

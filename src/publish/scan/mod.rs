@@ -7,6 +7,7 @@ mod ignored;
 mod objects;
 mod pack;
 mod places;
+mod reader;
 mod tally;
 mod tips;
 mod trees;
@@ -23,14 +24,17 @@ use serde::Serialize;
 
 pub use tips::Tip;
 
+use super::containers::{LfsStorage, Occurrence};
 use super::finding::{Finding, FindingId, Within};
-use super::search::{Engine, Hit};
+use super::gap::{Gap, UnreadFile};
+use super::search::Engine;
 use crate::error::{Failure, Hint};
 use crate::repo::{Oid, Repo};
 use crate::report::{Report, Reporter};
 use commits::Walked;
-use objects::{Objects, binary, hex};
+use objects::{Objects, binary, hex, merged_tags, message};
 use places::Found;
+use reader::Searched;
 use tally::{Spot, Tally};
 use tips::Starts;
 use trees::{Change, Differ};
@@ -52,14 +56,6 @@ pub struct Extent {
     pub commits: usize,
     pub blobs: usize,
     pub bytes: u64,
-}
-
-/// Why part of the history was not seen.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case", tag = "reason")]
-pub enum Gap {
-    Shallow,
-    Partial { missing: usize },
 }
 
 pub struct Scan {
@@ -102,7 +98,7 @@ impl<'a> Scanner<'a> {
         let mut tally = Tally::new(&self.engine);
         let spot = Spot { within: Within::Text, commit: None, age: None, path: None, reference: None };
         tally.add_text(text.as_bytes(), spot)?;
-        Ok(tally.into_findings())
+        Ok(tally.finish().0)
     }
 
     /// A name, with any secret in it redacted.
@@ -140,17 +136,19 @@ impl<'a> Scanner<'a> {
     fn try_scan(&self, tips: &[Tip], published: &[Oid]) -> Result<Scan> {
         let starts = Starts::of(&self.objects, tips)?;
         let mut tally = Tally::new(&self.engine);
-        let mut in_messages = HashMap::<ObjectId, Vec<Hit>>::default();
+        let mut in_messages = HashMap::<ObjectId, Vec<Occurrence>>::default();
         let walked = self.walk(&starts, published, &mut |id, commit| {
-            let mut hits = tally.searcher.search(message(commit))?;
-            hits.extend(tally.searcher.search(merged_tags(commit))?);
-            in_messages.extend((!hits.is_empty()).then_some((*id, hits)));
+            let mut occurrences = tally.unpacker.search_text(message(commit))?;
+            occurrences.extend(tally.unpacker.search_text(merged_tags(commit))?);
+            if !occurrences.is_empty() {
+                in_messages.insert(*id, occurrences);
+            }
             Ok(())
         })?;
         let (changes, missing_trees) = self.changes(&walked, &starts)?;
         let wanted =
             changes.iter().filter_map(|change| change.blob).chain(starts.blobs.iter().map(|(_, id)| *id));
-        let searched = blobs::search(&self.objects, &self.engine, wanted.collect(), self.reporter)?;
+        let searched = self.search_blobs(wanted.collect())?;
 
         let found = Found {
             tips,
@@ -158,14 +156,13 @@ impl<'a> Scanner<'a> {
             walked: &walked,
             changes: &changes,
             in_messages,
-            in_blobs: &searched.hits,
+            in_blobs: &searched,
         };
         found.add_to(&mut tally, self.repo)?;
-        let mut findings = tally.into_findings();
-        if !findings.is_empty() && !walked.base_trees.is_empty() {
-            let old = self.secrets_of_bases(&walked, &findings)?;
-            findings.retain(|finding| !old.contains(&finding.id));
-        }
+        let (mut findings, mut unread) = tally.finish();
+        let old = self.already_published(&walked, &findings, &unread)?;
+        findings.retain(|finding| !old.contains(&finding.id));
+        unread.retain(|file| !old.contains(&file.id));
         let missing = [starts.missing, missing_trees, searched.missing].concat();
         let extent = Extent {
             refs: tips.len(),
@@ -173,7 +170,13 @@ impl<'a> Scanner<'a> {
             blobs: searched.blobs,
             bytes: searched.bytes,
         };
-        Ok(Scan { findings, extent, gaps: self.gaps(&walked.missing, missing)? })
+        let mut gaps = self.gaps(&walked.missing, missing)?;
+        gaps.extend(unread.into_iter().map(Gap::Unread));
+        Ok(Scan { findings, extent, gaps })
+    }
+
+    fn search_blobs(&self, wanted: Vec<ObjectId>) -> Result<Searched> {
+        blobs::search(&self.objects, &LfsStorage::of(self.repo), &self.engine, wanted, self.reporter)
     }
 
     fn changes(&self, walked: &Walked, starts: &Starts) -> Result<(Vec<Change>, Vec<ObjectId>)> {
@@ -202,21 +205,30 @@ impl<'a> Scanner<'a> {
         Ok((changes, missing))
     }
 
-    /// The secrets in those published files that the commits with findings change or move.
-    fn secrets_of_bases(&self, walked: &Walked, findings: &[Finding]) -> Result<HashSet<FindingId>> {
-        let named: HashSet<_> = findings
-            .iter()
-            .flat_map(|finding| &finding.places)
-            .filter_map(|place| binary(place.commit.as_ref()?).ok())
-            .collect();
+    /// The ids of what is in those published files that the reported commits change or move.
+    fn already_published(
+        &self,
+        walked: &Walked,
+        findings: &[Finding],
+        unread: &[UnreadFile],
+    ) -> Result<HashSet<FindingId>> {
+        let places = findings.iter().flat_map(|finding| &finding.places);
+        let commits = places.map(|place| &place.commit).chain(unread.iter().map(|file| &file.commit));
+        let reported: HashSet<_> = commits.flatten().map(binary).collect::<Result<_>>()?;
+        if reported.is_empty() || walked.base_trees.is_empty() {
+            return Ok(HashSet::new());
+        }
         let bases: HashSet<_> = walked.base_trees.iter().collect();
         let mut differ = Differ::new(&self.objects);
-        for commit in walked.commits.iter().filter(|commit| named.contains(&commit.id)) {
-            bases.iter().try_for_each(|base| differ.add(0, base, &[commit.tree]))?;
+        for commit in walked.commits.iter().filter(|commit| reported.contains(&commit.id)) {
+            for base in &bases {
+                differ.add(0, base, &[commit.tree])?;
+            }
         }
-        let wanted = differ.changes.iter().filter_map(|change| change.blob).collect();
-        let searched = blobs::search(&self.objects, &self.engine, wanted, self.reporter)?;
-        Ok(searched.hits.values().flatten().map(|hit| hit.secret.id.clone()).collect())
+        let searched = self.search_blobs(differ.changes.iter().filter_map(|change| change.blob).collect())?;
+        let secrets =
+            searched.occurrences.values().flatten().map(|occurrence| occurrence.hit.secret.id.clone());
+        Ok(secrets.chain(searched.unread.keys().map(tally::unread_id)).collect())
     }
 
     fn gaps(&self, missing_commits: &[ObjectId], mut missing: Vec<ObjectId>) -> Result<Vec<Gap>> {
@@ -236,43 +248,8 @@ impl<'a> Scanner<'a> {
     }
 }
 
-impl Gap {
-    pub fn describe(self) -> String {
-        match self {
-            Self::Shallow => "this is a shallow clone, and the older history was not scanned".into(),
-            Self::Partial { missing } => {
-                format!(
-                    "this is a partial clone: {} could not be scanned",
-                    crate::text::count(missing, "missing object")
-                )
-            }
-        }
-    }
-
-    pub fn hint(self) -> Hint {
-        match self {
-            Self::Shallow => Hint::git("to fetch the rest", ["fetch", "--unshallow"]),
-            Self::Partial { .. } => Hint::git("to fetch the rest", ["fetch", "--refetch", "--no-filter"]),
-        }
-    }
-}
-
 fn unfinished(error: anyhow::Error) -> anyhow::Error {
     Failure::error(format!("the scan could not finish: {error:#}"))
         .with(Hint::git("to check the repository", ["fsck"]))
         .into()
-}
-
-/// Of a raw commit or tag.
-fn message(object: &[u8]) -> &[u8] {
-    object.split_once_str("\n\n").map_or(&[], |(_, message)| message)
-}
-
-/// The merge of a signed tag holds that tag's message among its headers.
-fn merged_tags(commit: &[u8]) -> &[u8] {
-    let headers = &commit[..commit.len() - message(commit).len()];
-    headers
-        .find("\nmergetag ")
-        .and_then(|start| headers[start..].split_once_str("\n \n"))
-        .map_or(&[], |(_, tags)| tags)
 }

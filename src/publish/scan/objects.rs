@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
+use gix::bstr::ByteSlice;
 use gix::objs::{Exists, Find, FindHeader, Kind};
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
@@ -76,4 +77,18 @@ pub fn binary(oid: &Oid) -> Result<ObjectId> {
 
 pub fn hex(id: &ObjectId) -> Result<Oid> {
     id.to_string().parse()
+}
+
+/// The message of a raw commit or tag.
+pub fn message(object: &[u8]) -> &[u8] {
+    object.split_once_str("\n\n").map_or(&[], |(_, message)| message)
+}
+
+/// The merge of a signed tag holds that tag's message among its headers.
+pub fn merged_tags(commit: &[u8]) -> &[u8] {
+    let headers = &commit[..commit.len() - message(commit).len()];
+    headers
+        .find("\nmergetag ")
+        .and_then(|start| headers[start..].split_once_str("\n \n"))
+        .map_or(&[], |(_, tags)| tags)
 }

@@ -10,9 +10,9 @@ use gix::odb::pack::Bundle;
 use gix::odb::pack::data::Entry;
 use gix::odb::pack::data::entry::Header;
 
-use super::blobs::{LARGEST_IN_MEMORY, Reader};
 use super::delta::{self, Version};
 use super::objects::unreadable;
+use super::reader::{LARGEST_IN_MEMORY, Reader};
 
 /// The wanted blobs of one pack, and the bases that they need.
 pub struct Forest {
@@ -124,7 +124,7 @@ impl Forest {
                 continue;
             };
             if let Some(id) = node.wanted {
-                reader.finish(id, &version)?;
+                reader.search_version(id, &version)?;
                 done();
             }
             let version = Rc::new(version);
@@ -147,9 +147,9 @@ impl Forest {
         let mut data = vec![0; size];
         self.bundle.pack.decompress_entry(entry, &mut reader.inflate, &mut data)?;
         match base {
-            None => Version::whole(data, &mut reader.searcher).map(Some),
+            None => Version::whole(data, &mut reader.unpacker.searcher).map(Some),
             Some(_) if delta::size_of_result(&data)? > LARGEST_IN_MEMORY => Ok(None),
-            Some(base) => base.after(&data, &mut reader.searcher).map(Some),
+            Some(base) => base.after(&data, &mut reader.unpacker.searcher).map(Some),
         }
     }
 }

@@ -8,12 +8,14 @@ use gix::bstr::ByteSlice;
 use gix::hashtable::HashMap;
 
 use super::commits::Walked;
+use super::ignored;
+use super::objects::message;
+use super::reader::Searched;
 use super::tally::{Spot, Tally};
 use super::tips::{Starts, Tip};
 use super::trees::Change;
-use super::{ignored, message};
+use crate::publish::containers::Occurrence;
 use crate::publish::finding::{Age, Within};
-use crate::publish::search::Hit;
 use crate::repo::Repo;
 
 pub struct Found<'a> {
@@ -22,24 +24,31 @@ pub struct Found<'a> {
     pub walked: &'a Walked,
     /// Ordered by source: first the commits' positions, then those of the trees that refs name directly.
     pub changes: &'a [Change],
-    pub in_messages: HashMap<ObjectId, Vec<Hit>>,
-    pub in_blobs: &'a HashMap<ObjectId, Vec<Hit>>,
+    pub in_messages: HashMap<ObjectId, Vec<Occurrence>>,
+    pub in_blobs: &'a Searched,
 }
 
 impl<'a> Found<'a> {
     pub fn add_to(&self, tally: &mut Tally<'a>, repo: &Repo) -> Result<()> {
         self.add_sources(tally, repo)?;
         for (tip, blob) in &self.starts.blobs {
-            tally.add_hits(
-                self.in_blobs.get(blob).map_or(&[], Vec::as_slice),
-                self.at(*tip, Within::Content),
-            )?;
+            self.add_blob(tally, blob, self.at(*tip, Within::Content))?;
         }
         for (tip, tag) in &self.starts.tags {
             tally.add_text(message(tag), self.at(*tip, Within::TagMessage))?;
         }
         for (position, tip) in self.tips.iter().enumerate() {
             tally.add_text(tip.name.as_bytes(), self.at(position, Within::RefName))?;
+        }
+        Ok(())
+    }
+
+    fn add_blob(&self, tally: &mut Tally<'a>, blob: &ObjectId, spot: Spot<'a>) -> Result<()> {
+        if let Some(occurrences) = self.in_blobs.occurrences.get(blob) {
+            tally.add_occurrences(occurrences, spot)?;
+        }
+        if let Some(reason) = self.in_blobs.unread.get(blob) {
+            tally.add_unread(blob, *reason, spot)?;
         }
         Ok(())
     }
@@ -63,8 +72,8 @@ impl<'a> Found<'a> {
         let trees = self.starts.trees.iter().map(|(tip, _)| self.at(*tip, Within::Content));
         let mut changes = self.changes.iter().peekable();
         for (source, spot) in commits.chain(trees).enumerate() {
-            if let Some(hits) = spot.commit.and_then(|id| self.in_messages.get(&id)) {
-                tally.add_hits(hits, spot)?;
+            if let Some(occurrences) = spot.commit.and_then(|id| self.in_messages.get(&id)) {
+                tally.add_occurrences(occurrences, spot)?;
             }
             while let Some(change) = changes.next_if(|change| change.source == source) {
                 let path = change.path.as_bstr();
@@ -72,8 +81,8 @@ impl<'a> Found<'a> {
                 if change.is_judged_by_path() && unjudged.remove(path) {
                     tally.add_path(path, ignored.get(path).copied(), spot(Within::Path))?;
                 }
-                if let Some(hits) = change.blob.and_then(|blob| self.in_blobs.get(&blob)) {
-                    tally.add_hits(hits, spot(Within::Content))?;
+                if let Some(blob) = &change.blob {
+                    self.add_blob(tally, blob, spot(Within::Content))?;
                 }
             }
         }
