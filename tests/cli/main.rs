@@ -25,6 +25,7 @@ mod plugin;
 mod proofs;
 mod publish;
 mod queue;
+mod released;
 mod resume;
 mod specs;
 mod terminal;
