@@ -3,9 +3,12 @@
 //! `TEST_GIT` names the git under test; the default is the one on PATH. Agents here are shell
 //! scripts that stand in for a model.
 
+mod deadline;
+mod negation;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Once};
@@ -15,12 +18,15 @@ use serde_json::Value;
 use signal_hook::consts::SIGINT;
 use signal_hook::flag::register_conditional_default;
 
+pub use deadline::finish;
+
 /// What a scripted agent prints to claim success.
 pub const CLAIM: &str = r#"echo '{"status": "complete", "summary": "All done."}'"#;
 
 pub const APPROVE: &str = r#"echo '{"approve": true}'"#;
 
 pub struct Lab {
+    _processes: deadline::KillOnFailure,
     _dir: tempfile::TempDir,
     /// `$LAB` in scripts.
     pub root: PathBuf,
@@ -69,7 +75,12 @@ impl Lab {
         });
         let dir = tempfile::Builder::new().prefix("git-tf-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let lab = Self { _dir: dir, repo: root.join(name), root };
+        let lab = Self {
+            _processes: deadline::KillOnFailure(root.clone()),
+            _dir: dir,
+            repo: root.join(name),
+            root,
+        };
         for folder in [&lab.repo, &lab.root.join("bin"), &lab.root.join("tmp")] {
             fs::create_dir_all(folder).unwrap();
         }
@@ -189,10 +200,11 @@ impl Lab {
         ]
     }
 
+    /// The script stops at the first command that fails, and at a `! command` that succeeds.
     pub fn command(&self, script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
         command
-            .args(["-ec", script])
+            .args(["-ec", &negation::enforce(script)])
             .current_dir(&self.repo)
             .env_clear()
             .envs(self.environment())
@@ -205,6 +217,7 @@ impl Lab {
         self.command(script).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
+    #[track_caller]
     pub fn run(&self, script: &str) -> Ran {
         finish(self.spawn(script))
     }
@@ -289,13 +302,6 @@ impl Lab {
             system.process(pid).is_none_or(|process| process.status() == sysinfo::ProcessStatus::Zombie)
         });
     }
-}
-
-pub fn finish(child: Child) -> Ran {
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let code = output.status.code().or(output.status.signal().map(|signal| 128 + signal)).unwrap();
-    Ran { code, stdout: text(&output.stdout), stderr: text(&output.stderr) }
 }
 
 /// Signals the group of a spawned script, as a terminal does on Ctrl-C.
