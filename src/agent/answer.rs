@@ -1,14 +1,14 @@
 //! Finding an agent's answer in what it printed, and telling whether it has the form asked for.
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use super::Outcome;
+use super::{Outcome, schema};
 
-pub trait Answer: DeserializeOwned {
-    /// JSON Schema, draft 7.
-    const SCHEMA: &str;
+/// What an agent is asked to end its call with. The schema that it is held to is derived from the struct.
+pub trait Answer: DeserializeOwned + JsonSchema {
     /// The field that tells it from other JSON.
     const KEY: &str;
     /// Such as "a verdict".
@@ -35,14 +35,18 @@ pub trait Answer: DeserializeOwned {
 /// What a backend needs to know of an [`Answer`].
 #[derive(Clone, Copy)]
 pub struct Form {
-    pub schema: &'static str,
+    schema: fn() -> Value,
     key: &'static str,
     defect: fn(&Value) -> Option<String>,
 }
 
 impl Form {
     pub fn of<A: Answer>() -> Self {
-        Self { schema: A::SCHEMA, key: A::KEY, defect: |json| A::from_json(json).err() }
+        Self { schema: schema::of::<A>, key: A::KEY, defect: |json| A::from_json(json).err() }
+    }
+
+    pub fn schema(&self) -> Value {
+        (self.schema)()
     }
 
     pub fn judge(&self, json: Value) -> Outcome<Value> {
@@ -111,7 +115,53 @@ pub fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input:
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agent::{Status, Verdict};
+    use crate::agent::{Outline, Paper, Review, Status, Verdict};
+
+    /// The keywords of a schema and of all its parts.
+    fn keywords(schema: &Value) -> Vec<String> {
+        let Some(node) = schema.as_object() else { return Vec::new() };
+        let mut found: Vec<_> = node.keys().cloned().collect();
+        let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+        let choices = schema["anyOf"].as_array().into_iter().flatten();
+        for part in fields.chain(choices).chain([&schema["items"]]) {
+            found.extend(keywords(part));
+        }
+        found
+    }
+
+    #[test]
+    fn schemas_use_only_keywords_that_every_cli_takes() {
+        let known = "type properties required items enum minItems minimum anyOf additionalProperties";
+        for form in [Form::of::<Verdict>(), Form::of::<Review>(), Form::of::<Outline>(), Form::of::<Paper>()]
+        {
+            let schema = form.schema();
+            assert!(schema["required"].as_array().is_some_and(|names| names.contains(&form.key.into())));
+            for keyword in keywords(&schema::strict(schema)) {
+                assert!(known.split(' ').any(|known| known == keyword), "{keyword} in {}", form.schema());
+            }
+        }
+    }
+
+    #[test]
+    fn a_schema_asks_for_more_than_the_reader_insists_on() {
+        let verdict = Form::of::<Verdict>().schema();
+        assert_eq!(verdict["required"], json!(["status", "summary"]));
+        assert_eq!(verdict["properties"]["status"]["enum"], json!(["complete", "blocked", "eject"]));
+        let review = Form::of::<Review>().schema();
+        assert!(review["required"].as_array().is_some_and(|names| names.contains(&"unshown".into())));
+        let outline = Form::of::<Outline>().schema();
+        assert_eq!(outline["properties"]["complexity"]["enum"], json!(["rote", "contained", "complex"]));
+    }
+
+    #[test]
+    fn a_stage_may_answer_with_the_fields_of_a_verdict_or_a_review() {
+        let stage = Form::of::<Paper>().schema();
+        assert_eq!(stage["required"], json!(["document"]));
+        assert_eq!(stage["properties"]["unshown"], Form::of::<Review>().schema()["properties"]["unshown"]);
+        let criterion = &stage["properties"]["criteria"]["items"];
+        assert!(criterion["properties"]["text"].is_object() && criterion["properties"]["check"].is_object());
+        assert!(stage["properties"]["verdict"].is_null() && criterion["required"] == json!([]));
+    }
 
     fn status(output: &str) -> Option<Status> {
         Verdict::find(output)?.ok().map(|verdict| verdict.status)

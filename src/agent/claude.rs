@@ -59,7 +59,7 @@ impl Agent for Claude {
     fn command(&self, call: &Call, form: Form) -> anyhow::Result<Command> {
         let mut command = process::command(&self.program);
         command.args(["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
-        command.args(["--json-schema", &text::one_line(form.schema), "--strict-mcp-config"]);
+        command.args(["--json-schema", &form.schema().to_string(), "--strict-mcp-config"]);
         let rights = match call.access {
             Access::Read => "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash",
             Access::Research => {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::flags::Usage;
-use super::{Access, Agent, Call, Conversation, Form, strict};
+use super::{Access, Agent, Call, Conversation, Form, schema};
 use crate::process::{self, Input};
 use crate::repo::Checkout;
 use crate::text;
@@ -47,7 +47,7 @@ impl Agent for Codex {
 
     fn command(&self, call: &Call, form: Form) -> Result<Command> {
         let schema = self.scratch.path().join("schema.json");
-        std::fs::write(&schema, strict::schema(serde_json::from_str(form.schema)?).to_string())?;
+        std::fs::write(&schema, schema::strict(form.schema()).to_string())?;
         let (sandbox, web_search) = match call.access {
             Access::Read => ("read-only", "disabled"),
             Access::Research => ("read-only", "live"),
@@ -125,7 +125,7 @@ impl Events {
     /// The CLI does not hold the message to the schema.
     fn answer(&self) -> Outcome {
         match serde_json::from_str(&self.last_message) {
-            Ok(answer @ Value::Object(_)) => self.form.judge(strict::without_nulls(answer)),
+            Ok(answer @ Value::Object(_)) => self.form.judge(schema::without_nulls(answer)),
             _ => self.form.find(&self.last_message).unwrap_or_else(Outcome::no_answer),
         }
     }

@@ -10,8 +10,8 @@ mod listener;
 mod outline;
 mod prompt;
 mod review;
+mod schema;
 mod stage;
-mod strict;
 mod transcript;
 mod verdict;
 

@@ -1,5 +1,6 @@
 //! The answer of an agent that drafts a spec.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::answer::{Answer, or_empty};
@@ -7,14 +8,17 @@ use crate::ticket::spec::{Decision, Tier};
 
 const MOST_ENTRIES: usize = 100;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Outline {
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
     pub summary: String,
+    #[schemars(length(min = 1))]
     pub criteria: Vec<String>,
     #[serde(default, deserialize_with = "or_empty")]
     pub decisions: Vec<Decision>,
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Tier")]
     complexity: String,
 }
 
@@ -25,7 +29,6 @@ impl Outline {
 }
 
 impl Answer for Outline {
-    const SCHEMA: &str = include_str!("prompts/spec.schema.json");
     const KEY: &str = "criteria";
     const NOUN: &str = "a spec";
 

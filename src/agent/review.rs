@@ -1,23 +1,27 @@
 //! A reviewer's answer.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, or_empty};
 use crate::ticket::Criterion;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     pub approve: bool,
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
     pub findings: Vec<Remark>,
     /// Criteria whose check does not show what their text asks: an id, perhaps followed by why.
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
     pub unshown: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Remark {
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
     pub blocking: bool,
     pub text: String,
 }
@@ -47,7 +51,6 @@ impl Review {
 }
 
 impl Answer for Review {
-    const SCHEMA: &str = include_str!("prompts/review.schema.json");
     const KEY: &str = "approve";
     const NOUN: &str = "a review";
 }

@@ -1,11 +1,12 @@
 //! The stages from an issue to a pull request, as roles: what each is told, and what it answers.
 
 use anyhow::{Result, bail};
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::answer::{Answer, or_empty};
-use super::{Access, Review, Template, Tuning, Verdict};
+use super::{Access, Review, Template, Tuning, Verdict, schema};
 use crate::error::{Failure, Hint};
 use crate::ticket::spec::{Decision, Tier};
 
@@ -126,8 +127,9 @@ impl Stage {
 }
 
 /// A stage's answer. The answer of the implementer, or of the reviewer, is one too.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(extend("required" = ["document"]), transform = add_verdict_and_review)]
 pub struct Paper {
     #[serde(deserialize_with = "or_empty")]
     pub document: String,
@@ -137,9 +139,25 @@ pub struct Paper {
     pub decisions: Vec<Decision>,
     /// What a plan asks for, in words.
     #[serde(rename = "planned")]
+    #[schemars(skip)]
     pub criteria: Vec<String>,
+    #[schemars(skip)]
     pub verdict: Option<Verdict>,
+    #[schemars(skip)]
     pub review: Option<Review>,
+}
+
+/// An agent gives the fields of a verdict or a review beside `document`, and not nested as they are stored.
+/// A plan's criteria have a `text` and no `id` yet.
+fn add_verdict_and_review(paper: &mut Schema) {
+    let mut verdict = schema::of::<Verdict>();
+    let criterion = &mut verdict["properties"]["criteria"]["items"];
+    criterion["properties"]["text"] = schema::of::<String>();
+    criterion["required"] = Value::Array(Vec::new());
+    let Some(Value::Object(fields)) = paper.get_mut("properties") else { return };
+    for part in [verdict, schema::of::<Review>()] {
+        fields.extend(part["properties"].as_object().cloned().unwrap_or_default());
+    }
 }
 
 impl Paper {
@@ -162,7 +180,6 @@ impl Paper {
 }
 
 impl Answer for Paper {
-    const SCHEMA: &str = include_str!("prompts/stages/schema.json");
     const KEY: &str = "document";
     const NOUN: &str = "a stage's document";
 

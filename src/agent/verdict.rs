@@ -1,5 +1,6 @@
 //! An implementer's answer.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::answer::{Answer, or_empty};
@@ -7,22 +8,24 @@ use crate::ticket::Criterion;
 
 const LONGEST_CHECK: usize = 16 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+/// `Blocked` means that it cannot be done as asked, and `Eject` that a person must step in.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Status {
     Complete,
-    /// It cannot be done as asked.
     Blocked,
-    /// A person must step in.
     Eject,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     #[serde(deserialize_with = "in_any_case")]
     pub status: Status,
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
     pub summary: String,
     #[serde(default, deserialize_with = "or_empty")]
     pub criteria: Vec<Claim>,
@@ -33,17 +36,18 @@ pub struct Verdict {
 }
 
 /// How the agent says that a criterion can be shown.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub id: String,
     pub check: Option<String>,
     pub manual: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedTest {
     pub path: String,
     #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
     pub why: String,
 }
 
@@ -76,7 +80,6 @@ impl Verdict {
 }
 
 impl Answer for Verdict {
-    const SCHEMA: &str = include_str!("prompts/implement.schema.json");
     const KEY: &str = "status";
     const NOUN: &str = "a verdict";
 

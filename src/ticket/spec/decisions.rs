@@ -22,12 +22,14 @@ static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[*_]*option\s+\w+\s*(\(recommended\))?[*_]*[\s—–:.)-]*([*_]+\s)?"));
 static RECOMMENDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\s*\(recommended\)"));
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Decision {
     pub question: String,
+    #[schemars(length(min = 2))]
     pub options: Vec<String>,
     /// An index into `options`.
     #[serde(default)]
+    #[schemars(!default)]
     pub recommended: usize,
     /// What the log says of it.
     #[serde(skip)]

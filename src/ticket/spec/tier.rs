@@ -6,7 +6,19 @@ use crate::ticket::{Criterion, Ticket, Type};
 /// In bytes of title and description.
 const BRIEF: usize = 600;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[schemars(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Tier {
     Rote,
