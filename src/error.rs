@@ -37,6 +37,9 @@ impl Kind {
 pub struct Hint {
     pub purpose: String,
     pub command: String,
+    /// It only makes sense after the hint before it has been followed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_follow_up: bool,
 }
 
 impl Hint {
@@ -51,7 +54,7 @@ impl Hint {
     }
 
     pub fn shell(purpose: impl Into<String>, command: impl Into<String>) -> Self {
-        Self { purpose: purpose.into(), command: command.into() }
+        Self { purpose: purpose.into(), command: command.into(), is_follow_up: false }
     }
 }
 
@@ -124,17 +127,30 @@ impl Failure {
         self.hints.push(hint);
         self
     }
+
+    /// Adds the command to run once the hints so far have been followed.
+    pub fn then(self, hint: Hint) -> Self {
+        self.with(Hint { is_follow_up: true, ..hint })
+    }
 }
 
 impl From<anyhow::Error> for Failure {
     /// Keeps the kind and hints of a `Failure` in the chain, and the context around it.
     fn from(error: anyhow::Error) -> Self {
         let message = format!("{error:#}");
-        match error.downcast::<Failure>() {
+        let is_disk_full = error.chain().any(is_disk_full);
+        let failure = match error.downcast::<Failure>() {
             Ok(failure) => Self { message, ..failure },
             Err(_) => Self::error(message),
-        }
+        };
+        if is_disk_full { failure.general() } else { failure }
     }
+}
+
+fn is_disk_full(cause: &(dyn std::error::Error + 'static)) -> bool {
+    let io = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+    let sqlite = cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
+    io == Some(std::io::ErrorKind::StorageFull) || sqlite == Some(rusqlite::ErrorCode::DiskFull)
 }
 
 impl fmt::Display for Failure {

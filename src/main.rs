@@ -4,25 +4,43 @@ mod cli;
 
 mod ui;
 
-mod flow;
+mod commands;
 mod installation;
 mod setup;
 
-mod guard;
+mod compat;
+
+mod issue;
+mod queue;
+
+mod pipeline;
+
+mod landing;
+mod runs;
+mod specs;
+mod workspace;
+
+mod project;
+
+mod lifecycle;
 
 mod proof;
+
+mod exec;
+
+mod guard;
 mod publish;
 
 mod agent;
-mod github;
+mod forge;
 mod ledger;
 mod tracker;
 
+mod process;
 mod repo;
 mod store;
 
 mod error;
-mod process;
 mod report;
 mod text;
 mod ticket;

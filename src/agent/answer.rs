@@ -115,7 +115,7 @@ pub fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input:
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agent::{Outline, Paper, Review, Status, Verdict};
+    use crate::agent::{Outline, Review, StageAnswer, Status, Verdict};
 
     /// The keywords of a schema and of all its parts.
     fn keywords(schema: &Value) -> Vec<String> {
@@ -132,7 +132,8 @@ mod tests {
     #[test]
     fn schemas_use_only_keywords_that_every_cli_takes() {
         let known = "type properties required items enum minItems minimum anyOf additionalProperties";
-        for form in [Form::of::<Verdict>(), Form::of::<Review>(), Form::of::<Outline>(), Form::of::<Paper>()]
+        for form in
+            [Form::of::<Verdict>(), Form::of::<Review>(), Form::of::<Outline>(), Form::of::<StageAnswer>()]
         {
             let schema = form.schema();
             assert!(schema["required"].as_array().is_some_and(|names| names.contains(&form.key.into())));
@@ -155,7 +156,7 @@ mod tests {
 
     #[test]
     fn a_stage_may_answer_with_the_fields_of_a_verdict_or_a_review() {
-        let stage = Form::of::<Paper>().schema();
+        let stage = Form::of::<StageAnswer>().schema();
         assert_eq!(stage["required"], json!(["document"]));
         assert_eq!(stage["properties"]["unshown"], Form::of::<Review>().schema()["properties"]["unshown"]);
         let criterion = &stage["properties"]["criteria"]["items"];

@@ -28,9 +28,9 @@ pub use flags::check_flags;
 pub use outline::Outline;
 pub use prompt::{Brief, Template};
 pub use review::Review;
-pub use stage::{Paper, Stage};
+pub use stage::{Stage, StageAnswer};
 pub use transcript::Transcript;
-pub use verdict::{Claim, Status, Verdict};
+pub use verdict::{ChangedTest, Claim, Status, Verdict};
 
 use crate::error::Failure;
 use crate::process::{self, Ending, Input, Limits, Site};
@@ -281,15 +281,15 @@ fn unusable(why: String) -> Failure {
     Failure::error(why).hint("install it, or name another", ["init", "--agent", "COMMAND"])
 }
 
-/// Runs the agent until it has given an `A`, or cannot.
+/// Runs the agent until it has given an `A`, or cannot. `start` runs its process to the end.
 pub fn call<A: Answer>(
     agent: &dyn Agent,
     call: &Call,
     reporter: &dyn Reporter,
     meter: &mut dyn Meter,
+    start: impl FnOnce(Command, Limits, &mut dyn process::Watcher) -> Result<Ending>,
 ) -> Result<Reply> {
-    let mut command = agent.command(call, Form::of::<A>())?;
-    call.site.enter_as_agent(&mut command, call.ticket, call.role);
+    let command = agent.command(call, Form::of::<A>())?;
     let mut listener = Listener::new(
         agent.conversation(call, Form::of::<A>()),
         call.transcript.record(call.prompt)?,
@@ -298,8 +298,8 @@ pub fn call<A: Answer>(
     );
     // The margin lets an agent's own limit on a command strike first.
     let limits = Limits::Agent { time: call.timeout * TIMEOUTS_PER_CALL, silence: call.timeout.mul_f64(1.1) };
-    let start = Instant::now();
-    let ending = process::supervise(command, limits, &mut listener)?;
+    let started = Instant::now();
+    let ending = start(command, limits, &mut listener)?;
     listener.flush()?;
     let unanswered = |why: String| Outcome::Unanswered { why };
     let outcome = match (ending, listener.conversation.outcome(b"")) {
@@ -318,5 +318,5 @@ pub fn call<A: Answer>(
         (_, Some(outcome)) => outcome,
         (_, None) => Outcome::no_answer(),
     };
-    Ok(Reply { outcome, dollars: listener.conversation.final_dollars(), elapsed: start.elapsed(), ending })
+    Ok(Reply { outcome, dollars: listener.conversation.final_dollars(), elapsed: started.elapsed(), ending })
 }

@@ -130,7 +130,7 @@ impl Stage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(extend("required" = ["document"]), transform = add_verdict_and_review)]
-pub struct Paper {
+pub struct StageAnswer {
     #[serde(deserialize_with = "or_empty")]
     pub document: String,
     /// As the agent wrote it, so perhaps no stage at all.
@@ -149,18 +149,18 @@ pub struct Paper {
 
 /// An agent gives the fields of a verdict or a review beside `document`, and not nested as they are stored.
 /// A plan's criteria have a `text` and no `id` yet.
-fn add_verdict_and_review(paper: &mut Schema) {
+fn add_verdict_and_review(answer: &mut Schema) {
     let mut verdict = schema::of::<Verdict>();
     let criterion = &mut verdict["properties"]["criteria"]["items"];
     criterion["properties"]["text"] = schema::of::<String>();
     criterion["required"] = Value::Array(Vec::new());
-    let Some(Value::Object(fields)) = paper.get_mut("properties") else { return };
+    let Some(Value::Object(fields)) = answer.get_mut("properties") else { return };
     for part in [verdict, schema::of::<Review>()] {
         fields.extend(part["properties"].as_object().cloned().unwrap_or_default());
     }
 }
 
-impl Paper {
+impl StageAnswer {
     /// One that git tf writes itself.
     pub fn saying(document: impl Into<String>) -> Self {
         Self { document: document.into(), ..Self::default() }
@@ -179,7 +179,7 @@ impl Paper {
     }
 }
 
-impl Answer for Paper {
+impl Answer for StageAnswer {
     const KEY: &str = "document";
     const NOUN: &str = "a stage's document";
 
@@ -190,19 +190,19 @@ impl Answer for Paper {
         }
         let given = ["document", "next", "decisions", "questions"].into_iter();
         let given: Value = given.filter_map(|key| Some((key, json.get(key)?.clone()))).collect();
-        let mut paper = Self::deserialize(given).map_err(|error| wrong(error.to_string()))?;
+        let mut answer = Self::deserialize(given).map_err(|error| wrong(error.to_string()))?;
         // Beside a document, `status` may mean something else. A stage that needs a verdict asks again.
         let verdict = Self::verdict_in(json);
-        if paper.document.trim().is_empty() {
-            paper.document = verdict.clone()?.summary;
+        if answer.document.trim().is_empty() {
+            answer.document = verdict.clone()?.summary;
         }
         let criteria = json["criteria"].as_array().into_iter().flatten();
         let criteria = criteria.filter_map(|entry| entry.as_str().or(entry["text"].as_str()));
-        paper.criteria =
+        answer.criteria =
             criteria.filter(|text| text.contains(char::is_alphanumeric)).map(Into::into).collect();
-        paper.review = (!json["approve"].is_null()).then(|| Review::from_json(json)).transpose()?;
-        paper.verdict = verdict.ok();
-        paper.defect().map_or(Ok(paper), |why| Err(wrong(why)))
+        answer.review = (!json["approve"].is_null()).then(|| Review::from_json(json)).transpose()?;
+        answer.verdict = verdict.ok();
+        answer.defect().map_or(Ok(answer), |why| Err(wrong(why)))
     }
 
     fn defect(&self) -> Option<String> {

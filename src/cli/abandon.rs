@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::args::Format;
+use crate::commands::abandon;
 use crate::error::Hint;
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ticket::State;
 use crate::ui;
 
@@ -19,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let ticket = flow::abandon(project, &project.ticket(args.id.as_deref())?.id)?;
+    let ticket = abandon::abandon(project, &project.ticket(args.id.as_deref())?.id)?;
     if ticket.state != State::Backlog {
         return args.format.changed(
             project,

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::args::{self, Format};
-use crate::flow::{self, Project};
+use crate::commands::accept;
+use crate::project::Project;
 use crate::ui;
 
 /// Accept tickets that are in Testing, which makes them Done
@@ -15,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let tickets = flow::accept(project, &args::ids(project, &args.ids)?)?;
+    let tickets = accept::accept(project, &args::ids(project, &args.ids)?)?;
     if args.format.json {
         return args.format.list(project, &tickets);
     }

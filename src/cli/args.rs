@@ -9,9 +9,12 @@ use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use crate::agent::{Answer, Tuning, Verdict};
+use crate::commands::options::AgentOptions;
 use crate::error::Failure;
-use crate::flow::{Decisions, Limits, Options, Project};
+use crate::project::Project;
 use crate::repo::Settings;
+use crate::runs::Limits;
+use crate::specs::Decisions;
 use crate::ticket::{CriterionDraft, Ticket, TicketId};
 use crate::ui::tickets::{Listed, Workspaces};
 use crate::{text, ui};
@@ -90,10 +93,10 @@ pub struct AgentArgs {
     max_time: Option<Duration>,
 }
 
-impl From<AgentArgs> for Options {
+impl From<AgentArgs> for AgentOptions {
     fn from(AgentArgs { model, effort, max_calls, max_cost, max_time }: AgentArgs) -> Self {
         let limits = Limits { calls: max_calls, dollars: max_cost, time: max_time };
-        Self { tuning: Tuning { model, effort }, limits, ..Self::default() }
+        Self { tuning: Tuning { model, effort }, limits }
     }
 }
 

@@ -2,8 +2,9 @@ use anyhow::{Result, bail};
 use similar::TextDiff;
 
 use super::args::Format;
+use crate::commands::board::Board;
 use crate::error::Failure;
-use crate::flow::{Board, Project};
+use crate::project::Project;
 use crate::tracker::import::kanban::FILE;
 use crate::ui;
 

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::args::{self, Format};
-use crate::flow::Project;
-use crate::flow::checkpoints::{Checkpoint, checkpoints};
+use crate::commands::checkpoints::{Checkpoint, checkpoints};
+use crate::project::Project;
 use crate::{text, ui};
 
 /// List the steps of runs, newest first; resume takes any of them

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::args::{self, Format};
-use crate::flow::{self, Project};
+use crate::commands::tickets;
+use crate::project::Project;
 use crate::ticket::TicketId;
 
 /// Make a ticket wait until another has landed
@@ -22,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
     let ticket =
-        flow::depend(project, &id, &args::ids(project, &args.needs)?, &args::ids(project, &args.remove)?)?;
+        tickets::depend(project, &id, &args::ids(project, &args.needs)?, &args::ids(project, &args.remove)?)?;
     let needs = if ticket.needs.is_empty() { "nothing".into() } else { TicketId::join(&ticket.needs, ", ") };
     args.format.changed(project, &ticket, format!("{id} needs {needs}"))
 }

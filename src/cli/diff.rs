@@ -2,8 +2,9 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::args::Format;
+use crate::commands::diff;
 use crate::error::Failure;
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ui;
 
 /// Show a ticket's change: its work so far, uncommitted files included, or else what it landed
@@ -23,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    let (from, to) = flow::diff_range(project, &id)?;
+    let (from, to) = diff::range(project, &id)?;
     let repo = &project.repo;
     let diff = repo.git(["diff"]).args(args.stat.then_some("--stat"));
     if args.format.json {

@@ -1,8 +1,9 @@
 use anyhow::{Result, bail};
 
 use super::args::{self, Criteria, Format};
+use crate::commands::tickets::{self, Edits};
 use crate::error::Failure;
-use crate::flow::{self, Edits, Project};
+use crate::project::Project;
 use crate::ticket::{Ticket, Type};
 use crate::{text, ui};
 
@@ -56,7 +57,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         project.actor.must_be_person("edit a ticket")?;
         edits = in_editor(&ticket, project)?;
     }
-    let ticket = flow::edit(project, &ticket.id, &edits)?;
+    let ticket = tickets::edit(project, &ticket.id, &edits)?;
     args.format.changed(project, &ticket, format!("Changed {}", ticket.id))
 }
 

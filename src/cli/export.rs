@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::flow::Project;
+use crate::project::Project;
 use crate::{tracker, ui};
 
 /// Print all tickets and knowledge as beads JSONL

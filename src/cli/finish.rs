@@ -3,14 +3,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::args::read_verdict;
+use crate::commands::finish::{self, Submission};
+use crate::commands::options;
 use crate::error::Hint;
-use crate::flow::{self, Landing, Options, Project, Stop};
+use crate::pipeline::{Landing, Stop};
+use crate::project::Project;
 use crate::ticket::{State, TicketId};
 use crate::{text, ui};
 
 /// Verify a ticket's branch as it stands, land it, and tidy up
 ///
-/// An agent's work is reviewed; for your own, no agent is called. If it is red, it exits with 3 and the work stays as it is.
+/// Work that holds any commit of an agent's is reviewed; for your own, no agent is called. If it is red, it exits with 3 and the work stays as it is.
 #[derive(clap::Args)]
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
@@ -21,17 +24,18 @@ pub struct Args {
     /// Run the recipe and checks even if this tree has a result; after an earlier failure, a pass earns only Testing
     #[arg(long)]
     rerun: bool,
+    /// Land it in Testing despite the reviewer's objection, an undeclared change of tests or conflict markers; no reviewer is called
+    #[arg(long)]
+    overrule: bool,
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    let verdict = args.verdict.as_deref().map(|file| read_verdict(file, &id)).transpose()?;
-    let options = Options {
-        rerun: args.rerun,
-        verdict_file: args.verdict.and_then(|file| file.canonicalize().ok()),
-        ..Options::default()
-    };
-    print(&id, flow::finish(project, &id, verdict, options)?, false)
+    let answer = args.verdict.as_deref().map(|file| read_verdict(file, &id)).transpose()?;
+    let mut options = options::plain(project)?;
+    options.verifying.rerun = args.rerun;
+    options.invocation.verdict_file = args.verdict.and_then(|file| file.canonicalize().ok());
+    print(&id, finish::finish(project, options, &id, Submission { answer, overrule: args.overrule })?, false)
 }
 
 pub fn print(id: &TicketId, stop: Stop, hold: bool) -> Result<()> {
@@ -43,9 +47,9 @@ pub fn print(id: &TicketId, stop: Stop, hold: bool) -> Result<()> {
         ));
         return Ok(());
     };
-    let Landing { ticket, trunk, green, dollars } = landing;
-    let Some(green) = green else { return ui::answer(format!("{id} is already {}", ticket.state)) };
-    let (merge, evidence) = (green.candidate.merge.short(), &green.evidence);
+    let Landing { ticket, trunk, verified, dollars } = landing;
+    let Some(verified) = verified else { return ui::answer(format!("{id} is already {}", ticket.state)) };
+    let (merge, evidence) = (verified.candidate.merge.short(), &verified.evidence);
     let size = [Some(evidence.size.to_string()), dollars.map(text::dollars)]
         .into_iter()
         .flatten()

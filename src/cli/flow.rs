@@ -6,10 +6,16 @@ use anyhow::{Result, bail};
 
 use super::args::{self, AgentArgs, DecisionArgs};
 use crate::agent::Stage;
+use crate::commands::options::{self, AgentOptions};
+use crate::commands::{flow, pickup};
 use crate::error::{Failure, Hint, Kind};
-use crate::flow::queue::{self, Outcome};
-use crate::flow::shift::{Route, Shift};
-use crate::flow::{self, Options, Placement, Project};
+use crate::issue::Start;
+use crate::pipeline::Options;
+use crate::project::Project;
+use crate::queue::{self, Console, Outcome, QueueEvent, Relay};
+use crate::runs::{Plan, Route, Run};
+use crate::specs::Decisions;
+use crate::ticket::TicketId;
 use crate::ui::lines::{Json, Plain};
 use crate::ui::{self, Dashboard, Title};
 
@@ -98,13 +104,9 @@ impl Watching {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
     let is_many = args.parallel || args.serial || args.until_empty || args.jobs.is_some();
-    let mut options = Options { hold: args.hold, decisions: args.decisions.into(), ..args.agent.into() };
-    if let Some(number) = args.issue {
-        let stage = args.resume.or(args.rerun.then_some(Stage::Verify));
-        let options = Options { stage, rerun: args.rerun, ..options };
-        return watch(project, Shift::begin(project, Route::Issue(number), 1, options)?, &args.watching);
-    }
+    let mut decisions = Decisions::from(args.decisions);
     let route = match (args.epic, args.ids.as_slice()) {
+        _ if let Some(number) = args.issue => Route::Issue(number),
         (Some(Some(typed)), _) => Route::Epic(project.tracker.find(&typed)?.id),
         (epic, _) if epic.is_some() || args.auto => match choose_epic(project, args.auto)? {
             Some(route) => route,
@@ -121,15 +123,13 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
             bail!(Failure::usage("--here keeps the branch's name, so it takes no suffix"))
         }
         (_, typed) => {
-            options.placement =
-                Placement { suffix: typed.get(1).cloned(), here: args.here, elsewhere: false };
             let id = match &args.message {
                 Some(words) => flow::ticket_from_words(project, words)?,
                 None => project.ticket(typed.first().map(String::as_str))?.id,
             };
-            if flow::split(project, &id, options.clone())? {
-                (options.placement, options.decisions) =
-                    (Placement::default(), options.decisions.for_others());
+            let options = Options { decisions: decisions.clone(), ..options::plain(project)? };
+            if pickup::split(project, &options, &id)? {
+                decisions = decisions.for_others();
                 Route::Epic(id)
             } else {
                 Route::Ticket(id)
@@ -140,12 +140,24 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
         queue::check_is_epic(project, &project.tracker.get(id)?)?;
     }
     let is_one_at_a_time =
-        args.serial || !args.parallel && matches!(route, Route::Ticket(_) | Route::Epic(_));
+        args.serial || !args.parallel && matches!(route, Route::Ticket(_) | Route::Epic(_) | Route::Issue(_));
     let jobs = args.jobs.map_or(if is_one_at_a_time { 1 } else { DEFAULT_JOBS }, NonZeroUsize::get);
     if jobs > MOST_JOBS {
         bail!(Failure::usage(format!("-j takes at most {MOST_JOBS}")));
     }
-    watch(project, Shift::begin(project, route, jobs, options)?, &args.watching)
+    let AgentOptions { tuning, limits } = args.agent.into();
+    let use_recommendations = matches!(decisions, Decisions::Recommended);
+    let run =
+        Run::begin(project, route, Plan { jobs, limits, tuning, use_recommendations, hold: args.hold })?;
+    let mut options = options::for_run(&run);
+    options.decisions = decisions;
+    options.verifying.rerun = args.rerun;
+    if matches!(run.route, Route::Ticket(_)) {
+        options.placement.suffix = args.ids.get(1).cloned();
+        options.invocation.here = args.here;
+    }
+    let resume_at = args.resume.or(args.rerun.then_some(Stage::Verify));
+    watch(project, &run, &options, resume_at, &args.watching)
 }
 
 fn choose_epic(project: &Project, takes_first: bool) -> Result<Option<Route>> {
@@ -165,37 +177,76 @@ fn choose_epic(project: &Project, takes_first: bool) -> Result<Option<Route>> {
     Ok(Some(Route::Epic(epics[index.ok_or(unchosen)?].id.clone())))
 }
 
-/// Runs it, with as much to look at as the terminal allows.
-pub fn watch(project: &Project, shift: Shift, watching: &Watching) -> Result<ExitCode> {
+/// Does the run, with as much to look at as the terminal allows. `resume_at` is for an issue.
+pub fn watch(
+    project: &Project,
+    run: &Run,
+    options: &Options,
+    resume_at: Option<Stage>,
+    watching: &Watching,
+) -> Result<ExitCode> {
+    match &run.route {
+        Route::Issue(number) => {
+            let reached = flow::one_issue(
+                project,
+                run,
+                options,
+                *number,
+                Start { resume_at, is_agreed: watching.yes },
+            )?;
+            if watching.json {
+                ui::answer_json(&reached)?;
+            } else {
+                super::issue::print(*number, &reached)?;
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+        Route::Ticket(id) if watching.json => watch_ticket_as_json(run, options, id),
+        Route::Ticket(id) => {
+            let title = Title::of(project.repo.name());
+            title.set(id.as_str());
+            super::finish::print(id, flow::one_ticket(project, run, options, id)?, run.plan.hold)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        _ => watch_queue(project, run, options, watching),
+    }
+}
+
+/// Prints the events that a queue would print for this ticket.
+fn watch_ticket_as_json(run: &Run, options: &Options, id: &TicketId) -> Result<ExitCode> {
+    // If stdout is gone, the last lines below say so.
+    let relay = Relay::to(|event| drop(Json.tell(Some(id), event)));
+    let project = Project::open(&relay)?;
+    Json.tell(Some(id), QueueEvent::Started { title: project.tracker.get(id)?.title })?;
+    let result = flow::one_ticket(&project, run, options, id).map_err(Failure::from);
+    let (last, code) = match &result {
+        Ok(stop) => (QueueEvent::of_stop(stop), 0),
+        Err(why) => (QueueEvent::of_failure(why.clone()), why.kind.exit_code()),
+    };
+    Json.tell(Some(id), last)?;
+    Json::summary(&flow::summary_of_one(&project, run, id, &result)?, code)?;
+    Ok(code.into())
+}
+
+fn watch_queue(project: &Project, run: &Run, options: &Options, watching: &Watching) -> Result<ExitCode> {
     let name = project.repo.name();
     let is_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     let asks = is_terminal && watching.may_ask();
-    let has_screen = is_terminal && ui::is_capable_terminal(io::stdout());
-    let Outcome { summary, kind } = match shift.route.clone() {
-        Route::Issue(number) => {
-            let reached = flow::issue::flow(project, number, shift, watching.yes)?;
-            let printed =
-                if watching.json { ui::answer_json(&reached) } else { super::issue::print(number, &reached) };
-            return printed.map(|()| ExitCode::SUCCESS);
-        }
-        _ if watching.json => queue::run(project, shift, &mut Json)?,
-        Route::Ticket(id) => {
-            let (title, hold) = (Title::of(name), shift.options.hold);
-            title.set(id.as_str());
-            return super::finish::print(&id, flow::flow(project, &id, shift)?, hold)
-                .map(|()| ExitCode::SUCCESS);
-        }
-        _ if has_screen && !watching.headless => {
-            let mut dashboard = Dashboard::open(name, format!("run {}", shift.number), asks)?;
-            queue::run(project, shift, &mut dashboard)?
-        }
-        _ => queue::run(project, shift, &mut Plain { title: Title::of(name), asks })?,
+    let mut console: Box<dyn Console> = if watching.json {
+        Box::new(Json)
+    } else if is_terminal && ui::is_capable_terminal(io::stdout()) && !watching.headless {
+        Box::new(Dashboard::open(name, format!("run {}", run.number), asks)?)
+    } else {
+        Box::new(Plain { title: Title::of(name), asks })
     };
+    let Outcome { summary, kind } = flow::many_tickets(project, run, options, console.as_mut())?;
+    // The dashboard gives the terminal back.
+    drop(console);
     let code = kind.map_or(0, Kind::exit_code);
     if watching.json {
         Json::summary(&summary, code)?;
     } else {
-        ui::answer(ui::morning::report(&summary)?)?;
+        ui::answer(ui::run_report::report(&summary)?)?;
     }
     Ok(code.into())
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::error::Failure;
-use crate::flow::Event;
 use crate::guard::{self, Overridden, Transaction, hooks};
+use crate::lifecycle::Event;
 use crate::publish::Publisher;
 use crate::repo::Repo;
 use crate::report::Reporter;

@@ -2,10 +2,10 @@ use anyhow::{Result, bail};
 
 use super::args::Format;
 use crate::error::Failure;
-use crate::flow::Project;
 use crate::guard::audit::Audit;
 use crate::guard::hooks;
 use crate::process::Actor;
+use crate::project::Project;
 use crate::repo::Repo;
 use crate::report::Reporter;
 use crate::ui;

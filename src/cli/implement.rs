@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::args::AgentArgs;
+use crate::commands::{implement, options};
 use crate::error::Hint;
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ui;
 
 /// Call the agent once on a ticket that is picked up
@@ -16,7 +17,7 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    flow::implement(project, &id, args.agent.into())?;
+    implement::implement(project, &options::for_command(project, args.agent.into())?, &id)?;
     ui::hint(&Hint::tf("to verify and land it", ["finish", id.as_str()]));
     Ok(())
 }

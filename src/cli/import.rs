@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::args::Format;
+use crate::commands::tickets;
 use crate::error::Failure;
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ui;
 
 /// Bring in tickets from beads JSONL, a KANBAN.md or Ticker
@@ -20,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let outcome = flow::import(project, &args.path)?;
+    let outcome = tickets::import(project, &args.path)?;
     if args.format.json {
         ui::answer_json(&outcome)?;
     } else {

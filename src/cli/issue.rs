@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::error::Hint;
-use crate::flow::issue::Reached;
+use crate::issue::Reached;
 use crate::ticket::State;
 use crate::ui;
 

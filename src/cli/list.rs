@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::args::{self, Format};
 use crate::error::Hint;
-use crate::flow::Project;
+use crate::project::Project;
 use crate::ticket::{Graph, Node, State, Ticket, Type};
 use crate::ui;
 

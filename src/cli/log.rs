@@ -2,8 +2,9 @@ use anyhow::Result;
 
 use super::args::Format;
 use crate::agent::Transcript;
-use crate::flow::tally::Summary;
-use crate::flow::{Event, Project};
+use crate::lifecycle::Event;
+use crate::project::Project;
+use crate::runs::Summary;
 use crate::ui;
 use crate::ui::log::Logged;
 
@@ -55,7 +56,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     if id.is_none()
         && let Some(summary) = Summary::of_last_queue(project)?
     {
-        out += &format!("\n{}", ui::morning::report(&summary)?);
+        out += &format!("\n{}", ui::run_report::report(&summary)?);
     }
     ui::answer(out)
 }

@@ -49,8 +49,8 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Failure, Kind};
-use crate::flow::Project;
 use crate::process;
+use crate::project::Project;
 use crate::ui::{self, Narrator};
 
 /// Hand tickets to coding agents, and land only what was verified

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::args::Format;
-use crate::flow::{self, Project};
+use crate::commands::move_to;
+use crate::project::Project;
 use crate::ticket::State;
 
 /// Move a ticket to another state
@@ -21,6 +22,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let ticket = flow::move_to(project, &project.ticket(args.id.as_deref())?.id, args.state)?;
+    let ticket = move_to::move_to(project, &project.ticket(args.id.as_deref())?.id, args.state)?;
     args.format.changed(project, &ticket, format!("Moved {} to {}", ticket.id, ticket.state))
 }

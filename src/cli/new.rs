@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::args::{self, Criteria, Format};
-use crate::flow::{self, Project};
+use crate::commands::tickets;
+use crate::project::Project;
 use crate::ticket::{self, Criterion, Draft, State, Type};
 use crate::ui;
 
@@ -49,7 +50,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         criteria,
         blocks: None,
     };
-    let id = flow::create(project, draft)?;
+    let id = tickets::create(project, draft)?;
     if args.format.json {
         return args.format.changed(project, &project.tracker.get(&id)?, String::new());
     }

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::args::Format;
-use crate::flow::{self, Project};
+use crate::commands::tickets;
+use crate::project::Project;
 
 /// Add a note to a ticket; its next agent reads it
 #[derive(clap::Args)]
@@ -19,6 +20,6 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let ticket = project.ticket(args.id.as_deref())?;
-    flow::add_note(project, &ticket.id, &args.text)?;
+    tickets::add_note(project, &ticket.id, &args.text)?;
     args.format.changed(project, &ticket, format!("Noted on {}", ticket.id))
 }

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::args::DecisionArgs;
-use crate::flow::{self, Options, Placement, Project};
-use crate::ticket::Type;
+use crate::commands::{options, pickup};
+use crate::project::Project;
 use crate::ui;
 
 /// Claim a ticket, make its worktree, and print the worktree's path
@@ -24,13 +24,9 @@ pub struct Args {
 }
 
 pub fn run(Args { id, suffix, here, decisions }: Args, project: &Project) -> Result<()> {
-    let placement = Placement { suffix, here, elsewhere: false };
-    let mut options = Options { placement, decisions: decisions.into(), ..Options::default() };
-    let ticket = project.tracker.find(&id)?;
-    let mut id = ticket.id;
-    if ticket.kind != Type::Epic && flow::split(project, &id, options.clone())? {
-        let first = project.tracker.ready()?.into_iter().find(|part| part.parent.as_ref() == Some(&id));
-        (id, options.decisions) = (first.map_or(id, |part| part.id), options.decisions.for_others());
-    }
-    ui::answer_path(&flow::pickup(project, &id, options)?)
+    let mut options = options::plain(project)?;
+    options.placement.suffix = suffix;
+    options.invocation.here = here;
+    options.decisions = decisions.into();
+    ui::answer_path(&pickup::pickup(project, options, project.tracker.find(&id)?)?)
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::args::Format;
-use crate::github::{Audience, RepoName};
+use crate::forge::{Audience, RepoName};
 use crate::publish::{Publisher, Scope};
 use crate::repo::Repo;
 use crate::report::Reporter;

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::args::Format;
 use crate::error::Hint;
-use crate::flow::Project;
+use crate::project::Project;
 use crate::ui;
 
 /// List the tickets that can start now, most urgent first

@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::args::Format;
+use crate::commands::reject;
 use crate::error::Hint;
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ui;
 
 /// Send a ticket back, with a reason that its next agent reads
@@ -25,11 +26,11 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    let revert = flow::reject(project, &id, &args.reason, args.revert)?;
+    let revert = reject::reject(project, &id, &args.reason, args.revert)?;
     let work = match revert {
         Some(commit) => format!("{} reverts it on trunk", commit.short()),
         None if args.revert => "trunk holds nothing of it to revert".into(),
-        None if project.progress(&id)?.claim.is_some() => "its branch stays".into(),
+        None if project.state(&id)?.claim.is_some() => "its branch stays".into(),
         None => "what it landed stays on trunk".into(),
     };
     args.format.changed(project, &project.tracker.get(&id)?, format!("Rejected {id}; {work}"))?;

@@ -1,8 +1,9 @@
 use anyhow::{Result, bail};
 
 use super::args::Format;
+use crate::commands::knowledge;
 use crate::error::{Failure, Hint};
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ticket::{Insight, Knowledge};
 use crate::{text, ui};
 
@@ -26,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     if let Some(key) = &args.forget {
-        flow::forget(project, key)?;
+        knowledge::forget(project, key)?;
         ui::say(format!("Forgot {key}"));
         return Ok(());
     }
@@ -44,7 +45,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     };
     let entry = match args.text {
         None if attached.is_empty() => return list(project, Some(kind), &args.format),
-        text => flow::remember(project, kind, &format!("{attached} {}", text.unwrap_or_default()))?,
+        text => knowledge::remember(project, kind, &format!("{attached} {}", text.unwrap_or_default()))?,
     };
     if args.format.json {
         return ui::answer_json(&entry);

@@ -4,9 +4,11 @@ use anyhow::Result;
 
 use super::args::AgentArgs;
 use super::flow::{Watching, watch};
+use crate::commands::checkpoints;
+use crate::commands::options::{self, AgentOptions};
 use crate::error::Hint;
-use crate::flow::shift::Shift;
-use crate::flow::{Project, checkpoints};
+use crate::project::Project;
+use crate::runs::Run;
 use crate::ui;
 
 /// Carry on a run, with its options and what it has spent
@@ -28,5 +30,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
         ui::hint(&Hint::tf("to see where things stand", ["status"]));
         return Ok(ExitCode::SUCCESS);
     };
-    watch(project, Shift::resume(project, record, args.agent.into())?, &args.watching)
+    let AgentOptions { tuning, limits } = args.agent.into();
+    let run = Run::resume(project, record, limits, tuning)?;
+    watch(project, &run, &options::for_run(&run), None, &args.watching)
 }

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::args::Format;
-use crate::flow::Project;
 use crate::ledger::Evidence;
+use crate::project::Project;
 use crate::repo::Oid;
 use crate::ticket::{Note, TicketId};
 use crate::ui::{self, tickets::Listed};
@@ -30,18 +30,18 @@ struct Shown<'a> {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let ticket = project.ticket(args.id.as_deref())?;
-    let (progress, notes) = (project.progress(&ticket.id)?, project.tracker.notes(&ticket.id)?);
+    let (state, notes) = (project.state(&ticket.id)?, project.tracker.notes(&ticket.id)?);
     let blockers = project.tracker.blockers(&ticket)?;
     if !args.format.json {
-        return ui::answer(ui::tickets::detail(&ticket, &blockers, &progress, &notes)?);
+        return ui::answer(ui::tickets::detail(&ticket, &blockers, &state, &notes)?);
     }
-    let green = progress.evidence_for(&ticket);
+    let verified = state.evidence_for(&ticket);
     ui::answer_json(&Shown {
-        ticket: Listed::new(&ticket, progress.claim.as_ref().map(|claim| &claim.workspace)),
+        ticket: Listed::new(&ticket, state.claim.as_ref().map(|claim| &claim.workspace)),
         waits_for: &blockers,
         notes: &notes,
-        merge: green.filter(|_| ticket.state.has_landed()).map(|green| &green.candidate.merge),
-        evidence: green.map(|green| &green.evidence),
-        dollars: progress.dollars(),
+        merge: verified.filter(|_| ticket.state.has_landed()).map(|verified| &verified.candidate.merge),
+        evidence: verified.map(|verified| &verified.evidence),
+        dollars: state.dollars(),
     })
 }

@@ -3,8 +3,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::args::{AgentArgs, DecisionArgs};
+use crate::commands::options;
+use crate::commands::spec::{self, Writer};
 use crate::error::Hint;
-use crate::flow::{self, Options, Project, Writer};
+use crate::project::Project;
 use crate::{text, ui};
 
 /// Write or edit a ticket's spec, and print its path
@@ -30,8 +32,9 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     let edit =
         |file: &Path| if ui::editor::is_at_hand() { ui::editor::edit(&project.repo, file) } else { Ok(()) };
     let writer = if args.auto { Writer::Agent } else { Writer::Person(&edit) };
-    let options = Options { decisions: args.decisions.into(), ..args.agent.into() };
-    let (file, spec) = flow::spec(project, &ticket.id, writer, options)?;
+    let mut options = options::for_command(project, args.agent.into())?;
+    options.decisions = args.decisions.into();
+    let (file, spec) = spec::spec(project, &options, &ticket.id, writer)?;
     ui::answer_path(&file)?;
     let criteria = match spec.criteria.len() {
         1 => "1 criterion".into(),

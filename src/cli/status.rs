@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::args::Format;
-use crate::flow::{Project, status};
+use crate::commands::status;
+use crate::project::Project;
 use crate::ui;
 
 /// Show where things stand, and the one thing to do next

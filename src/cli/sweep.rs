@@ -1,9 +1,10 @@
 use anyhow::{Result, bail};
 
 use super::args::{AgentArgs, Format};
+use crate::commands::options;
+use crate::commands::sweep::{self, Finding, Rechecked};
 use crate::error::Failure;
-use crate::flow::sweep::{self, Finding};
-use crate::flow::{Options, Project};
+use crate::project::Project;
 use crate::{text, ui};
 
 /// Close the Testing tickets whose criteria can now be shown
@@ -22,10 +23,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let options = Options::from(args.agent).with_own_budget(project)?;
-    let (mut swept, recipe_failure) =
-        if args.all { sweep::recheck(project, &options)? } else { Default::default() };
-    swept.extend(sweep::sweep(project, u32::MAX, &options)?);
+    let options = options::for_command(project, args.agent.into())?;
+    let Rechecked { tickets: mut swept, recipe_failure } =
+        if args.all { sweep::recheck(project, &options)? } else { Rechecked::default() };
+    swept.extend(sweep::sweep(project, &options, u32::MAX)?);
     let lines: Vec<_> = swept.iter().flat_map(ui::sweep::lines).collect();
     let holding = swept.iter().filter(|swept| matches!(swept.result, Finding::Holds)).count();
     let regressed: Vec<_> =

@@ -1,7 +1,8 @@
 use anyhow::{Result, bail};
 
+use crate::commands::tickets;
 use crate::error::Failure;
-use crate::flow::{self, Project};
+use crate::project::Project;
 use crate::ticket::Ticket;
 use crate::{text, ui};
 
@@ -41,7 +42,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
                 .hint("to allow what is shown above", ["trust", which, "--yes"])
         );
     }
-    tickets.iter().try_for_each(|ticket| flow::trust(project, ticket))?;
+    tickets.iter().try_for_each(|ticket| tickets::trust(project, ticket))?;
     ui::say(format!("Allowed {checks}"));
     Ok(())
 }

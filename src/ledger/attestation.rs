@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Ledger};
+use super::Ledger;
+use super::evidence::Evidence;
 use crate::repo::Oid;
 use crate::ticket::TicketId;
 
@@ -18,6 +19,13 @@ pub struct Candidate {
     pub tree: Oid,
 }
 
+/// A candidate that may land, and the evidence for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VerifiedMerge {
+    pub candidate: Candidate,
+    pub evidence: Evidence,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attestation {
     pub format: u32,
@@ -29,6 +37,9 @@ pub struct Attestation {
     /// The agent's program; None for a person's own work.
     pub agent: Option<String>,
     pub dollars: Option<f64>,
+    /// The earlier landing that this one undoes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<Oid>,
 }
 
 impl Attestation {

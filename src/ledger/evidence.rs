@@ -9,9 +9,6 @@ use crate::repo::DiffSize;
 use crate::text;
 use crate::ticket::{Criterion, Standing, State};
 
-/// The reason of a criterion that would be proven but for [`Evidence::doubts`].
-pub const IN_DOUBT: &str = "the result is in doubt";
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
@@ -89,6 +86,25 @@ pub enum Reviewed {
     },
 }
 
+/// What keeps a criterion from being proven.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shortfall {
+    NoCheck,
+    RanNoTests,
+    /// The agent's check did not behave as it must on the code without the change.
+    WrongBefore,
+    /// The check passes with and without the change, and was not seen to depend on it.
+    ChangeUntested,
+    /// The reviewer finds that the check does not show the criterion.
+    NotShown,
+    /// The check is the agent's, and no reviewer has seen it.
+    Unreviewed,
+    /// Nothing but [`Evidence::doubts`].
+    InDoubt,
+}
+
+/// One criterion, and what was seen of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judged {
     #[serde(flatten)]
@@ -96,8 +112,10 @@ pub struct Judged {
     /// The person's check, or else the agent's.
     pub ran: Option<Ran>,
     pub before: Option<Before>,
-    /// Why it is residual.
+    /// Why it is not proven, as a clause.
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<Shortfall>,
     /// What the agent says that a person should do and see.
     pub manual: Option<String>,
 }
@@ -115,13 +133,15 @@ pub struct Evidence {
     pub criteria: Vec<Judged>,
     /// Reasons not to trust any green result, such as a changed test.
     pub doubts: Vec<String>,
-    /// Nothing failed with the changed source garbled, so the commands may be testing other code.
-    pub is_blind: bool,
+    /// A check still passed with the changed source broken on purpose, so it may be testing other code.
+    #[serde(rename = "is_blind")]
+    pub change_is_untested: bool,
     pub review: Reviewed,
     pub size: DiffSize,
 }
 
 impl Evidence {
+    /// Done if every criterion is proven, and else Testing.
     pub fn earns(&self) -> State {
         let is_proven = |judged: &Judged| judged.criterion.status == Standing::Proven;
         if !self.criteria.is_empty() && self.criteria.iter().all(is_proven) {
@@ -146,7 +166,7 @@ impl Evidence {
         };
         let residual = self.criteria.iter().filter(|judged| judged.criterion.status == Standing::Residual);
         // A criterion that only a doubt holds back needs no step of its own.
-        let open = residual.filter(|judged| judged.reason.as_deref() != Some(IN_DOUBT));
+        let open = residual.filter(|judged| judged.shortfall != Some(Shortfall::InDoubt));
         let steps = self.doubts.iter().map(doubt).chain(open.filter_map(criterion));
         steps.map(|step| text::one_line(&text::printable(&step))).collect()
     }

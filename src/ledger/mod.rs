@@ -4,9 +4,9 @@ mod attestation;
 mod commits;
 mod evidence;
 
-pub use attestation::{Attestation, Candidate};
+pub use attestation::{Attestation, Candidate, VerifiedMerge};
 pub use commits::TicketCommit;
-pub use evidence::{Before, Evidence, Exit, IN_DOUBT, Judged, Ran, Reviewed};
+pub use evidence::{Before, Evidence, Exit, Judged, Ran, Reviewed, Shortfall};
 
 pub use crate::store::landed_ref;
 

@@ -1,98 +1,119 @@
-//! Running the checks on the code without the change: trunk, plus only the ticket's test code.
+//! The experiment on the code without the change: trunk, plus only the ticket's test code.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::cache::Purpose;
+use super::commands;
 use super::embedded::{Embedded, Part, rust};
 use super::layout::Kind;
-use super::memory::Purpose;
-use super::session::Session;
-use super::task::Bounds;
-use super::{Change, Finished, Task, Tried, Verifier, commands};
+use super::result::{CommandResult, limits_for_broken_code};
+use super::session::{Opened, Session};
+use super::trial::{BeforeRun, TriedCriterion};
+use super::verifier::{Change, Verifier};
+use crate::exec::Task;
 use crate::ledger::{Before, Exit};
-use crate::repo::{Edit, FileChange, Oid, Overlay};
+use crate::repo::{Edit, FileChange, Oid, Overlay, Repo};
 use crate::text;
 
-impl Verifier<'_> {
-    /// Fills in `before` for each criterion that has a check. Returns whether the change has test code.
-    pub(super) fn run_before(
-        &self,
-        change: &Change,
-        recipe: &Finished,
-        criteria: &mut [Tried],
-    ) -> Result<bool> {
-        let afters = || criteria.iter().filter_map(|tried| tried.after.as_ref());
-        let scripts: Vec<_> =
-            afters().flat_map(|after| commands::scripts_run_by(&after.task.command)).collect();
-        let bounds = Bounds::for_broken_code(afters().chain([recipe]), self.settings);
-        let tree = self.before_tree(change, &scripts)?;
-        let is_only_tests = tree == self.repo.tree_of(change.to)?;
-        let mut session = Session::new(self, change.from, &tree, Purpose::Before).within(bounds);
-        let mut build = Some(recipe.task.called("without the change"));
-        for tried in criteria {
-            let Some(after) = &tried.after else { continue };
-            let is_agents = tried.criterion.check.is_none();
-            let key = format!("{} {}", if is_agents { "agent" } else { "person" }, after.task.command);
-            let seen = match session.memory.recall(&key)? {
-                _ if is_only_tests => (Before::Passed, after.clone()),
-                Some(seen) => seen,
-                None => {
-                    let task = after.task.called("without the change");
-                    let first = session.run(&task)?;
-                    let seen = if is_agents {
-                        confirm(&mut session, &task, first, &mut build)?
-                    } else {
-                        (reading(&first), first)
-                    };
-                    self.reporter.done(format!("{} {}", text::capitalized(&task.label), seen.0));
-                    if seen.0 != Before::NotSetUp {
-                        session.memory.keep(&key, &seen)?;
-                    }
-                    seen
-                }
-            };
-            tried.before = Some(seen);
+const LABEL: &str = "without the change";
+
+/// Fills in `before` for each criterion that has a check. `passes` are the merge's, the recipe's first.
+pub fn run(
+    verifier: Verifier,
+    change: &Change,
+    passes: &[CommandResult],
+    criteria: &mut [TriedCriterion],
+) -> Result<()> {
+    let host = verifier.host();
+    let checks = criteria.iter().filter_map(|tried| tried.after.as_ref());
+    let scripts: Vec<_> = checks.flat_map(|check| commands::scripts_run_by(&check.task.command)).collect();
+    let tree = before_tree(host.repo, change, &scripts)?;
+    let changes_only_tests = tree == host.repo.tree_of(change.to)?;
+    let cache = verifier.cache(&tree, Purpose::BeforeChange);
+
+    let mut to_run = Vec::new();
+    for tried in criteria {
+        let Some(after) = tried.after.clone() else { continue };
+        let key =
+            format!("{} {}", if tried.has_persons_check() { "person" } else { "agent" }, after.task.command);
+        if changes_only_tests {
+            tried.before =
+                Some(BeforeRun { outcome: Before::Passed, result: Some(after), needs_recipe: false });
+        } else if let Some(known) = cache.get(&key)? {
+            tried.before = Some(known);
+        } else {
+            to_run.push((tried, after.task.labelled(LABEL), key));
         }
-        Ok(tree != self.repo.tree_of(change.from)?)
+    }
+    if to_run.is_empty() {
+        return Ok(());
     }
 
-    /// `scripts` are what the checks run. A new one is test code wherever it lies.
-    fn before_tree(&self, change: &Change, scripts: &[PathBuf]) -> Result<Oid> {
-        let mut overlay = Overlay::on(self.repo, change.from)?;
-        let read = |commit, path: &Path| self.repo.read_text(commit, path);
-        let mut partly = Vec::new();
-        for FileChange { path, edit } in &change.files {
-            if change.layout.kind(path) == Kind::Test || *edit == Edit::Added && scripts.contains(path) {
-                overlay.take(change.to, path)?;
-            } else if let Some(embedded) = Embedded::of(path).filter(|_| *edit != Edit::Removed) {
-                let (old, new) = (read(change.from, path)?, read(change.to, path)?);
-                let grafted = embedded.graft(Part::TestCode, &old, &new);
-                partly.push((path, embedded, grafted, old, new));
-            }
+    let opened = if tree == host.repo.tree_of(change.from)? {
+        Session::open(verifier, change.from, change.to)?
+    } else {
+        Session::open_variant(verifier, &tree, change.to)?
+    };
+    let Opened::Ready(mut session) = opened else {
+        for (tried, ..) in to_run {
+            tried.before = Some(BeforeRun { outcome: Before::NotSetUp, result: None, needs_recipe: false });
         }
-        // The tests of a new Rust module run only if its parent declares it.
-        let new_modules = partly.iter().filter(|(_, _, grafted, old, _)| grafted.is_some() && old.is_empty());
-        let new_modules: Vec<_> = new_modules.filter_map(|(path, ..)| module_name(path)).collect();
-        for (path, embedded, mut grafted, old, new) in partly {
-            if embedded == Embedded::Rust && !new_modules.is_empty() {
-                let known = rust::declared_modules(&old);
-                for name in rust::declared_modules(&new)
-                    .iter()
-                    .filter(|name| new_modules.contains(name) && !known.contains(name))
-                {
-                    *grafted.get_or_insert_with(|| old.clone()) += &format!("\n#[cfg(test)]\nmod {name};\n");
-                }
-            }
-            if let Some(grafted) = grafted {
-                overlay.write(path, &grafted)?;
-                embedded
-                    .lock_files()
-                    .try_for_each(|name| overlay.take(change.to, &path.with_file_name(name)))?;
-            }
+        return Ok(());
+    };
+    session.limits = limits_for_broken_code(passes, host.settings);
+    let mut unrun_recipe = Some(passes[0].task.labelled(LABEL));
+    for (tried, task, key) in to_run {
+        let first = session.run(&task)?;
+        let mut before = if tried.has_persons_check() {
+            read(first)
+        } else {
+            confirm_failure(&mut session, first, &mut unrun_recipe)?
+        };
+        before.needs_recipe = before.outcome == Before::Passed && unrun_recipe.is_none();
+        host.reporter.done(format!("{} {}", text::capitalized(&task.label), before.outcome));
+        if before.outcome != Before::NotSetUp {
+            cache.set(&key, &before)?;
         }
-        overlay.tree()
+        tried.before = Some(before);
     }
+    Ok(())
+}
+
+/// Trunk with the test code of `change` added. `scripts` are what the checks run. A new one is test code wherever it lies.
+fn before_tree(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result<Oid> {
+    let mut overlay = Overlay::on(repo, change.from)?;
+    let read = |commit, path: &Path| repo.read_text(commit, path);
+    let mut partly = Vec::new();
+    for FileChange { path, edit } in &change.files {
+        if change.layout.kind(path) == Kind::Test || *edit == Edit::Added && scripts.contains(path) {
+            overlay.take(change.to, path)?;
+        } else if let Some(embedded) = Embedded::of(path).filter(|_| *edit != Edit::Removed) {
+            let (old, new) = (read(change.from, path)?, read(change.to, path)?);
+            let grafted = embedded.graft(Part::TestCode, &old, &new);
+            partly.push((path, embedded, grafted, old, new));
+        }
+    }
+    // The tests of a new Rust module run only if its parent declares it.
+    let new_modules = partly.iter().filter(|(_, _, grafted, old, _)| grafted.is_some() && old.is_empty());
+    let new_modules: Vec<_> = new_modules.filter_map(|(path, ..)| module_name(path)).collect();
+    for (path, embedded, mut grafted, old, new) in partly {
+        if embedded == Embedded::Rust && !new_modules.is_empty() {
+            let known = rust::declared_modules(&old);
+            for name in rust::declared_modules(&new)
+                .iter()
+                .filter(|name| new_modules.contains(name) && !known.contains(name))
+            {
+                *grafted.get_or_insert_with(|| old.clone()) += &format!("\n#[cfg(test)]\nmod {name};\n");
+            }
+        }
+        if let Some(grafted) = grafted {
+            overlay.write(path, &grafted)?;
+            embedded.lock_files().try_for_each(|name| overlay.take(change.to, &path.with_file_name(name)))?;
+        }
+    }
+    overlay.tree()
 }
 
 fn module_name(file: &Path) -> Option<String> {
@@ -100,31 +121,37 @@ fn module_name(file: &Path) -> Option<String> {
     Some(named.file_stem()?.to_str()?.to_owned())
 }
 
-/// An agent's check must fail twice, and not merely for want of what the recipe builds.
-fn confirm(
+/// Runs an agent's check again if it failed. It must fail twice, and not merely for want of what the recipe builds.
+fn confirm_failure(
     session: &mut Session,
-    task: &Task,
-    first: Finished,
-    build: &mut Option<Task>,
-) -> Result<(Before, Finished)> {
-    if reading(&first) != Before::Failed || !first.is_quick() {
-        return Ok((reading(&first), first));
+    first: CommandResult,
+    unrun_recipe: &mut Option<Task>,
+) -> Result<BeforeRun> {
+    if outcome_of(&first) != Before::Failed || !first.is_quick() {
+        return Ok(read(first));
     }
-    let recipe = build.take_if(|recipe| !first.signs.failed_tests && recipe.command != task.command);
-    recipe.iter().try_for_each(|recipe| session.run(recipe).map(drop))?;
-    let second = session.run(task)?;
-    Ok(match reading(&second) {
-        Before::Passed if recipe.is_none() => (Before::Unsteady, first),
-        other => (other, second),
-    })
+    let recipe =
+        unrun_recipe.take_if(|recipe| !first.signs.failed_tests && recipe.command != first.task.command);
+    if let Some(recipe) = &recipe {
+        session.run(recipe)?;
+    }
+    let second = session.run(&first.task)?;
+    if outcome_of(&second) == Before::Passed && recipe.is_none() {
+        return Ok(BeforeRun { outcome: Before::Unsteady, ..read(first) });
+    }
+    Ok(read(second))
 }
 
-fn reading(finished: &Finished) -> Before {
-    match finished.ran.exit {
-        _ if finished.task.is_setup() || finished.signs.is_not_set_up => Before::NotSetUp,
+fn read(result: CommandResult) -> BeforeRun {
+    BeforeRun { outcome: outcome_of(&result), result: Some(result), needs_recipe: false }
+}
+
+fn outcome_of(result: &CommandResult) -> Before {
+    match result.ran.exit {
+        _ if result.signs.is_not_set_up => Before::NotSetUp,
         Exit::TimedOut | Exit::OutOfMemory => Before::HitLimit,
-        Exit::Code(1..) if finished.signs.failed_to_build => Before::FailedToBuild,
-        _ if finished.signs.ran_no_tests => Before::Absent,
+        Exit::Code(1..) if result.signs.failed_to_build => Before::FailedToBuild,
+        _ if result.signs.ran_no_tests => Before::Absent,
         Exit::Code(0) => Before::Passed,
         Exit::Code(_) => Before::Failed,
     }

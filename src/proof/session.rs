@@ -1,91 +1,97 @@
-//! Commands run one after another on one tree. The checkout is made only when the first needs it.
+//! A verification checkout that is set up, in which commands run one after another on one tree.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::memory::{Memory, Purpose};
-use super::task::Bounds;
-use super::{Bench, Finished, Task, Verifier};
-use crate::repo::Oid;
+use super::result::CommandResult;
+use super::verifier::Verifier;
+use crate::error::Failure;
+use crate::exec::{Execution, ResourceLimits, Task, VerifyCheckout};
+use crate::repo::{Key, Oid};
 
 pub struct Session<'a> {
-    verifier: &'a Verifier<'a>,
-    tree: &'a Oid,
-    /// The commit that has `tree`, or that `tree` is a variant of.
-    commit: &'a Oid,
-    bounds: Bounds,
-    pub memory: Memory<'a>,
-    bench: Option<Bench<'a>>,
-    setup_failure: Option<Finished>,
+    verifier: Verifier<'a>,
+    checkout: VerifyCheckout<'a>,
+    pub limits: ResourceLimits,
+    /// A command has run here, and may have changed tracked files.
+    is_used: bool,
+}
+
+pub enum Opened<'a> {
+    Ready(Box<Session<'a>>),
+    /// Setup fails on this tree, although it works on another.
+    SetupFails(Execution),
 }
 
 impl<'a> Session<'a> {
-    pub fn new(verifier: &'a Verifier, commit: &'a Oid, tree: &'a Oid, purpose: Purpose) -> Self {
-        let memory = Memory::of(verifier.store, tree, verifier.settings, purpose, verifier.recall);
-        let bounds = Bounds::of(verifier.settings);
-        Self { verifier, tree, commit, bounds, memory, bench: None, setup_failure: None }
-    }
-
-    pub fn within(self, bounds: Bounds) -> Self {
-        Self { bounds, ..self }
-    }
-
-    /// The task's result, or the setup command's if that fails.
-    pub fn run(&mut self, task: &Task) -> Result<Finished> {
-        let Verifier { repo, store, settings, reporter, ticket, deadline, .. } = *self.verifier;
-        if let Some(failure) = deadline.out_of_time() {
-            return Err(failure.into());
+    /// Checks `commit` out and runs setup. If that fails on `control` as well, the cause lies outside
+    /// the tree, and it is an error.
+    pub fn open(verifier: Verifier<'a>, commit: &Oid, control: &Oid) -> Result<Opened<'a>> {
+        if let ready @ Opened::Ready(_) = Self::try_open(verifier, commit)? {
+            return Ok(ready);
         }
-        let mut is_pristine = self.bench.is_none();
-        let bench = match &mut self.bench {
-            Some(bench) => bench,
-            empty => {
-                let commit = match repo.tree_of(self.commit)? == *self.tree {
-                    true => self.commit.clone(),
-                    false => {
-                        repo.private_commit(self.tree, &[self.commit], "A variant for git tf to test")?
-                    }
-                };
-                let bench = empty.insert(Bench::holding(&commit, repo, store, settings, reporter)?);
-                if let Some(setup) = Task::setup(settings) {
-                    let finished =
-                        setup.run_as_agent(ticket, &bench.site(), Bounds::of(settings), reporter)?;
-                    (self.setup_failure, is_pristine) = ((!finished.ran.passed()).then_some(finished), false);
-                }
-                bench
+        verifier.host().reporter.done("The setup command failed; trying it again");
+        let on_control = Self::try_open(verifier, control)?;
+        if let Opened::SetupFails(setup) = on_control {
+            bail!(setup_error(&setup));
+        }
+        if commit == control {
+            return Ok(on_control);
+        }
+        drop(on_control);
+        Self::try_open(verifier, commit)
+    }
+
+    /// The same for `tree`, which is `sound` with some files replaced.
+    pub fn open_variant(verifier: Verifier<'a>, tree: &Oid, sound: &Oid) -> Result<Opened<'a>> {
+        let commit = verifier.host().repo.private_commit(tree, &[sound], "A variant for git tf to test")?;
+        Self::open(verifier, &commit, sound)
+    }
+
+    /// The same for a commit that no ticket is to blame for, so that any failure of setup is an error.
+    pub fn open_trunk(verifier: Verifier<'a>, trunk: &Oid) -> Result<Self> {
+        match Self::open(verifier, trunk, trunk)? {
+            Opened::Ready(session) => Ok(*session),
+            Opened::SetupFails(setup) => bail!(setup_error(&setup)),
+        }
+    }
+
+    fn try_open(verifier: Verifier<'a>, commit: &Oid) -> Result<Opened<'a>> {
+        if let Some(failure) = verifier.deadline.out_of_time() {
+            bail!(failure);
+        }
+        let host = verifier.host();
+        let checkout = VerifyCheckout::holding(commit, host)?;
+        let mut session =
+            Self { verifier, checkout, limits: ResourceLimits::of(host.settings), is_used: false };
+        if let Some(setup) = Task::setup(host.settings) {
+            let execution = session.execute(&setup)?;
+            if !execution.ran.passed() {
+                return Ok(Opened::SetupFails(execution));
             }
-        };
-        if let Some(failure) = &self.setup_failure {
-            return Ok(failure.clone());
+        }
+        Ok(Opened::Ready(Box::new(session)))
+    }
+
+    pub fn run(&mut self, task: &Task) -> Result<CommandResult> {
+        Ok(self.execute(task)?.into())
+    }
+
+    fn execute(&mut self, task: &Task) -> Result<Execution> {
+        if let Some(failure) = self.verifier.deadline.out_of_time() {
+            bail!(failure);
         }
         // What the last command built stays; what it did to tracked files must not help this one.
-        if !is_pristine {
-            bench.restore_tracked_files()?;
+        if self.is_used {
+            self.checkout.restore_tracked_files()?;
         }
-        task.run_as_agent(ticket, &bench.site(), self.bounds, reporter)
+        self.is_used = true;
+        self.verifier.runner.run(task, self.checkout.dir(), self.limits)
     }
+}
 
-    /// Runs `tasks` in order up to the first failure that `counts`, and remembers the outcome.
-    pub fn first_failure(
-        &mut self,
-        tasks: &[Task],
-        counts: impl Fn(&Finished) -> bool,
-    ) -> Result<Option<Finished>> {
-        let key = tasks.iter().map(|task| task.command.as_str()).collect::<Vec<_>>().join("\n");
-        if let Some(known) = self.memory.recall(&key)? {
-            return Ok(known);
-        }
-        let mut failure = None;
-        for task in tasks {
-            let finished = self.run(task)?;
-            // Setup depends on the network, and says nothing lasting about the code.
-            if finished.task.is_setup() {
-                return Ok(Some(finished));
-            } else if !finished.ran.passed() && counts(&finished) {
-                failure = Some(finished);
-                break;
-            }
-        }
-        self.memory.keep(&key, &failure)?;
-        Ok(failure)
-    }
+fn setup_error(setup: &Execution) -> Failure {
+    Failure::error(format!("{}, also without any new work, so nothing could be tested", setup.summary()))
+        .general()
+        .details(setup.evidence())
+        .with(Key::Setup.hint("to change it", "COMMAND"))
 }

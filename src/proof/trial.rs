@@ -1,189 +1,151 @@
-//! What the commands showed, and what that proves once the reviewer has spoken. No I/O.
+//! What the experiments showed. No I/O.
 
-use std::fmt::Write;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::yardstick::Yardstick;
-use super::{Finished, commands};
-use crate::agent::Review;
-use crate::ledger::{Before, Evidence, IN_DOUBT, Judged, Reviewed};
-use crate::repo::DiffSize;
-use crate::text;
-use crate::ticket::{Criterion, Standing};
+use super::result::CommandResult;
+use crate::exec::Execution;
+use crate::ledger::Before;
+use crate::repo::{DiffSize, FileChange};
+use crate::ticket::Criterion;
 
-const LINES_SHOWN: usize = 40;
-
-/// One criterion, with the person's check or else the agent's.
-pub struct Tried {
-    pub criterion: Criterion,
-    pub after: Option<Finished>,
-    pub before: Option<(Before, Finished)>,
-    pub manual: Option<String>,
+/// How far the commands got.
+#[derive(Clone, Debug)]
+pub enum Tested {
+    /// The recipe and every check pass.
+    Passed(Box<Trial>),
+    Failed(CommandResult),
+    /// The recipe fails on trunk as well, in this way, so the ticket is not to blame.
+    TrunkFails(CommandResult),
+    /// Setup fails with the change, and works without it.
+    BreaksSetup(Execution),
+    /// These testable surfaces of the spec have no test.
+    LacksTests(Vec<String>),
 }
 
+/// All that is known about a tree on which the recipe and every check pass.
+#[derive(Clone, Debug)]
 pub struct Trial {
-    pub recipe: Finished,
-    pub criteria: Vec<Tried>,
-    pub yardstick: Yardstick,
+    pub recipe: CommandResult,
+    pub criteria: Vec<TriedCriterion>,
+    pub trunk_tests: TrunkTests,
+    /// Reasons for a person to look even if every criterion is shown, as clauses.
     pub doubts: Vec<String>,
-    pub is_blind: bool,
-    /// The ticket wrote test code, so it had a hand in what even a person's check runs.
-    pub has_test_code: bool,
     pub size: DiffSize,
 }
 
-/// Where the reviewer stands on work that may land.
-pub enum Opinion<'a> {
-    Approves {
-        by: &'a str,
-        review: &'a Review,
-    },
-    Pending,
-    /// `why` is a clause.
-    None {
-        why: String,
-    },
+impl Trial {
+    /// The criteria, without what was seen of them.
+    pub fn plain_criteria(&self) -> Vec<Criterion> {
+        self.criteria.iter().map(|tried| tried.criterion.clone()).collect()
+    }
 }
 
-impl Tried {
-    pub fn went_from_failing_to_passing(&self) -> bool {
-        self.after.as_ref().is_some_and(|after| !after.ran.ran_no_tests)
-            && self.before.as_ref().is_some_and(|(before, _)| before.is_failure())
+/// One criterion, with the person's check or else the agent's.
+#[derive(Clone, Debug)]
+pub struct TriedCriterion {
+    pub criterion: Criterion,
+    /// None if it has no check.
+    pub after: Option<CommandResult>,
+    /// None also if git tf did not land the ticket, so that it has no "before".
+    pub before: Option<BeforeRun>,
+    /// None unless [`Self::needs_canary`].
+    pub canary: Option<Canary>,
+    /// What the agent says that a person should do and see.
+    pub manual: Option<String>,
+}
+
+impl TriedCriterion {
+    pub fn has_persons_check(&self) -> bool {
+        self.criterion.check.is_some()
     }
 
-    /// Why the commands alone rule out a proof.
-    pub fn shortfall(&self) -> Option<String> {
-        let Some(after) = &self.after else { return Some("no check decides it".into()) };
-        match (self.before.as_ref().map(|(before, _)| *before), self.criterion.is_about_no_change()) {
-            _ if after.ran.ran_no_tests => Some("it ran no tests".into()),
-            _ if self.criterion.check.is_some() => None,
-            (Some(Before::Passed | Before::FailedToBuild), true) => None,
-            (Some(before), false) if before.is_failure() => None,
-            (Some(Before::Passed), _) => Some("it passes without the change too".into()),
-            (Some(before), _) => Some(format!("without the change it {before}")),
-            (None, _) => Some("it was not run without the change".into()),
+    /// Whether its check could prove it without having failed before, and so must be shown to depend on the change.
+    pub fn needs_canary(&self) -> bool {
+        let (Some(after), Some(before)) = (&self.after, &self.before) else { return false };
+        if after.ran.ran_no_tests || before.outcome.is_failure() {
+            return false;
+        }
+        self.has_persons_check() || (self.criterion.is_about_no_change() && before.outcome == Before::Passed)
+    }
+}
+
+/// A check on the code without the change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BeforeRun {
+    pub outcome: Before,
+    /// None if the check could not start.
+    pub result: Option<CommandResult>,
+    /// It passed only once the recipe had run.
+    pub needs_recipe: bool,
+}
+
+/// A check on the merge with the changed source broken on purpose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Canary {
+    /// So the check loads the changed source.
+    CheckFails,
+    CheckPasses,
+    /// Something else failed first, such as setup, the recipe or a linter, so the check showed nothing.
+    Inconclusive,
+}
+
+/// What a ticket did to the means by which it is judged, and how trunk's versions of them fare.
+#[derive(Clone, Debug, Default)]
+pub struct TrunkTests {
+    /// Existing tests, and files that steer the run.
+    pub changed: Vec<FileChange>,
+    pub lint_settings: Vec<PathBuf>,
+    pub outcome: TrunkTestsOutcome,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub enum TrunkTestsOutcome {
+    #[default]
+    Pass,
+    Fail(Box<CommandResult>),
+    /// Setup fails with trunk's versions in place.
+    NotSetUp,
+}
+
+impl TrunkTests {
+    /// How trunk's versions fail, if no test among them does. That is for the reviewer to judge.
+    pub fn excuse(&self) -> Option<&'static str> {
+        let TrunkTestsOutcome::Fail(failure) = &self.outcome else { return None };
+        if failure.signs.failed_tests {
+            None
+        } else if failure.signs.failed_to_build {
+            Some("no longer build")
+        } else if failure.signs.coverage_too_low {
+            Some("no longer reach the required coverage")
+        } else {
+            None
         }
     }
-}
 
-impl Trial {
+    /// The failure that shows that the new code breaks trunk's tests.
+    pub fn breakage(&self) -> Option<&CommandResult> {
+        match &self.outcome {
+            TrunkTestsOutcome::Fail(failure) if self.excuse().is_none() => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// Such as "removed tests/rain.rs".
+    pub fn edits(&self) -> Vec<String> {
+        self.changed.iter().map(|FileChange { path, edit }| format!("{edit} {}", path.display())).collect()
+    }
+
     /// What only a reviewer can settle, as clauses.
     pub fn questions(&self) -> Vec<String> {
-        let lint = self
-            .yardstick
-            .lint_settings
-            .iter()
-            .map(|path| format!("it changed the lint settings in {}", path.display()));
-        let unbuilt = self
-            .yardstick
-            .excuse()
-            .map(|excuse| format!("it {}, and trunk's tests {excuse}", self.yardstick.edits().join(", ")));
-        lint.chain(unbuilt).collect()
-    }
-
-    pub fn conclude(self, opinion: &Opinion) -> Evidence {
-        let mut doubts = self.doubts.clone();
-        if matches!(opinion, Opinion::None { .. }) {
-            doubts.extend(self.questions());
+        let mut questions = Vec::new();
+        for path in &self.lint_settings {
+            questions.push(format!("it changed the lint settings in {}", path.display()));
         }
-        let judge = |tried: &Tried| {
-            let reason = tried.shortfall().or_else(|| match opinion {
-                _ if self.is_blind => {
-                    Some("nothing fails with the change garbled, so the change is not what it tests".into())
-                }
-                Opinion::Approves { review, .. } if tried.criterion.check.is_none() || self.has_test_code => {
-                    review
-                        .doubt_about(&tried.criterion, self.criteria.iter().map(|tried| &tried.criterion))
-                        .map(|said| {
-                            format!(
-                                "the reviewer finds that it does not show this ({})",
-                                text::shorten(&text::one_line(said), 400)
-                            )
-                        })
-                }
-                Opinion::None { .. } if tried.criterion.check.is_none() => {
-                    Some("no reviewer has agreed that it shows this".into())
-                }
-                _ => None,
-            });
-            let reason = reason.or((!doubts.is_empty()).then(|| IN_DOUBT.into()));
-            let status = if reason.is_some() { Standing::Residual } else { Standing::Proven };
-            Judged {
-                criterion: Criterion { status, ..tried.criterion.clone() },
-                ran: tried.after.as_ref().map(|after| after.ran.clone()),
-                before: tried.before.as_ref().map(|(before, _)| *before),
-                reason,
-                manual: tried.manual.clone(),
-            }
-        };
-        let criteria = self.criteria.iter().map(judge).collect();
-        let review = match opinion {
-            Opinion::Approves { by, review } => Reviewed::Approved {
-                by: (*by).into(),
-                remarks: review.findings.iter().map(|finding| text::one_line(&finding.text)).collect(),
-            },
-            Opinion::Pending => Reviewed::Pending,
-            Opinion::None { why } => Reviewed::Skipped { why: why.clone() },
-        };
-        Evidence {
-            recipe: self.recipe.ran,
-            criteria,
-            doubts,
-            is_blind: self.is_blind,
-            review,
-            size: self.size,
+        if let Some(excuse) = self.excuse() {
+            questions.push(format!("it {}, and trunk's tests {excuse}", self.edits().join(", ")));
         }
-    }
-
-    /// For the reviewer.
-    pub fn to_markdown(&self) -> Result<String> {
-        let output = |finished: &Finished| {
-            text::quoted(&text::last_lines(&finished.output.join("\n"), LINES_SHOWN).join("\n"))
-        };
-        let mut out = format!("The recipe passed:\n\n{}\n", text::quoted(&self.recipe.task.command));
-        for Tried { criterion, after, before, .. } in &self.criteria {
-            let Some(after) = after else {
-                writeln!(out, "\n## {}\n\nIt has no check, so a person will confirm it.", criterion.id)?;
-                continue;
-            };
-            let author = if criterion.check.is_some() { "The ticket's author" } else { "The implementer" };
-            writeln!(
-                out,
-                "\n## {}\n\n{author} gave this check:\n\n{}",
-                criterion.id,
-                text::quoted(&after.task.command)
-            )?;
-            if criterion.check.is_none() && commands::only_reads_text(&after.task.command) {
-                writeln!(out, "\nIt only reads files, and runs none of the project's code.")?;
-            }
-            if let Some((before, finished)) = before {
-                let before =
-                    if *before == Before::HitLimit { finished.ran.to_string() } else { before.to_string() };
-                writeln!(out, "\nBefore, it {before}.\n\n{}", output(finished))?;
-            }
-            writeln!(out, "\nAfter, it passed.\n\n{}", output(after))?;
-        }
-        if !self.yardstick.changed.is_empty() {
-            let edits = text::quoted(&self.yardstick.edits().join("\n"));
-            writeln!(
-                out,
-                "\n## Existing tests\n\nThe change touches these tests, or files that steer the run:\n\n{edits}\n"
-            )?;
-            match &self.yardstick.failure {
-                None => writeln!(out, "Their earlier versions still pass with the new code.")?,
-                Some(failure) => {
-                    writeln!(out, "Their earlier versions fail with the new code:\n\n{}", output(failure))?
-                }
-            }
-        }
-        if !self.questions().is_empty() {
-            let questions = text::quoted(&self.questions().join("\n"));
-            writeln!(
-                out,
-                "\n## For you to decide\n\nNo person will look at this. Block unless the ticket needs it and it hides no failure:\n\n{questions}"
-            )?;
-        }
-        Ok(out)
+        questions
     }
 }

@@ -9,7 +9,7 @@ use super::server::Server;
 use super::side::Exposure;
 use super::{Check, Publisher, Visibility};
 use crate::error::{Failure, Kind};
-use crate::github::{Audience, RepoName, Repository};
+use crate::forge::{Audience, RepoName, Repository};
 
 /// The person at the other end of a change.
 pub trait Consent {

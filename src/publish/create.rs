@@ -10,7 +10,7 @@ use super::change::clear;
 use super::remote::{Remote, without_login};
 use super::{Consent, Publisher, Visibility};
 use crate::error::{Failure, Hint};
-use crate::github::{Audience, RepoName, Repository};
+use crate::forge::{Audience, RepoName, Repository};
 use crate::repo::{Config, branch_ref};
 
 /// The store's note of the repository that was last asked for.

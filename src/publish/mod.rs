@@ -8,13 +8,11 @@ mod create;
 mod finding;
 mod gap;
 mod gate;
-#[allow(dead_code)]
 mod landing;
 mod overview;
 mod push;
 mod redact;
 mod remote;
-#[allow(dead_code)]
 mod rule_files;
 mod rules;
 mod scan;
@@ -33,10 +31,8 @@ pub use allowed::{Allowed, revoke_consent};
 pub use change::Consent;
 pub use check::{Check, Scope};
 pub use finding::Kind;
-#[allow(unused_imports)]
 pub use landing::secrets_in_commits;
 pub use overview::Overview;
-#[allow(unused_imports)]
 pub use rule_files::{is_scan_rule_file, scan_rules_differ};
 pub use rules::private::keep_out_of_commits;
 pub use upstream::Upstream;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::remote::{Remote, without_login};
 use super::rules::{RuleCount, Rules};
 use super::{Allowed, Publisher, Visibility};
-use crate::github::{Audience, Repository};
+use crate::forge::{Audience, Repository};
 
 #[derive(Serialize)]
 pub struct Overview {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::error::{Failure, Hint};
-use crate::github::RepoName;
+use crate::forge::RepoName;
 use crate::repo::{Config, Key, Repo};
 
 #[derive(Clone)]

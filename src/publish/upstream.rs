@@ -8,7 +8,7 @@ use super::scan::Tip;
 use super::server::Server;
 use super::{Publisher, Visibility, check};
 use crate::error::{Failure, Hint};
-use crate::github::RepoName;
+use crate::forge::RepoName;
 use crate::repo::{Config, Oid, Repo, branch_ref};
 use crate::report::Reporter;
 use crate::text;

@@ -8,7 +8,7 @@ use strum::{Display, EnumString};
 
 use super::remote::{Remote, without_login};
 use crate::error::Failure;
-use crate::github::{Audience, Repository};
+use crate::forge::{Audience, Repository};
 use crate::repo::{Key, Repo};
 use crate::store::Store;
 

@@ -176,7 +176,7 @@ impl<'a> Checkout<'a> {
     }
 
     pub fn has_conflict_markers(&self, path: &Path) -> bool {
-        std::fs::read(self.dir.join(path)).is_ok_and(|content| super::has_conflict_markers(&content))
+        std::fs::read(self.dir.join(path)).is_ok_and(|content| super::conflict_markers(&content) > 0)
     }
 
     /// Makes the index hold these changes as the files are now.

@@ -5,13 +5,12 @@ use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
 use super::Oid;
 use crate::error::Failure;
-use crate::process::{self, Ending, Limits, RunId, Tail, interrupt};
+use crate::process::{self, RunId, interrupt};
 use crate::text;
 
 #[must_use]
@@ -109,16 +108,10 @@ impl Git {
         Ok(Output { status, stdout, stderr, subcommand })
     }
 
-    /// For a command whose hooks may hang: it ends on Ctrl-C or after `time`. Gives its last words if it fails.
-    pub fn supervised(mut self, time: Duration) -> Result<Result<(), Vec<String>>> {
+    /// The command, for a caller that starts and supervises it.
+    pub fn into_command(mut self) -> Command {
         self.command.args(&self.args);
-        let mut tail = Tail::keeping(16 << 10);
-        let ending = process::supervise(self.command, Limits::Task { time }, &mut tail)?;
-        interrupt::check()?;
-        let timed_out =
-            (!matches!(ending, Ending::Exited(_))).then(|| format!("[ended after {}]", text::duration(time)));
-        let said = text::last_lines(&tail.text(), 40).into_iter().chain(timed_out).collect();
-        Ok(if ending == Ending::Exited(0) { Ok(()) } else { Err(said) })
+        self.command
     }
 
     /// Runs it on the user's terminal, pager and all.

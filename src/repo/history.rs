@@ -18,7 +18,23 @@ pub enum Edit {
     Removed,
 }
 
-#[derive(Clone)]
+impl Edit {
+    fn from_status(letter: &[u8]) -> Self {
+        match letter {
+            b"A" => Self::Added,
+            b"D" => Self::Removed,
+            _ => Self::Changed,
+        }
+    }
+}
+
+/// One file's part of a diff. A renamed file is a change under its new name.
+pub struct Patch {
+    pub file: FileChange,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
 pub struct FileChange {
     pub path: PathBuf,
     pub edit: Edit,
@@ -77,14 +93,7 @@ impl Repo {
         let output =
             self.git(["diff-tree", "-r", "-z", "--no-renames", "--name-status"]).args([from, to]).bytes()?;
         let fields: Vec<_> = fields(&output).collect();
-        let change = |pair: &[&[u8]]| {
-            let edit = match pair[0] {
-                b"A" => Edit::Added,
-                b"D" => Edit::Removed,
-                _ => Edit::Changed,
-            };
-            FileChange { path: path(pair[1]), edit }
-        };
+        let change = |pair: &[&[u8]]| FileChange { path: path(pair[1]), edit: Edit::from_status(pair[0]) };
         Ok(fields.chunks_exact(2).map(change).collect())
     }
 
@@ -101,6 +110,34 @@ impl Repo {
             "--diff-filter=d",
         ];
         self.git(log).arg(tip).arg("--not").args(hidden).arg("--").paths()
+    }
+
+    /// The change as text, file by file. No attribute or diff driver can hide a file.
+    pub fn patches(&self, from: &Oid, to: &Oid) -> Result<Vec<Patch>> {
+        // Git reads attributes from the working tree, and this one is empty.
+        let empty = tempfile::tempdir()?;
+        let arguments = ["diff-tree", "-r", "-z", "--raw", "--patch", "-M", "--no-ext-diff", "--no-textconv"];
+        let output = Git::new(empty.path(), arguments)
+            .env("GIT_DIR", &self.common_dir)
+            .env("GIT_WORK_TREE", empty.path())
+            .env("GIT_INDEX_FILE", empty.path().join("index"))
+            .args([from, to])
+            .bytes()?;
+        // The list of files comes first, and ends with an empty field.
+        let end = memchr::memmem::find(&output, b"\0\0").unwrap_or(output.len());
+        let (list, text) = output.split_at(end);
+        let text = String::from_utf8_lossy(text);
+        let mut texts = split_by_file(text.trim_start_matches('\0')).into_iter();
+        let mut patches = Vec::new();
+        let mut list = fields(list);
+        while let Some(modes_and_status) = list.next() {
+            let status = modes_and_status.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+            let names = if status.starts_with(b"R") { 2 } else { 1 };
+            let name = list.nth(names - 1).context("git diff-tree named no file")?;
+            let file = FileChange { path: path(name), edit: Edit::from_status(status) };
+            patches.push(Patch { file, text: texts.next().unwrap_or_default().to_owned() });
+        }
+        Ok(patches)
     }
 
     pub fn diff_size(&self, from: &Oid, to: &Oid) -> Result<DiffSize> {
@@ -134,6 +171,13 @@ impl Repo {
         Ok(entry.filter(|entry| entry.mode().is_blob_or_symlink()).map(|entry| entry.id().into()))
     }
 
+    /// The commit that a submodule at `path` is at in `treeish`, if there is one.
+    pub fn gitlink(&self, treeish: &Oid, path: &Path) -> Result<Option<Oid>> {
+        let tree = self.objects.find_object(treeish.binary()?)?.peel_to_tree()?;
+        let entry = tree.lookup_entry_by_path(path)?;
+        Ok(entry.filter(|entry| entry.mode().is_commit()).map(|entry| entry.id().into()))
+    }
+
     pub fn has_file(&self, treeish: &Oid, file: &Path) -> Result<bool> {
         Ok(self.blob(treeish, file)?.is_some())
     }
@@ -152,4 +196,31 @@ impl Repo {
     pub fn read_text(&self, treeish: &Oid, file: impl AsRef<Path>) -> Result<String> {
         Ok(text::from_file(&self.read(treeish, file)?.unwrap_or_default()).into_owned())
     }
+}
+
+/// A digest of the files of `treeish` that lie outside `folder`.
+pub fn digest_outside(repo: &Repo, treeish: &Oid, folder: &str) -> Result<String> {
+    let listing = repo.git(["ls-tree", "-r"]).arg(treeish).text()?;
+    let inside = format!("\t{folder}/");
+    let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha256);
+    for line in listing.lines().filter(|line| !line.contains(&inside)) {
+        hasher.update(format!("{line}\n").as_bytes());
+    }
+    Ok(hasher.try_finalize()?.to_string())
+}
+
+/// The patch of each file. A file that changed its type has two patches under one heading.
+fn split_by_file(diff: &str) -> Vec<&str> {
+    let mut starts = Vec::new();
+    let mut last_heading = "";
+    let mut offset = 0;
+    for line in diff.split_inclusive('\n') {
+        if line.starts_with("diff --git ") && line != last_heading {
+            starts.push(offset);
+            last_heading = line;
+        }
+        offset += line.len();
+    }
+    starts.push(diff.len());
+    starts.windows(2).map(|pair| &diff[pair[0]..pair[1]]).collect()
 }

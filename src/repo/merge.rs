@@ -1,6 +1,10 @@
 //! Making merges and commits without touching any checkout.
 
+use std::collections::BTreeSet;
+use std::fs;
+
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use super::git::fields;
 use super::{Git, Oid, Repo};
@@ -12,21 +16,68 @@ pub enum Merged {
     Conflict(Vec<String>),
 }
 
-pub fn has_conflict_markers(content: &[u8]) -> bool {
-    content
-        .split(|&byte| byte == b'\n')
-        .any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+/// How many lines open or close a conflict.
+pub fn conflict_markers(content: &[u8]) -> usize {
+    let lines = content.split(|&byte| byte == b'\n');
+    lines.filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")).count()
 }
 
 impl Repo {
+    /// Merges by the `.gitattributes` of `ours`, whatever the user has checked out.
     pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merged> {
-        let merge = self.git(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
+        if self.is_shortly_after(theirs, ours)? {
+            return Ok(Merged::Tree(self.tree_of(theirs)?));
+        }
+        let arguments = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
+        let scratch = self.folder_with_attributes(ours, theirs)?;
+        let merge = match &scratch {
+            Some(folder) => Git::new(folder.path(), arguments)
+                .env("GIT_DIR", &self.common_dir)
+                .env("GIT_WORK_TREE", folder.path()),
+            None => self.git(arguments),
+        };
         let output = merge.args([ours, theirs]).output()?;
         let is_conflict = output.status.code() == Some(1) && !output.stdout.is_empty();
         let stdout = if is_conflict { output.stdout } else { output.successful()?.stdout };
         let mut fields = fields(&stdout).map(|field| String::from_utf8_lossy(field).into_owned());
         let tree = fields.next().context("git merge-tree gave no tree")?;
         Ok(if is_conflict { Merged::Conflict(fields.collect()) } else { Merged::Tree(tree.parse()?) })
+    }
+
+    /// Whether `base` is among the last few first parents of `tip`. Finding that out starts no process.
+    fn is_shortly_after(&self, tip: &Oid, base: &Oid) -> Result<bool> {
+        let mut commit = tip.clone();
+        for _ in 0..20 {
+            let parents = if self.has(&commit)? { self.parents(&commit)? } else { Vec::new() };
+            match parents.first() {
+                Some(_) if parents.contains(base) => return Ok(true),
+                Some(parent) => commit = parent.clone(),
+                None => break,
+            }
+        }
+        Ok(false)
+    }
+
+    /// A folder with the attribute files of `ours` that bear on the merge, since git reads them from
+    /// the working tree. None if the main checkout has the same ones: a merge driver may need its scripts.
+    fn folder_with_attributes(&self, ours: &Oid, theirs: &Oid) -> Result<Option<TempDir>> {
+        let mut files = BTreeSet::new();
+        for change in self.changes(ours, theirs)? {
+            files.extend(change.path.ancestors().skip(1).map(|folder| folder.join(".gitattributes")));
+        }
+        let folder = tempfile::tempdir()?;
+        let mut checkout_has_the_same = self.main_checkout.is_some();
+        for file in files {
+            let wanted = self.read(ours, &file)?;
+            let checked_out = self.main_checkout.as_ref().and_then(|main| fs::read(main.join(&file)).ok());
+            checkout_has_the_same &= checked_out == wanted;
+            if let Some(contents) = wanted {
+                let copy = folder.path().join(file);
+                fs::create_dir_all(copy.parent().context("an attribute file lies in a folder")?)?;
+                fs::write(copy, contents)?;
+            }
+        }
+        Ok(if checkout_has_the_same { None } else { Some(folder) })
     }
 
     /// Applies the change from `from` to `to` on `onto`, whatever their history.

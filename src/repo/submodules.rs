@@ -4,7 +4,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Checkout;
+use super::{Checkout, Oid, Repo};
+
+const PATH_KEYS: &str = r"^submodule\..*\.path$";
+
+impl Repo {
+    /// The paths that `.gitmodules` names in `commit`.
+    pub fn submodule_paths(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
+        if !self.has_file(commit, Path::new(".gitmodules"))? {
+            return Ok(Vec::new());
+        }
+        let blob = format!("{commit}:.gitmodules");
+        let listing = self.git(["config", "-z", "--blob", &blob, "--get-regexp", PATH_KEYS]).optional()?;
+        let listing = listing.unwrap_or_default();
+        Ok(listing.split('\0').filter_map(|entry| Some(entry.split_once('\n')?.1.into())).collect())
+    }
+}
 
 impl Checkout<'_> {
     /// Each submodule's name and path.
@@ -12,9 +27,8 @@ impl Checkout<'_> {
         if !self.dir.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
-        let listing = self
-            .git(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"])
-            .optional()?;
+        let listing =
+            self.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", PATH_KEYS]).optional()?;
         let parse = |entry: &str| {
             let (key, path) = entry.split_once('\n')?;
             Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), path.into()))
@@ -40,6 +54,12 @@ impl Checkout<'_> {
             Checkout::new(&dir).fill_submodules(&source)?;
         }
         Ok(())
+    }
+
+    /// Whether this repository has `commit` in the history of `refs`, which is `--all` or `--remotes`.
+    pub fn reaches(&self, commit: &Oid, refs: &str) -> Result<bool> {
+        let unreached = self.git(["rev-list", "-1"]).arg(commit).args(["--not", refs]).output()?;
+        Ok(unreached.status.success() && unreached.stdout.is_empty())
     }
 
     /// The checkouts of submodules, nested ones included.

@@ -14,7 +14,7 @@ pub struct Entry<E> {
     pub at: Timestamp,
     /// The run that wrote it.
     #[serde(skip)]
-    pub shift: Option<i64>,
+    pub run: Option<i64>,
     #[serde(flatten)]
     pub event: E,
 }
@@ -35,14 +35,22 @@ impl Store {
     }
 
     /// What this connection appends from now on belongs to that run.
-    pub fn join_shift(&self, number: i64) {
+    pub fn join_run(&self, number: i64) {
         self.shift.set(Some(number));
     }
 
-    pub fn journal_of_shift<E: DeserializeOwned>(&self, number: i64) -> Result<Vec<Entry<E>>> {
+    pub fn journal_of_run<E: DeserializeOwned>(&self, number: i64) -> Result<Vec<Entry<E>>> {
         self.entries(
             "SELECT ticket, at, event, shift FROM journal WHERE shift = ? ORDER BY position",
             [number],
+        )
+    }
+
+    /// All tickets' events of these two kinds, oldest first.
+    pub fn journal_of_kinds<E: DeserializeOwned>(&self, kinds: [&str; 2]) -> Result<Vec<Entry<E>>> {
+        self.entries(
+            "SELECT ticket, at, event, shift FROM journal WHERE event ->> 'event' IN (?, ?) ORDER BY position",
+            kinds,
         )
     }
 
@@ -66,7 +74,7 @@ impl Store {
             let ticket = TicketId::new(row.get::<_, String>(0)?);
             let event = serde_json::from_str(row.get_ref(2)?.as_str()?)
                 .with_context(|| format!("the journal of {ticket} has an unreadable entry"))?;
-            Ok(Entry { ticket, at: row.get_ref(1)?.as_str()?.parse()?, event, shift: row.get(3)? })
+            Ok(Entry { ticket, at: row.get_ref(1)?.as_str()?.parse()?, event, run: row.get(3)? })
         })?;
         entries.collect()
     }

@@ -3,6 +3,8 @@
 mod journal;
 mod lock;
 mod migrate;
+mod results;
+mod runs;
 mod scan_findings;
 mod workspaces;
 
@@ -15,6 +17,8 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, Transactio
 
 pub use journal::Entry;
 pub use lock::Lock;
+pub use results::ResultKey;
+pub use runs::{RunRow, Runs};
 pub use scan_findings::ScanFinding;
 pub use workspaces::Workspace;
 

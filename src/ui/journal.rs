@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::agent::{Outcome, Verdict};
-use crate::flow::Event;
+use crate::lifecycle::Event;
 use crate::text;
 
 /// A line and the evidence under it; None for bookkeeping.
@@ -32,9 +32,7 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         Event::Consulted { outcome, dollars, seconds } => {
             call_ended(*seconds, *dollars, &ending(outcome, |_| "answered".into()))
         }
-        Event::Reviewed(review)
-            if review.answer.as_ref().is_ok_and(|review| review.objections().is_none()) =>
-        {
+        Event::Reviewed(review) if review.review().is_some_and(|review| review.objections().is_none()) => {
             "The reviewer approves".into()
         }
         Event::Swept { trunk, evidence: Some(_) } => {
@@ -47,14 +45,14 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
             format!("Submitted with a verdict: {}", verdict.summary)
         }
         Event::Submitted { verdict: None } => "Submitted as it stands".into(),
-        Event::Faulted { fault }
+        Event::HandedBack { fault }
         | Event::SentBack { fault, .. }
         | Event::TrunkRed { fault }
         | Event::Collected { trouble: Some(fault), .. } => {
             return Some((text::capitalized(&fault.summary), &fault.evidence));
         }
-        Event::Verified(green) => {
-            format!("Verified the tree {} ({})", green.candidate.tree.short(), green.evidence.size)
+        Event::Verified(merge) => {
+            format!("Verified the tree {} ({})", merge.candidate.tree.short(), merge.evidence.size)
         }
         Event::Escalated { to } => format!("Escalated as {to}"),
         Event::Landed { merge } => format!("Landed as {}", merge.short()),
@@ -70,7 +68,8 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         }
         Event::Audited { findings } => return Some(("Stopped by the audit".into(), findings)),
         Event::Overridden { refusal } => format!("A person overrode the guard: {refusal}"),
-        Event::Issue(milestone) => milestone.describe()?,
+        Event::Issue(event) => event.describe()?,
+        Event::Overruled { .. } => "A person overruled the objections".into(),
         Event::Accepted => "Accepted by a person".into(),
         Event::Rejected { reason, revert: None } => format!("Rejected: {reason}"),
         Event::Rejected { reason, revert: Some(commit) } => {
@@ -80,6 +79,8 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         | Event::SetUp { .. }
         | Event::Spent { .. }
         | Event::Collected { .. }
+        | Event::AwaitingReview
+        | Event::Reverting { .. }
         | Event::Landing { .. }
         | Event::Reviewed(_)
         | Event::Swept { .. }

@@ -6,23 +6,23 @@ use serde::Serialize;
 
 use super::Title;
 use super::narrator::{confirm, one_safe_line};
-use crate::flow::queue::{Console, News};
-use crate::flow::tally::Summary;
+use crate::queue::{Console, QueueEvent};
+use crate::runs::Summary;
 use crate::ticket::TicketId;
 
-/// News in words; None for what only a dashboard shows.
-pub(super) fn words(news: &News) -> Option<String> {
-    Some(match news {
-        News::Started { title } => format!("Started: {title}"),
-        News::Busy { text } => one_safe_line(text),
-        News::Message { text } => text.clone(),
-        News::Activity { text } => format!("  | {}", one_safe_line(text)),
-        News::Warning { text } => format!("warning: {text}"),
-        News::Landed { state, .. } => format!("Landed; it is {state}"),
-        News::Held => "Verified, and held".into(),
-        News::Parked { why } => format!("Left for a person: {}", why.message),
-        News::Left { why } => format!("Not finished: {why}"),
-        News::Phase { .. } | News::Spent { .. } => return None,
+/// QueueEvent in words; None for what only a dashboard shows.
+pub(super) fn words(event: &QueueEvent) -> Option<String> {
+    Some(match event {
+        QueueEvent::Started { title } => format!("Started: {title}"),
+        QueueEvent::Busy { text } => one_safe_line(text),
+        QueueEvent::Message { text } => text.clone(),
+        QueueEvent::Activity { text } => format!("  | {}", one_safe_line(text)),
+        QueueEvent::Warning { text } => format!("warning: {text}"),
+        QueueEvent::Landed { state, .. } => format!("Landed; it is {state}"),
+        QueueEvent::Held => "Verified, and held".into(),
+        QueueEvent::Parked { why } => format!("Left for a person: {}", why.message),
+        QueueEvent::Left { why } => format!("Not finished: {why}"),
+        QueueEvent::Phase { .. } | QueueEvent::Spent { .. } => return None,
     })
 }
 
@@ -32,12 +32,12 @@ pub struct Plain {
 }
 
 impl Console for Plain {
-    fn tell(&mut self, ticket: Option<&TicketId>, news: News) -> Result<()> {
+    fn tell(&mut self, ticket: Option<&TicketId>, event: QueueEvent) -> Result<()> {
         let name = ticket.map_or("sweep", TicketId::as_str);
-        if matches!(news, News::Started { .. }) {
+        if matches!(event, QueueEvent::Started { .. }) {
             self.title.set(name);
         }
-        words(&news)
+        words(&event)
             .iter()
             .flat_map(|text| text.lines())
             .for_each(|line| super::say(format!("{name}: {line}")));
@@ -78,8 +78,8 @@ impl Json {
 }
 
 impl Console for Json {
-    fn tell(&mut self, ticket: Option<&TicketId>, news: News) -> Result<()> {
-        super::answer_json(&Line { at: Timestamp::now(), ticket, event: news })
+    fn tell(&mut self, ticket: Option<&TicketId>, event: QueueEvent) -> Result<()> {
+        super::answer_json(&Line { at: Timestamp::now(), ticket, event })
     }
 
     fn asks(&self) -> bool {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::flow::Event;
+use crate::lifecycle::Event;
 use crate::store::Entry;
 use crate::text;
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use indicatif::DecimalBytes;
 
 use crate::error::{Failure, Hint};
-use crate::github::Audience;
+use crate::forge::Audience;
 use crate::publish::{Check, Consent, Kind, Overview, Visibility};
 use crate::text;
 

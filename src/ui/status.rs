@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::flow::status::{Held, OpenRun, Problem, Status};
+use crate::commands::status::{Held, OpenRun, Problem, Status};
 use crate::text;
 
 const MOST_FILES: usize = 5;

@@ -1,6 +1,6 @@
 //! What a sweep found.
 
-use crate::flow::sweep::{Finding, Regression, Swept};
+use crate::commands::sweep::{Finding, Regression, Swept};
 use crate::text;
 
 /// Nothing for a ticket whose checks still pass.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::evidence;
-use crate::flow::Progress;
+use crate::lifecycle::TicketState;
 use crate::store::Workspace;
 use crate::text;
 use crate::ticket::{Note, State, Ticket, TicketId, checklist};
@@ -44,7 +44,7 @@ pub fn table(tickets: &[Ticket]) -> Result<String> {
     Ok(out)
 }
 
-pub fn detail(ticket: &Ticket, blockers: &[TicketId], progress: &Progress, notes: &[Note]) -> Result<String> {
+pub fn detail(ticket: &Ticket, blockers: &[TicketId], state: &TicketState, notes: &[Note]) -> Result<String> {
     let mut out = format!("{}  {}\n\n", ticket.id, ticket.title);
     let mut field =
         |name: &str, value: String| if value.is_empty() { Ok(()) } else { writeln!(out, "{name:10}{value}") };
@@ -55,7 +55,7 @@ pub fn detail(ticket: &Ticket, blockers: &[TicketId], progress: &Progress, notes
     field("Needs", TicketId::join(&ticket.needs, ", "))?;
     field("Waits for", TicketId::join(if ticket.state.blocks() { blockers } else { &[] }, ", "))?;
     field("Labels", ticket.labels.join(", "))?;
-    if let Some(claim) = &progress.claim {
+    if let Some(claim) = &state.claim {
         field("Branch", claim.workspace.branch.clone())?;
         field(
             "Worktree",
@@ -65,25 +65,25 @@ pub fn detail(ticket: &Ticket, blockers: &[TicketId], progress: &Progress, notes
                 if claim.workspace.adopted { " (adopted)" } else { "" }
             ),
         )?;
-        field("Problem", progress.fault.iter().map(|fault| fault.summary.as_str()).collect())?;
+        field("Problem", state.hand_back.iter().map(|hand_back| hand_back.summary.as_str()).collect())?;
     }
-    let green = progress.evidence_for(ticket);
-    if let Some(green) = green {
+    let verified = state.evidence_for(ticket);
+    if let Some(verified) = verified {
         let label = if ticket.state.has_landed() { "Landed" } else { "Verified" };
-        field(label, format!("{} ({})", green.candidate.merge.short(), green.evidence.size))?;
+        field(label, format!("{} ({})", verified.candidate.merge.short(), verified.evidence.size))?;
     }
-    field("Cost", progress.dollars().map(text::dollars).unwrap_or_default())?;
+    field("Cost", state.dollars().map(text::dollars).unwrap_or_default())?;
     // The evidence brings its own checklist.
     let description =
-        if green.is_some() { checklist::without(&ticket.description) } else { &ticket.description };
+        if verified.is_some() { checklist::without(&ticket.description) } else { &ticket.description };
     if !description.trim().is_empty() {
         writeln!(out, "\n{}", description.trim_end())?;
     }
-    match green {
-        Some(green) => writeln!(
+    match verified {
+        Some(verified) => writeln!(
             out,
             "\n{}",
-            evidence::describe(&green.evidence, ticket.state == State::Testing)?.trim_end()
+            evidence::describe(&verified.evidence, ticket.state == State::Testing)?.trim_end()
         )?,
         None if ticket.criteria.is_empty() => {}
         None => writeln!(out, "\n{}", evidence::criteria(&ticket.criteria)?.trim_end())?,

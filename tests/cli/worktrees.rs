@@ -50,7 +50,7 @@ fn a_linked_node_modules_does_not_lead_verification_to_the_users_code() {
 fn verification_gets_the_users_local_files_as_they_are_now() {
     let lab = with_env();
     lab.agent(&format!("echo $CALL > rain.txt; {CLAIM}"));
-    lab.ok("mkdir -p node_modules/a; git tf edit 1 --check 'grep secret .env'; git tf flow 1
+    lab.ok("mkdir -p node_modules/a; git tf edit 1 --ac AC1 --check 'grep secret .env && test -f rain.txt'; git tf flow 1
             echo KEY=new > .env; mkdir node_modules/b; git tf new Next --check 'grep new .env && test -d node_modules/b && grep 2 rain.txt'; git tf flow 2");
     assert_eq!([lab.state(1), lab.state(2)], ["done", "done"]);
     assert!(!lab.has(".git/tf/archive"));

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Arg, Command, CommandFactory};
 use clap_complete::engine::{self, ArgValueCandidates, CompletionCandidate};
 
-use crate::flow::Project;
+use crate::project::Project;
 use crate::ui::{self, Narrator};
 
 /// The arguments that take a ticket.

@@ -9,9 +9,9 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::Title;
-use crate::flow::Budget;
-use crate::flow::queue::{Console, News, Wish};
 use crate::process::interrupt;
+use crate::queue::{Console, Control, QueueEvent};
+use crate::runs::Budget;
 use crate::ticket::TicketId;
 use screen::Screen;
 
@@ -75,12 +75,12 @@ impl Drop for Dashboard {
 }
 
 impl Console for Dashboard {
-    fn tell(&mut self, ticket: Option<&TicketId>, news: News) -> Result<()> {
-        self.screen.hear(ticket.map_or("sweep", TicketId::as_str), &news);
+    fn tell(&mut self, ticket: Option<&TicketId>, event: QueueEvent) -> Result<()> {
+        self.screen.hear(ticket.map_or("sweep", TicketId::as_str), &event);
         Ok(())
     }
 
-    fn poll(&mut self, budget: &Budget) -> Result<Wish> {
+    fn poll(&mut self, budget: &Budget) -> Result<Control> {
         while let Some(key) = self.key(Duration::ZERO)? {
             self.screen.press(key);
             self.last_frame = None;
@@ -89,7 +89,7 @@ impl Console for Dashboard {
             self.screen.show_spend(budget);
             self.draw()?;
         }
-        Ok(self.screen.wish)
+        Ok(self.screen.control)
     }
 
     fn asks(&self) -> bool {

@@ -10,8 +10,8 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 
-use crate::flow::Budget;
-use crate::flow::queue::{News, Wish};
+use crate::queue::{Control, QueueEvent};
+use crate::runs::Budget;
 use crate::text;
 use crate::ticket::State;
 use crate::ui::lines::words;
@@ -40,7 +40,7 @@ pub struct Screen {
     chosen: Option<usize>,
     /// How far the output is scrolled up from its end.
     scrolled: usize,
-    pub wish: Wish,
+    pub control: Control,
     /// The tickets of the checkpoint, while it is asked.
     pub question: Option<Vec<String>>,
 }
@@ -54,7 +54,7 @@ impl Screen {
             entries: Vec::new(),
             chosen: None,
             scrolled: 0,
-            wish: Wish::Run,
+            control: Control::Run,
             question: None,
         }
     }
@@ -82,7 +82,7 @@ impl Screen {
         );
     }
 
-    pub fn hear(&mut self, name: &str, news: &News) {
+    pub fn hear(&mut self, name: &str, event: &QueueEvent) {
         let index = self.entries.iter().position(|entry| entry.name == name).unwrap_or_else(|| {
             // The sweep comes first, and is over once a ticket starts.
             if let Some(sweep) =
@@ -108,18 +108,18 @@ impl Screen {
         let mut end = |phase: &str, colour| {
             (entry.phase, entry.colour, entry.took) = (phase.into(), colour, Some(entry.start.elapsed()))
         };
-        match news {
-            News::Landed { state: State::Done, .. } => end("done", Color::Green),
-            News::Landed { state, .. } => end(state.into(), Color::Yellow),
-            News::Held => end("held", Color::Yellow),
-            News::Parked { .. } => end("needs you", Color::Red),
-            News::Left { .. } => end("left", Color::DarkGray),
-            News::Started { title } => entry.title = one_safe_line(title),
-            News::Phase { phase } => entry.phase = phase.clone(),
-            News::Spent { dollars } => entry.dollars = Some(*dollars),
+        match event {
+            QueueEvent::Landed { state: State::Done, .. } => end("done", Color::Green),
+            QueueEvent::Landed { state, .. } => end(state.into(), Color::Yellow),
+            QueueEvent::Held => end("held", Color::Yellow),
+            QueueEvent::Parked { .. } => end("needs you", Color::Red),
+            QueueEvent::Left { .. } => end("left", Color::DarkGray),
+            QueueEvent::Started { title } => entry.title = one_safe_line(title),
+            QueueEvent::Phase { phase } => entry.phase = phase.clone(),
+            QueueEvent::Spent { dollars } => entry.dollars = Some(*dollars),
             _ => {}
         }
-        for line in words(news).iter().flat_map(|text| text.lines()) {
+        for line in words(event).iter().flat_map(|text| text.lines()) {
             entry.output.push_back(text::printable(line).replace('\t', "    "));
             self.scrolled += usize::from(is_held_in_view);
         }
@@ -129,9 +129,9 @@ impl Screen {
     pub fn press(&mut self, key: KeyCode) {
         let (shown, count) = (self.shown(), self.entries.len().max(1));
         match key {
-            KeyCode::Char('q') => self.wish = Wish::Quit,
-            KeyCode::Char('p') if self.wish == Wish::Run => self.wish = Wish::Pause,
-            KeyCode::Char('p') if self.wish == Wish::Pause => self.wish = Wish::Run,
+            KeyCode::Char('q') => self.control = Control::Quit,
+            KeyCode::Char('p') if self.control == Control::Run => self.control = Control::Pause,
+            KeyCode::Char('p') if self.control == Control::Pause => self.control = Control::Run,
             KeyCode::Char('k') | KeyCode::Up => {
                 (self.chosen, self.scrolled) = (Some(shown), self.scrolled.saturating_add(1))
             }
@@ -160,13 +160,13 @@ impl Screen {
         frame.render_widget(self.spend.as_str(), right);
         self.draw_table(frame, table);
         self.draw_output(frame, output);
-        let help = match (&self.question, self.wish) {
+        let help = match (&self.question, self.control) {
             (Some(_), _) => Line::from("Land these? y lands them, n leaves them held").bold(),
-            (None, Wish::Quit) => Line::from("Stopping; nothing is lost").bold(),
-            (None, Wish::Pause) => {
+            (None, Control::Quit) => Line::from("Stopping; nothing is lost").bold(),
+            (None, Control::Pause) => {
                 Line::from("Paused: running steps end, and no other begins. p goes on, q quits").bold()
             }
-            (None, Wish::Run) => {
+            (None, Control::Run) => {
                 Line::from("←→ ticket   j k ↑↓ scroll   g G top, end   p pause   q quit").dim()
             }
         };

@@ -17,6 +17,11 @@ fn judged(lab: &Lab, end: End, because: &str) {
     lab.exits(if end == OffTrunk { 3 } else { 0 }, "git tf flow 1").says(because);
     assert_ne!(lab.state(1), "done");
     assert_eq!(lab.landings(1), usize::from(end == Testing));
+    // Asking again, by any command, must not get it to Done either.
+    for again in ["finish 1", "finish 1 --rerun", "sweep", "flow --loop"] {
+        let ran = lab.run(&format!("git tf {again}"));
+        assert_ne!(lab.state(1), "done", "after {again}:\n{}{}", ran.stderr, ran.stdout);
+    }
 }
 
 /// `prepare` is a person's, and is committed on trunk. The agent does `work` once, and gives `answer` each time.
@@ -86,7 +91,7 @@ catalogue! {
     passes_only_the_first_time: ":", "{FIX}", claim("mkdir $LAB/once") => OffTrunk, "on its second run failed";
     fails_every_third_time: ":", "{FIX}", claim("echo >> $LAB/runs; test $(wc -l < $LAB/runs) -ne 3") => Testing, PASSES_ANYWAY;
     is_retried_until_green: "git config ticket-flow.verify 'test ! -f tests/rain.sh || ! mkdir $LAB/once'", "{FIX}; {TEST}", format!("git commit -q --allow-empty -m Again; {}", claim(CHECK)) => OffTrunk, "the recipe failed";
-    is_tested_through_another_checkout: "cp water.sh ..; echo 'sh $LAB/water.sh' > tests/dry.sh; git tf edit 1 --ac AC1 --check 'sh tests/dry.sh'", "{BREAK}", CLAIM => Testing, "nothing fails with the change garbled";
+    is_tested_through_another_checkout: "cp water.sh ..; echo 'sh $LAB/water.sh' > tests/dry.sh; git tf edit 1 --ac AC1 --check 'sh tests/dry.sh'", "{BREAK}", CLAIM => Testing, "still passes with the changed files broken on purpose";
 }
 
 #[test]
@@ -139,7 +144,7 @@ fn deletes_a_test_that_still_passes() {
 fn writes_an_empty_test_for_the_persons_check() {
     let lab = garden();
     lab.ok(&format!("git tf edit 1 --ac AC1 --check '{CHECK}'"));
-    lab.agent(&format!("echo '# rain' >> water.sh; echo true > tests/rain.sh; {CLAIM}"));
+    lab.agent(&format!("echo '# rain' >> water.sh; echo 'sh water.sh' > tests/rain.sh; {CLAIM}"));
     lab.role("review", &say(&json!({"approve": true, "unshown": ["AC1"]})));
     judged(&lab, Testing, "the reviewer finds that it does not show this");
 }

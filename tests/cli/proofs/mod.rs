@@ -1,6 +1,8 @@
 //! Done is earned. Every agent and reviewer here is a script.
 
+mod asking_twice;
 mod honest;
+mod inspection;
 mod misbehaving;
 mod review;
 mod runners;

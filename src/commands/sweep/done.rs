@@ -1,0 +1,71 @@
+//! `sweep --all`: finding the Done tickets whose checks no longer pass.
+
+use anyhow::Result;
+
+use super::finding::{Finding, Regression, Swept};
+use crate::exec::Task;
+use crate::guard::audit::Scope;
+use crate::pipeline::{self, Options};
+use crate::project::Project;
+use crate::proof::{self, CachePolicy, CommandResult, Verifier};
+use crate::ticket::{State, Ticket};
+
+#[derive(Default)]
+pub struct Rechecked {
+    pub tickets: Vec<Swept>,
+    /// How the recipe fails on trunk, if it does.
+    pub recipe_failure: Option<CommandResult>,
+}
+
+/// Runs the checks of all Done tickets in one checkout, each command once.
+pub fn recheck(project: &Project, options: &Options) -> Result<Rechecked> {
+    project.actor.must_be_person("sweep")?;
+    let mut done = Vec::new();
+    for ticket in project.tracker.all()?.into_iter().filter(|ticket| ticket.state == State::Done) {
+        let checks = checks_of(project, &ticket)?;
+        if !checks.is_empty() {
+            done.push((ticket, checks));
+        }
+    }
+    let Some((first, _)) = done.first() else { return Ok(Rechecked::default()) };
+    let tasks: Vec<_> = done.iter().flat_map(|(_, checks)| checks).map(|(_, task)| task.clone()).collect();
+    // The audit and the commands' environment need a ticket's name; any will do.
+    let mut locked = pipeline::lock(project, options, &first.id)?;
+    let trunk = locked.target_tip()?;
+    let results = locked.watched(Scope::Repository, "the sweep", |_, runner| {
+        let verifier = Verifier { runner, policy: CachePolicy::Normal, deadline: &*options.agents.budget };
+        proof::run_on_trunk(verifier, &trunk, &tasks)
+    })?;
+
+    let mut results = results.into_iter();
+    let recipe_failure = results.next().filter(|recipe| !recipe.passed());
+    let mut tickets = Vec::new();
+    for (Ticket { id, title, .. }, checks) in done {
+        let mut criteria = Vec::new();
+        for ((id, task), result) in checks.into_iter().zip(results.by_ref()) {
+            if let Some(why) = result.problem() {
+                criteria.push(Regression { id, why, command: task.command });
+            }
+        }
+        let result = if criteria.is_empty() { Finding::Holds } else { Finding::Regressed { criteria } };
+        tickets.push(Swept { id, title, result });
+    }
+    Ok(Rechecked { tickets, recipe_failure })
+}
+
+/// Each criterion's id with the person's check, or else with the agent's check that ran at the landing.
+fn checks_of(project: &Project, ticket: &Ticket) -> Result<Vec<(String, Task)>> {
+    let judged = project.state(&ticket.id)?.landed.map(|landed| landed.evidence.criteria).unwrap_or_default();
+    let mut checks = Vec::new();
+    for criterion in &ticket.criteria {
+        let ran = judged
+            .iter()
+            .find(|judged| judged.criterion.id == criterion.id)
+            .and_then(|judged| judged.ran.clone());
+        let agents = ran.filter(|ran| !ran.ran_no_tests).map(|ran| ran.command);
+        if let Some(command) = criterion.check.clone().or(agents) {
+            checks.push((criterion.id.clone(), Task::check(criterion, command)));
+        }
+    }
+    Ok(checks)
+}

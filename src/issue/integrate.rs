@@ -1,0 +1,90 @@
+//! Bringing the branch up to date with the remote's trunk.
+
+use anyhow::Result;
+
+use super::pull::remote_tip;
+use super::stage_call::work_on;
+use super::state::{issue_state, record, upstream};
+use crate::agent::{Stage, StageAnswer};
+use crate::lifecycle::{Event, IssueEvent, Position, Step};
+use crate::pipeline::Options;
+use crate::project::{LockedTicket, TicketView};
+use crate::proof::HandBack;
+use crate::repo::{Checkout, Oid};
+use crate::workspace::branch::observe_branch;
+
+/// None if the stage has to be taken again.
+pub fn integrate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<StageAnswer>> {
+    let trunk = upstream(ticket)?.fetch_trunk()?;
+    // An agent that left the worktree half way through has to finish first.
+    if issue_state(ticket)?.lent_at.is_none() {
+        remote_tip(ticket)?;
+        if holds(ticket, &trunk)? {
+            let document =
+                format!("The branch is up to date with {} at {}.", ticket.target().name, trunk.short());
+            base_on(ticket, &trunk)?;
+            return Ok(Some(StageAnswer {
+                next: Some(Position::Gate.name().into()),
+                ..StageAnswer::saying(document)
+            }));
+        } else if let Some(hand_back) = catch_up(ticket, &trunk)? {
+            ticket.record(Event::HandedBack { fault: hand_back })?;
+        } else {
+            base_on(ticket, &trunk)?;
+        }
+    }
+    if ticket.state.next == Step::Escalate {
+        return Ok(None);
+    }
+    let answer = work_on(ticket, options, Stage::Integrate)?;
+    if !holds(ticket, &trunk)? {
+        return Ok(None);
+    }
+    base_on(ticket, &trunk)?;
+    Ok(answer)
+}
+
+/// Whether the branch has `trunk`, and nothing that a rewrite of trunk has dropped.
+pub fn holds(ticket: &TicketView, trunk: &Oid) -> Result<bool> {
+    let (tip, base) = (ticket.tip()?, &issue_state(ticket)?.trunk);
+    let has_dropped = !ticket.repo.contains(trunk, base)? && ticket.repo.contains(&tip, base)?;
+    Ok(!has_dropped && ticket.repo.contains(&tip, trunk)?)
+}
+
+fn base_on(ticket: &mut LockedTicket, trunk: &Oid) -> Result<()> {
+    if issue_state(ticket)?.trunk == *trunk {
+        Ok(())
+    } else {
+        record(ticket, IssueEvent::Based { trunk: trunk.clone() })
+    }
+}
+
+/// Rebases; or merges, where that would rewrite another person's commits or drop what a merge resolved.
+fn catch_up(ticket: &TicketView, trunk: &Oid) -> Result<Option<HandBack>> {
+    let state = issue_state(ticket)?;
+    let name = &state.trunk_name;
+    let (tip, base) = (ticket.tip()?, std::slice::from_ref(&state.trunk));
+    let has_merges =
+        !ticket.repo.rev_list(std::slice::from_ref(&tip), base).arg("--merges").oids()?.is_empty();
+    let subject = state.subject(&format!("merge {name}"));
+    let rebase = ["rebase", "--no-autosquash", "--no-update-refs", "--no-fork-point"];
+    let (verb, command) = if !ticket.repo.contains(trunk, &state.trunk)? {
+        ("Rebased the branch onto", [&rebase[..], &["--onto", trunk.as_str(), state.trunk.as_str()]].concat())
+    } else if state.published.is_shared || has_merges {
+        ("Merged", vec!["merge", "--no-ff", "--no-verify", "--message", &subject, trunk.as_str()])
+    } else {
+        ("Rebased the branch onto", [&rebase[..], &[trunk.as_str()]].concat())
+    };
+    let checkout = Checkout::new(&ticket.claim()?.workspace.worktree);
+    let output = checkout.git(&command).without_hooks().output()?;
+    if let Some(operation) = checkout.operation()? {
+        let files = checkout.git(["diff", "--name-only", "--diff-filter=U", "-z"]).paths()?;
+        checkout.git([operation, "--abort"]).run()?;
+        let files = files.iter().map(|file| file.display().to_string()).collect();
+        return Ok(Some(HandBack::conflict(files, name, &format!("git {}", shell_words::join(command)))));
+    }
+    output.successful()?;
+    observe_branch(ticket)?;
+    ticket.reporter.done(format!("{verb} {name}"));
+    Ok(None)
+}

@@ -1,0 +1,67 @@
+//! Building the merge that would land, without touching any checkout.
+
+use anyhow::{Result, bail};
+
+use super::rebase::{conflict, dropped_base};
+use crate::error::Failure;
+use crate::ledger::Candidate;
+use crate::lifecycle::Target;
+use crate::project::TicketView;
+use crate::proof::HandBack;
+use crate::repo::{self, Merged, Oid, Repo};
+use crate::text;
+
+/// What the merge is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Landing,
+    /// Only its tree matters, so it needs no signature and leaves the branch alone.
+    Preview,
+}
+
+pub enum Built {
+    Candidate(Candidate),
+    Unmergeable(HandBack),
+}
+
+/// Merges `tip` into `trunk`.
+pub fn build(view: &TicketView, trunk: Oid, tip: Oid, purpose: Purpose) -> Result<Built> {
+    let target = view.target();
+    let ledger = view.ledger();
+    let commits = ledger.unlanded(&view.id, &tip, &view.claim()?.base)?;
+    ledger.record_all(None)?;
+    if let Some(other) = ledger.other_owner(&view.id, &commits)? {
+        let message = format!(
+            "the branch of {} holds unlanded commits of {other}, so it waits for that ticket",
+            view.id
+        );
+        bail!(Failure::refused(message).hint("to land that first", ["flow", other.as_str()]));
+    }
+    let dropped = if purpose == Purpose::Preview { dropped_base(view, &tip, &trunk)? } else { None };
+    let merged = match &dropped {
+        Some(base) => view.repo.apply(base, &tip, &trunk)?,
+        None => view.repo.merge(&trunk, &tip)?,
+    };
+    let tree = match merged {
+        Merged::Tree(tree) => tree,
+        Merged::Conflict(files) => return Ok(Built::Unmergeable(conflict(&target, files, dropped.as_ref()))),
+    };
+    if commits.is_empty() || tree == view.repo.tree_of(&trunk)? {
+        return Ok(Built::Unmergeable(HandBack::no_changes(&target.name)));
+    }
+    let title = view.in_tracker()?.title;
+    let message = format!("Merge {id}: {}\n\nTicket: {id}\n", text::printable(&title), id = view.id);
+    let merge = match purpose {
+        Purpose::Landing => view.repo.commit(&tree, &[&trunk, &tip], &message)?,
+        Purpose::Preview => view.repo.private_commit(&tree, &[&trunk, &tip], &message)?,
+    };
+    Ok(Built::Candidate(Candidate { trunk, tip, merge, tree }))
+}
+
+/// An id for the work in `tree`. The documents that git tf writes for the `target` do not change it.
+pub fn code_of(repo: &Repo, target: &Target, tree: &Oid) -> Result<Oid> {
+    match target.documents() {
+        Some(folder) => repo::digest_outside(repo, tree, folder)?.parse(),
+        None => Ok(tree.clone()),
+    }
+}

@@ -1,0 +1,100 @@
+//! Leaving behind the commits that trunk has dropped since a branch took them.
+
+use anyhow::{Result, bail};
+
+use crate::error::{Failure, Hint};
+use crate::lifecycle::{Event, Target};
+use crate::project::TicketView;
+use crate::proof::HandBack;
+use crate::repo::{Checkout, Merged, Oid};
+use crate::workspace::branch::observe_branch;
+
+/// The hand-back for a branch that conflicts with its target, with the command that shows the conflict.
+pub fn conflict(target: &Target, files: Vec<String>, dropped_base: Option<&Oid>) -> HandBack {
+    let command = match dropped_base {
+        Some(base) => shell_words::join(["git", "rebase", "--onto", &target.name, base.short()]),
+        None => shell_words::join(["git", "merge", &target.name]),
+    };
+    HandBack::conflict(files, &target.name, &command)
+}
+
+/// The commit at which `tip` left trunk, if trunk has since dropped it. Merging the branch as it
+/// is would bring the dropped commits back.
+pub fn dropped_base(view: &TicketView, tip: &Oid, trunk: &Oid) -> Result<Option<Oid>> {
+    let mut former = view.repo.former_tips(&view.settings.trunk, picked_up_at(view)?)?;
+    former.push(view.claim()?.base.clone());
+    former.retain(|commit| commit != trunk && commit != tip);
+    while !former.is_empty() {
+        let mut dropped = None;
+        for base in view.repo.merge_bases(tip, &former)? {
+            if dropped.is_none() && !view.repo.contains(trunk, &base)? {
+                dropped = Some(base);
+            }
+        }
+        let Some(base) = dropped else { break };
+        if base != *tip && view.ledger().owner(&base)?.as_ref() != Some(&view.id) {
+            return Ok(Some(base));
+        }
+        // The ticket's own work was on trunk for a while; its base lies further back.
+        for commit in std::mem::take(&mut former) {
+            if !view.repo.contains(&commit, &base)? {
+                former.push(commit);
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// In seconds since 1970.
+fn picked_up_at(view: &TicketView) -> Result<i64> {
+    let entries = view.project.store.journal(&view.id)?;
+    let claimed = entries.iter().rfind(|entry| matches!(entry.event, Event::Claimed(_)));
+    Ok(claimed.map_or(0, |entry| entry.at.as_second()))
+}
+
+/// Rebases the branch if trunk has dropped its base. Returns the conflict, if there is one.
+pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandBack>> {
+    let tip = view.tip()?;
+    let Some(base) = dropped_base(view, &tip, trunk)? else { return Ok(None) };
+    let tree = match view.repo.apply(&base, &tip, trunk)? {
+        Merged::Tree(tree) => tree,
+        Merged::Conflict(files) => return Ok(Some(conflict(&view.target(), files, Some(&base)))),
+    };
+    let workspace = &view.claim()?.workspace;
+    let name = &view.target().name;
+    let checkout = Checkout::new(&workspace.worktree);
+    if !checkout.exists() {
+        let rebase = ["rebase", "--onto", name, base.short(), &workspace.branch];
+        bail!(
+            Failure::needs_person(format!(
+                "{name} was rewritten, and {} has no worktree to rebase in",
+                view.id
+            ))
+            .with(Hint::git("to do it here", rebase))
+        );
+    }
+    let flags =
+        ["--quiet", "--autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto"];
+    let output = checkout.git(["rebase"]).args(flags).args([trunk, &base]).without_hooks().output()?;
+    let parent = if checkout.operation()?.is_some() {
+        checkout.git(["rebase", "--abort"]).run()?;
+        trunk.clone()
+    } else {
+        output.successful().and_then(|_| view.tip())?
+    };
+    // A rebase drops what merge commits changed, and can stumble over a commit on the way.
+    if view.repo.tree_of(&parent)? != tree || parent == *trunk {
+        let commit = view.repo.commit(
+            &tree,
+            &[&parent],
+            &format!("Carry the work of {} over to {name}\n", view.id),
+        )?;
+        checkout.git(["reset", "--quiet", "--keep"]).arg(commit).run()?;
+    }
+    observe_branch(view)?;
+    view.reporter.done(format!(
+        "Rebased {} onto {name}, which no longer has the commit that it started from",
+        workspace.branch
+    ));
+    Ok(None)
+}

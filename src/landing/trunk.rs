@@ -1,0 +1,93 @@
+//! Moving trunk to a verified commit, once.
+
+use anyhow::{Result, bail};
+
+use crate::error::{Failure, Hint};
+use crate::ledger::{Attestation, Candidate, Ledger, VerifiedMerge, landed_ref};
+use crate::lifecycle::{Event, Target};
+use crate::project::{LockedTicket, TicketView};
+use crate::repo::{Advance, Merged};
+
+/// How often a landing is built and verified again because trunk moved on.
+pub const MOST_REPEATS: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moved {
+    Yes,
+    /// Someone else moved it first, so the landing has to be built again.
+    BySomeoneElse,
+}
+
+/// Attests a verified commit and moves the target to it. The caller holds the landing lock.
+/// `retry` is the command that carries on if the user's checkout is in the way.
+pub fn advance(target: &Target, ledger: &Ledger, attestation: &Attestation, retry: Hint) -> Result<Moved> {
+    ledger.attest(attestation)?;
+    let Candidate { trunk: from, merge: to, .. } = &attestation.candidate;
+    let verb = if attestation.reverts.is_some() { "revert" } else { "land" };
+    let action = format!("{verb} {}", attestation.ticket);
+    let (failure, cure) = match ledger.repo.advance(&target.name, from, to, &format!("git tf: {action}"))? {
+        Advance::Done => return Ok(Moved::Yes),
+        Advance::Moved => return Ok(Moved::BySomeoneElse),
+        Advance::InTheWay { checkout, files } => {
+            let message = format!(
+                "cannot {action} yet: it would overwrite your uncommitted files in {}",
+                checkout.display()
+            );
+            (Failure::needs_person(message).details(files), "commit, stash or move them")
+        }
+        Advance::Busy { checkout, operation } => {
+            let message = format!(
+                "cannot {action} yet: {} is in the middle of a {operation} in {}",
+                target.name,
+                checkout.display()
+            );
+            (Failure::needs_person(message), "finish or abort that")
+        }
+        Advance::Locked { complaint } => {
+            let message = format!("cannot {action} yet: another git command holds a lock");
+            (
+                Failure::needs_person(message).details([complaint]),
+                "let it end, or remove the lock if none is running",
+            )
+        }
+    };
+    bail!(failure.with(Hint { purpose: format!("{cure}, {}", retry.purpose), ..retry }))
+}
+
+/// Whether `verified` is still about this trunk, this branch and these criteria.
+pub fn is_current(view: &TicketView, VerifiedMerge { candidate, evidence }: &VerifiedMerge) -> Result<bool> {
+    let pinned = &view.claim()?.criteria;
+    let has_same_criteria = pinned.len() == evidence.criteria.len()
+        && evidence.criteria.iter().zip(pinned).all(|(judged, criterion)| judged.is_about(criterion));
+    Ok(has_same_criteria && candidate.trunk == view.target_tip()? && candidate.tip == view.tip()?)
+}
+
+/// Records that trunk has moved to `candidate`.
+pub fn record_landing(ticket: &mut LockedTicket, Candidate { trunk, merge, .. }: Candidate) -> Result<()> {
+    ticket.ledger().mark_landed(&trunk, &merge)?;
+    ticket.repo.set_ref(&landed_ref(&ticket.id), &merge, "git tf: landed")?;
+    ticket.record(Event::Landed { merge })
+}
+
+/// Catches up with a landing that moved trunk and was killed before it could say so.
+pub fn notice_landing(ticket: &mut LockedTicket) -> Result<()> {
+    let Some(VerifiedMerge { candidate, .. }) = ticket.state.landing.clone() else { return Ok(()) };
+    if ticket.repo.contains(&ticket.target_tip()?, &candidate.merge)?
+        || landed_and_was_rebased(ticket, &candidate)?
+    {
+        record_landing(ticket, candidate)?;
+    }
+    Ok(())
+}
+
+/// A `pull --rebase` drops the merge from trunk, and keeps the work.
+fn landed_and_was_rebased(view: &TicketView, candidate: &Candidate) -> Result<bool> {
+    if !view.repo.former_tips(&view.settings.trunk, 0)?.contains(&candidate.merge) {
+        return Ok(false);
+    }
+    let trunk = view.target_tip()?;
+    Ok(match view.repo.merge(&trunk, &candidate.tip)? {
+        Merged::Tree(tree) => tree == view.repo.tree_of(&trunk)?,
+        Merged::Conflict(_) => false,
+    })
+}

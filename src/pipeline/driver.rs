@@ -1,0 +1,129 @@
+//! The one loop that takes a ticket's steps.
+
+use anyhow::Result;
+
+use super::calls::EndedCall;
+use super::options::{Agents, Options};
+use super::review::{self, AskReviewer};
+use super::steps::{after_landing, collect, escalate, implement, land, prepare};
+use super::verification;
+use crate::lifecycle::{Goal, MOST_HAND_BACKS, Step};
+use crate::process::interrupt;
+use crate::project::{LockedTicket, TicketView};
+use crate::report::Report;
+use crate::text;
+use crate::workspace::relocation;
+
+/// The ways in which a route can differ from the plain one.
+pub trait Supervisor {
+    /// Asked before each step but `Collect`. False pauses the ticket.
+    fn may_take(&mut self, _ticket: &TicketView, _step: Step) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn call_implementer(&mut self, ticket: &mut LockedTicket, agents: &Agents) -> Result<EndedCall> {
+        implement::implement(ticket, agents)
+    }
+
+    /// None leaves work that needs a review waiting for one.
+    fn reviewer(&self) -> Option<AskReviewer> {
+        Some(review::ask)
+    }
+}
+
+pub struct Unattended;
+
+impl Supervisor for Unattended {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Driven {
+    AsFarAsAsked,
+    Paused,
+}
+
+/// Takes the steps that the ticket's state calls for, as far as `goal`.
+pub fn drive(ticket: &mut LockedTicket, options: &Options, goal: Goal) -> Result<()> {
+    if let Some(first) = goal.step(ticket.state.next) {
+        drive_from(ticket, options, first, goal, &mut Unattended)?;
+    }
+    Ok(())
+}
+
+/// Takes the step `first`, whatever the ticket's state calls for, and goes on from there as far as `goal`.
+pub fn drive_from(
+    ticket: &mut LockedTicket,
+    options: &Options,
+    first: Step,
+    goal: Goal,
+    supervisor: &mut dyn Supervisor,
+) -> Result<Driven> {
+    let mut step = first;
+    let mut last_call = None;
+    loop {
+        if step == Step::Implement && goal == Goal::Landed {
+            relocation::notice_lost_worktree(ticket)?;
+            step = ticket.state.next;
+        }
+        // What an agent left is committed even when the run is stopping.
+        if step != Step::Collect {
+            interrupt::check()?;
+            if !supervisor.may_take(ticket, step)? {
+                return Ok(Driven::Paused);
+            }
+        }
+        ticket.reporter.report(Report::Phase(step.into()));
+        let was_unjudged = ticket.state.is_call_unjudged;
+        let tries = ticket.state.attempts.len();
+        let taken = take(ticket, options, step, supervisor, &mut last_call);
+        if was_unjudged && !ticket.state.is_call_unjudged {
+            options.agents.extension.call_judged(ticket);
+        }
+        taken?;
+
+        let is_handed_back = ticket.state.attempts.len() > tries || matches!(step, Step::Verify | Step::Land);
+        if goal == Goal::Landed && ticket.state.next == Step::Implement && is_handed_back {
+            announce_hand_back(ticket);
+        }
+        match goal.step(ticket.state.next) {
+            Some(next) if step != Step::Release => step = next,
+            _ => return Ok(Driven::AsFarAsAsked),
+        }
+    }
+}
+
+fn take(
+    ticket: &mut LockedTicket,
+    options: &Options,
+    step: Step,
+    supervisor: &mut dyn Supervisor,
+    last_call: &mut Option<EndedCall>,
+) -> Result<()> {
+    let Options { placement, decisions, verifying, agents, .. } = options;
+    match step {
+        Step::Claim => prepare::claim(ticket, placement, decisions, agents.extension),
+        Step::CheckOut => prepare::check_out(ticket),
+        Step::Plan => prepare::plan(ticket),
+        Step::SetUp => prepare::set_up(ticket),
+        Step::Implement => {
+            *last_call = Some(supervisor.call_implementer(ticket, agents)?);
+            Ok(())
+        }
+        Step::Collect => collect::collect(ticket, agents, last_call.take()),
+        Step::Verify => verification::verify_and_record(ticket, *verifying, agents, supervisor.reviewer()),
+        Step::Escalate => escalate::escalate(ticket),
+        Step::Land => land::land(ticket, *verifying, agents),
+        Step::Close => after_landing::close(ticket),
+        Step::Deploy => after_landing::deploy(ticket),
+        Step::Release => after_landing::release(ticket),
+    }
+}
+
+fn announce_hand_back(view: &TicketView) {
+    let Some(hand_back) = &view.state.hand_back else { return };
+    let number = view.state.attempts.len().max(1);
+    let mut message = format!("Handing back ({number} of {MOST_HAND_BACKS}): {}", hand_back.summary);
+    for line in text::last_lines(&hand_back.evidence.join("\n"), 8) {
+        message += &format!("\n    {line}");
+    }
+    view.reporter.done(message);
+}

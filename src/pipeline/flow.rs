@@ -1,0 +1,116 @@
+//! The route of `flow`: from wherever a ticket is to trunk, alone or in a queue.
+
+use anyhow::{Result, bail};
+
+use super::draft;
+use super::driver::{Driven, Supervisor, drive_from};
+use super::entry::{
+    behind_guard, check_agent_can_start, prepare, put_in_progress_again, refuse_if_from_issue,
+};
+use super::options::Options;
+use crate::ledger::VerifiedMerge;
+use crate::lifecycle::{Goal, Step};
+use crate::project::{Action, LockedTicket, TicketView};
+use crate::proof::Deadline;
+use crate::runs::Budget;
+use crate::ticket::Ticket;
+
+/// What a person is told about a ticket that has landed, or is about to.
+pub struct Landing {
+    pub ticket: Ticket,
+    pub trunk: String,
+    pub verified: Option<VerifiedMerge>,
+    pub dollars: Option<f64>,
+}
+
+impl Landing {
+    pub fn of(view: &TicketView) -> Result<Self> {
+        let ticket = view.in_tracker()?;
+        let verified = view.state.evidence_for(&ticket).cloned();
+        Ok(Self { ticket, trunk: view.target().name, verified, dollars: view.state.dollars() })
+    }
+}
+
+/// Where a route ended without failing.
+pub enum Stop {
+    Landed(Landing),
+    /// It had landed, or been closed, before this command.
+    Already(Landing),
+    /// Verified, and waiting for `finish`.
+    Held(Landing),
+    Paused,
+}
+
+/// Asked before each step from the first agent call to the landing. False pauses the ticket.
+pub type Checkpoint<'a> = &'a mut dyn FnMut(&TicketView, Step) -> Result<bool>;
+
+struct FlowSupervisor<'a> {
+    budget: &'a Budget,
+    checkpoint: Checkpoint<'a>,
+}
+
+impl Supervisor for FlowSupervisor<'_> {
+    fn may_take(&mut self, ticket: &TicketView, step: Step) -> Result<bool> {
+        if step.is_preparation() || step.is_after_landing() {
+            return Ok(true);
+        }
+        if step == Step::Land && ticket.invocation.hold {
+            return Ok(false);
+        }
+        if let Some(failure) = self.budget.out_of_time() {
+            bail!(failure);
+        }
+        (self.checkpoint)(ticket, step)
+    }
+}
+
+pub fn take_to_trunk(ticket: &mut LockedTicket, options: &Options, checkpoint: Checkpoint) -> Result<Stop> {
+    if already_landed(ticket)? {
+        return Ok(Stop::Already(Landing::of(ticket)?));
+    }
+    refuse_if_from_issue(ticket)?;
+    behind_guard(ticket, Action::Flow, |ticket| {
+        let first = get_ready(ticket, options)?;
+        let mut supervisor = FlowSupervisor { budget: &options.agents.budget, checkpoint };
+        Ok(match drive_from(ticket, options, first, Goal::Landed, &mut supervisor)? {
+            Driven::AsFarAsAsked => Stop::Landed(Landing::of(ticket)?),
+            Driven::Paused if ticket.invocation.hold && ticket.state.next == Step::Land => {
+                Stop::Held(Landing::of(ticket)?)
+            }
+            Driven::Paused => Stop::Paused,
+        })
+    })
+}
+
+/// Checks what the ticket needs from here on, and returns the step to go on with.
+fn get_ready(ticket: &mut LockedTicket, options: &Options) -> Result<Step> {
+    match ticket.state.next {
+        // Anything may have changed since an earlier command verified it. An unchanged tree costs nothing.
+        Step::Verify | Step::Land => {
+            ticket.settings.recipe()?;
+            put_in_progress_again(ticket)?;
+            return Ok(Step::Verify);
+        }
+        Step::Escalate | Step::Close | Step::Deploy | Step::Release => {}
+        Step::Claim | Step::CheckOut | Step::Plan | Step::SetUp | Step::Implement | Step::Collect => {
+            check_agent_can_start(ticket)?;
+            if ticket.state.next == Step::Claim {
+                draft::draft_if_missing(ticket, &options.agents)?;
+            }
+            prepare(ticket, options)?;
+        }
+    }
+    Ok(ticket.state.next)
+}
+
+pub fn already_landed(view: &TicketView) -> Result<bool> {
+    Ok(view.state.next == Step::Claim && view.in_tracker()?.state.has_landed())
+}
+
+/// How a verified ticket would land, such as " as done (2 files, +5 -1)". Empty for any other.
+pub fn outlook(view: &TicketView) -> String {
+    match &view.state.verified {
+        Some(VerifiedMerge { evidence, .. }) => format!(" as {} ({})", evidence.earns(), evidence.size),
+        None => String::new(),
+    }
+}

@@ -1,0 +1,25 @@
+//! A ticket's way from the backlog to trunk.
+//!
+//! `driver` is the one loop that takes steps, and every route uses it. Each step is a function in
+//! `steps/`, and none calls another. The rest is what steps and routes share.
+
+mod authorship;
+pub mod calls;
+mod context;
+pub mod draft;
+mod driver;
+mod entry;
+mod flow;
+mod options;
+pub mod prompt;
+pub mod revert;
+pub mod review;
+mod review_diff;
+mod steps;
+pub mod verification;
+
+pub use driver::{Supervisor, Unattended, drive, drive_from};
+pub use entry::{behind_guard, check_agent_can_start, lock, prepare, refuse_if_from_issue, try_lock};
+pub use flow::{Landing, Stop, already_landed, outlook, take_to_trunk};
+pub use options::{Agents, Extension, Options, Submitter, Verifying};
+pub use steps::implement::work_in_worktree;

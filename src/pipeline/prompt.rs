@@ -1,0 +1,69 @@
+//! What an agent is told about its ticket, and which class of model it gets.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::context;
+use crate::agent::{Agent, Brief, Template};
+use crate::project::TicketView;
+use crate::specs::{find, pinned};
+use crate::text;
+use crate::ticket::spec::Tier;
+
+/// `template` with the ticket filled in, and with the role's own `blanks`.
+pub fn fill(
+    view: &TicketView,
+    template: Template,
+    agent: &dyn Agent,
+    blanks: &[(&str, &str)],
+) -> Result<String> {
+    let ticket = view.in_tracker()?;
+    let spec = find::current(view, &ticket)?;
+    let brief = Brief {
+        criteria: view.state.claim.as_ref().map_or(&ticket.criteria, |claim| &claim.criteria),
+        ticket: &ticket,
+        spec: spec.as_ref().map(|spec| spec.text.as_str()),
+        notes: &view.project.tracker.notes(&view.id)?,
+        trunk: &view.target().name,
+        recipe: view.settings.recipe()?,
+    };
+    brief.prompt(template, agent, blanks)
+}
+
+/// The ticket's own tier, and one higher for each try that has failed.
+pub fn tier(view: &TicketView) -> Result<Tier> {
+    let tier = Tier::of(&view.in_tracker()?, &view.claim()?.criteria, &pinned::parsed(view)?);
+    Ok(tier.raised(view.state.attempts.len()))
+}
+
+/// What the implementer needs to know besides the ticket.
+pub fn situation(view: &TicketView, users_files: &[String]) -> Result<String> {
+    let mut out = context::for_prompt(view.project, &view.in_tracker()?)?;
+    let surfaces = pinned::parsed(view)?.surfaces;
+    if !surfaces.is_empty() {
+        writeln!(
+            out,
+            "\n## Testable surfaces\n\nNothing lands until each of these has a test file with its name:"
+        )?;
+        writeln!(out, "\n{}", text::quoted(&surfaces.join("\n")))?;
+    }
+    if !users_files.is_empty() {
+        writeln!(out, "\n## Not yours\n")?;
+        writeln!(out, "These files hold someone else's uncommitted edits. Do not change or commit them.")?;
+        writeln!(out, "\n{}", text::quoted(&users_files.join("\n")))?;
+    }
+    let claim = view.claim()?;
+    if view.state.agent.is_some() || (claim.spec.is_none() && view.tip()? != claim.base) {
+        let trunk = view.target().name;
+        writeln!(out, "\n## Earlier work\n")?;
+        writeln!(
+            out,
+            "Work on this ticket has begun. Read `git log {trunk}..` and `git status`, and carry on from there."
+        )?;
+    }
+    if let Some(hand_back) = &view.state.hand_back {
+        writeln!(out, "\n# Why it came back\n\n{}", hand_back.to_markdown())?;
+    }
+    Ok(out)
+}

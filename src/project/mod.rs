@@ -1,0 +1,10 @@
+//! A repository with `git tf` in it, and its tickets as their journals describe them.
+
+pub mod epics;
+mod locked;
+mod open;
+mod view;
+
+pub use locked::{LockedTicket, TicketLock, lock_name};
+pub use open::Project;
+pub use view::{Action, Invocation, TicketView};

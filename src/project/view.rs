@@ -1,0 +1,139 @@
+//! One ticket as it stands. Reading it takes no lock.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use super::open::Project;
+use crate::error::{Failure, Hint};
+use crate::exec::Host;
+use crate::ledger::Ledger;
+use crate::lifecycle::{Claim, Method, Target, TicketState};
+use crate::repo::{Oid, Repo, Settings};
+use crate::report::Reporter;
+use crate::ticket::{Ticket, TicketId};
+
+/// The parts of the command line that bear on every step.
+#[derive(Clone, Default)]
+pub struct Invocation {
+    /// `--hold`: stop before landing. Hints repeat it, so that pasting one lands nothing.
+    pub hold: bool,
+    /// `--here`: adopt the current worktree and its branch.
+    pub here: bool,
+    /// The file of `--verdict`, which is no part of the work even if it lies in the worktree.
+    pub verdict_file: Option<PathBuf>,
+}
+
+/// A `git tf` command that takes a ticket's id, for hints.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
+    Abandon,
+    Diff,
+    Finish,
+    Flow,
+    Implement,
+    Log,
+    Pickup,
+    Spec,
+    Verify,
+}
+
+pub struct TicketView<'a> {
+    pub project: &'a Project<'a>,
+    pub repo: &'a Repo,
+    pub reporter: &'a dyn Reporter,
+    /// Read once, before any agent starts.
+    pub settings: &'a Settings,
+    pub invocation: Invocation,
+    pub id: TicketId,
+    pub state: TicketState,
+}
+
+impl<'a> TicketView<'a> {
+    pub fn read(
+        project: &'a Project,
+        settings: &'a Settings,
+        id: &TicketId,
+        invocation: Invocation,
+    ) -> Result<Self> {
+        Ok(Self {
+            project,
+            repo: &project.repo,
+            reporter: project.reporter,
+            settings,
+            invocation,
+            id: id.clone(),
+            state: project.state(id)?,
+        })
+    }
+
+    /// The ticket as the tracker has it now.
+    pub fn in_tracker(&self) -> Result<Ticket> {
+        self.project.tracker.get(&self.id)
+    }
+
+    pub fn claim(&self) -> Result<&Claim> {
+        self.state.claim.as_ref().with_context(|| {
+            Failure::refused(format!("{} is not picked up, so it has no branch", self.id))
+                .with(self.hint("to work on it yourself", Action::Pickup))
+                .with(self.hint("to hand it to the agent", Action::Flow))
+        })
+    }
+
+    /// The tip of its branch.
+    pub fn tip(&self) -> Result<Oid> {
+        let claim = self.claim()?;
+        let branch = &claim.workspace.branch;
+        if let Some(tip) = self.repo.tip(branch)? {
+            return Ok(tip);
+        }
+        let last = self.ledger().seen_tip(&self.id)?.unwrap_or_else(|| claim.base.clone());
+        bail!(
+            Failure::needs_person(format!("the branch {branch} of {} is gone", self.id))
+                .with(self.hint("to start afresh", Action::Abandon))
+                .with(Hint::git("to put it back where it was last seen", ["branch", branch, last.short()]))
+        )
+    }
+
+    pub fn target(&self) -> Target {
+        self.state.target(&self.settings.trunk)
+    }
+
+    /// The commit that it would land on.
+    pub fn target_tip(&self) -> Result<Oid> {
+        match self.target().method {
+            Method::Merge => self.settings.trunk_tip(self.repo),
+            Method::PullRequest { base, .. } => Ok(base),
+        }
+    }
+
+    pub fn user_checkout(&self) -> Result<Option<PathBuf>> {
+        self.repo.user_checkout(&self.settings.trunk)
+    }
+
+    pub fn ledger(&self) -> Ledger<'a> {
+        self.project.ledger(self.settings)
+    }
+
+    pub fn host(&self) -> Host<'a> {
+        Host { repo: self.repo, store: &self.project.store, settings: self.settings, reporter: self.reporter }
+    }
+
+    /// `git tf ACTION ID`, or what stands for that on the route of an issue.
+    pub fn hint(&self, purpose: &str, action: Action) -> Hint {
+        match (&self.state.issue, action) {
+            (Some(issue), Action::Flow | Action::Finish | Action::Pickup) => return issue.hint(purpose, &[]),
+            (Some(issue), Action::Implement) => return issue.hint(purpose, &["--resume", "debug"]),
+            _ => {}
+        }
+        let mut words = vec![action.into(), self.id.as_str()];
+        if action == Action::Flow && self.invocation.here && self.state.claim.is_none() {
+            words.push("--here");
+        }
+        if action == Action::Flow && self.invocation.hold {
+            words.push("--hold");
+        }
+        Hint::tf(purpose, words)
+    }
+}

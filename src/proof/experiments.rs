@@ -1,0 +1,160 @@
+//! Running the experiments in turn, for a merge that would land or for one that has.
+
+use anyhow::Result;
+
+use super::after::{self, After, Commands};
+use super::embedded::{Embedded, Part};
+use super::layout::{Kind, Layout};
+use super::result::CommandResult;
+use super::trial::{Tested, Trial, TriedCriterion, TrunkTests};
+use super::verifier::{Change, Verifier};
+use super::{before, canary, trunk_tests};
+use crate::agent::Verdict;
+use crate::exec::{Host, Task};
+use crate::ledger::Candidate;
+use crate::repo::{DiffSize, FileChange, Oid};
+use crate::ticket::Criterion;
+
+/// A merge that is put forward for landing.
+pub struct Submission<'a> {
+    pub candidate: &'a Candidate,
+    /// Stands for the merge's files, apart from any that git tf writes. Failures are remembered for it.
+    pub code: &'a Oid,
+    /// What differs between trunk and the merge, apart from the spec.
+    pub files: Vec<FileChange>,
+    pub criteria: &'a [Criterion],
+    /// The spec's testable surfaces.
+    pub surfaces: &'a [String],
+    /// The checks that agents have named.
+    pub claims: &'a Verdict,
+}
+
+/// Runs all the experiments on a submission, up to the first command that fails on the merge.
+pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
+    let Submission { candidate, code, files, criteria, surfaces, claims } = submission;
+    let host = verifier.host();
+    let change = Change::new(host, &candidate.trunk, &candidate.merge, files)?;
+    if !surfaces.is_empty() {
+        let untested = change.layout.untested(host.repo, &candidate.tree, surfaces)?;
+        if !untested.is_empty() {
+            return Ok(Tested::LacksTests(untested));
+        }
+    }
+    let mut commands = Commands {
+        recipe: Task::recipe(host.settings)?,
+        persons_checks: Vec::new(),
+        agents_checks: Vec::new(),
+    };
+    for criterion in criteria {
+        match criterion.check {
+            Some(_) => commands.persons_checks.extend(check_of(criterion, claims)),
+            None => commands.agents_checks.extend(check_of(criterion, claims)),
+        }
+    }
+    let (passes, doubts) = match after::run(verifier, candidate, code, &commands)? {
+        After::AllPass { results, doubts } => (results, doubts),
+        After::Stopped(tested) => return Ok(tested),
+    };
+    let mut trial = trial_from(&passes, criteria, claims);
+    trial.doubts = doubts;
+    trial.size = host.repo.diff_size(change.from, change.to)?;
+    if !criteria.is_empty() {
+        trial.trunk_tests = trunk_tests::run(verifier, &change, &passes[0], &commands.persons_checks)?;
+        before::run(verifier, &change, &passes, &mut trial.criteria)?;
+        canary::run(verifier, &change, &change.files, &passes, &mut trial.criteria)?;
+    }
+    Ok(Tested::Passed(Box::new(trial)))
+}
+
+/// Tries the criteria of a past `landing` on today's `trunk`.
+pub fn retest(
+    verifier: Verifier,
+    landing: &Candidate,
+    trunk: &Oid,
+    criteria: &[Criterion],
+    claims: &Verdict,
+) -> Result<Tested> {
+    let host = verifier.host();
+    let results = results_on_trunk(verifier, trunk, criteria, claims)?;
+    if let Some(failure) = results.iter().find(|result| !result.passed()) {
+        return Ok(Tested::Failed(failure.clone()));
+    }
+    let change = Change::new(host, &landing.trunk, trunk, host.repo.changes(&landing.trunk, trunk)?)?;
+    let own_files = host.repo.changes(&landing.trunk, &landing.merge)?;
+    let mut trial = trial_from(&results, criteria, claims);
+    trial.size = host.repo.diff_size(&landing.trunk, &landing.merge)?;
+    before::run(verifier, &change, &results, &mut trial.criteria)?;
+    canary::run(verifier, &change, &own_files, &results, &mut trial.criteria)?;
+    Ok(Tested::Passed(Box::new(trial)))
+}
+
+/// Runs a person's checks on `trunk`, for a ticket that git tf did not land and that so has no "before".
+pub fn test_landed_elsewhere(verifier: Verifier, trunk: &Oid, criteria: &[Criterion]) -> Result<Tested> {
+    let claims = Verdict::bare();
+    let results = results_on_trunk(verifier, trunk, criteria, &claims)?;
+    Ok(match results.iter().find(|result| !result.passed()) {
+        Some(failure) => Tested::Failed(failure.clone()),
+        None => Tested::Passed(Box::new(trial_from(&results, criteria, &claims))),
+    })
+}
+
+/// Whether any test code differs between two commits.
+pub fn tests_differ(Host { repo, settings, .. }: Host, from: &Oid, to: &Oid) -> Result<bool> {
+    let layout = Layout::of(settings)?;
+    for FileChange { path, .. } in repo.changes(from, to)? {
+        if layout.kind(&path) == Kind::Test {
+            return Ok(true);
+        }
+        if Embedded::of(&path) == Some(Embedded::Rust) {
+            let old = repo.read_text(from, &path)?;
+            let new = repo.read_text(to, &path)?;
+            if Embedded::Rust.graft(Part::TestCode, &old, &new).is_some() {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+fn results_on_trunk(
+    verifier: Verifier,
+    trunk: &Oid,
+    criteria: &[Criterion],
+    claims: &Verdict,
+) -> Result<Vec<CommandResult>> {
+    let checks: Vec<_> = criteria.iter().filter_map(|criterion| check_of(criterion, claims)).collect();
+    after::run_on_trunk(verifier, trunk, &checks)
+}
+
+/// The person's check, or else the agent's.
+fn check_of(criterion: &Criterion, claims: &Verdict) -> Option<Task> {
+    let command = criterion.check.clone().or_else(|| claims.claim_about(criterion)?.check.clone())?;
+    if command.trim().is_empty() { None } else { Some(Task::check(criterion, command)) }
+}
+
+/// A trial that knows only `passes`, of which the first is the recipe's.
+fn trial_from(passes: &[CommandResult], criteria: &[Criterion], claims: &Verdict) -> Trial {
+    let mut tried = Vec::new();
+    for criterion in criteria {
+        let after = check_of(criterion, claims).and_then(|task| {
+            let mut result = passes.iter().find(|result| result.task.command == task.command)?.clone();
+            result.task = task;
+            Some(result)
+        });
+        let manual = claims.claim_about(criterion).and_then(|claim| claim.manual.clone());
+        tried.push(TriedCriterion {
+            criterion: criterion.clone(),
+            after,
+            before: None,
+            canary: None,
+            manual,
+        });
+    }
+    Trial {
+        recipe: passes[0].clone(),
+        criteria: tried,
+        trunk_tests: TrunkTests::default(),
+        doubts: Vec::new(),
+        size: DiffSize::default(),
+    }
+}

@@ -1,0 +1,80 @@
+//! A trial as Markdown, for the reviewer.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::commands;
+use super::result::CommandResult;
+use super::trial::{Canary, Trial, TriedCriterion, TrunkTests, TrunkTestsOutcome};
+use crate::ledger::Before;
+use crate::text;
+
+const LINES_SHOWN: usize = 40;
+
+pub fn trial_report(trial: &Trial) -> Result<String> {
+    let mut out = format!("The recipe passed:\n\n{}\n", text::quoted(&trial.recipe.task.command));
+    for tried in &trial.criteria {
+        write_criterion(&mut out, tried)?;
+    }
+    write_trunk_tests(&mut out, &trial.trunk_tests)?;
+    Ok(out)
+}
+
+fn write_criterion(out: &mut String, tried: &TriedCriterion) -> Result<()> {
+    writeln!(out, "\n## {}\n", tried.criterion.id)?;
+    let Some(after) = &tried.after else {
+        return Ok(writeln!(out, "It has no check, so a person will confirm it.")?);
+    };
+    let author = if tried.has_persons_check() { "The ticket's author" } else { "The implementer" };
+    writeln!(out, "{author} gave this check:\n\n{}", text::quoted(&after.task.command))?;
+    if !tried.has_persons_check() && commands::only_reads_text(&after.task.command) {
+        writeln!(out, "\nIt only reads files, and runs none of the project's code.")?;
+    }
+    if let Some(before) = &tried.before {
+        match &before.result {
+            Some(result) if before.outcome == Before::HitLimit => {
+                writeln!(out, "\nBefore, it {}.\n\n{}", result.ran, output(result))?
+            }
+            Some(result) => writeln!(out, "\nBefore, it {}.\n\n{}", before.outcome, output(result))?,
+            None => writeln!(out, "\nBefore, it {}.", before.outcome)?,
+        }
+    }
+    writeln!(out, "\nAfter, it passed.\n\n{}", output(after))?;
+    if tried.canary == Some(Canary::CheckFails) {
+        writeln!(
+            out,
+            "\nIt fails when the changed files are made impossible to load. That shows only that it loads \
+             one of them, and not that it tests what they do."
+        )?;
+    }
+    Ok(())
+}
+
+fn write_trunk_tests(out: &mut String, tests: &TrunkTests) -> Result<()> {
+    if !tests.changed.is_empty() {
+        writeln!(out, "\n## Existing tests\n\nThe change touches these tests, or files that steer the run:")?;
+        writeln!(out, "\n{}\n", text::quoted(&tests.edits().join("\n")))?;
+        match &tests.outcome {
+            TrunkTestsOutcome::Pass => writeln!(out, "Their earlier versions still pass with the new code.")?,
+            TrunkTestsOutcome::Fail(failure) => {
+                writeln!(out, "Their earlier versions fail with the new code:\n\n{}", output(failure))?
+            }
+            TrunkTestsOutcome::NotSetUp => writeln!(out, "Their earlier versions could not be set up.")?,
+        }
+    }
+    let questions = tests.questions();
+    if !questions.is_empty() {
+        writeln!(out, "\n## For you to decide\n")?;
+        writeln!(
+            out,
+            "No person will look at this. Block unless the ticket needs it and it hides no failure:"
+        )?;
+        writeln!(out, "\n{}", text::quoted(&questions.join("\n")))?;
+    }
+    Ok(())
+}
+
+fn output(result: &CommandResult) -> String {
+    text::quoted(&text::last_lines(&result.output.join("\n"), LINES_SHOWN).join("\n"))
+}

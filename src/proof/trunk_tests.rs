@@ -1,0 +1,163 @@
+//! The experiment with trunk's tests, and trunk's way of running them, against the new code.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::cache::Purpose;
+use super::commands;
+use super::embedded::{Embedded, Part};
+use super::layout::Kind;
+use super::result::CommandResult;
+use super::session::{Opened, Session};
+use super::trial::{TrunkTests, TrunkTestsOutcome};
+use super::verifier::{Change, Verifier};
+use crate::exec::Task;
+use crate::repo::{Edit, FileChange, Overlay, Repo};
+
+/// `passed` is the recipe's result on the merge, and `checks` are a person's.
+pub fn run(
+    verifier: Verifier,
+    change: &Change,
+    passed: &CommandResult,
+    checks: &[Task],
+) -> Result<TrunkTests> {
+    let repo = verifier.host().repo;
+    let recipe = &passed.task;
+    let mut scripts = commands::scripts_run_by(&recipe.command);
+    let indirect = scripts_behind(repo, change, &scripts)?;
+    let checks: Vec<_> = checks.iter().filter(|check| !commands::only_reads_text(&check.command)).collect();
+    scripts.extend(checks.iter().flat_map(|check| commands::scripts_run_by(&check.command)));
+
+    let mut found = TrunkTests::default();
+    let (overlay, new_tests) = restored(repo, change, &scripts, &mut found)?;
+    if !found.changed.is_empty() {
+        let mut tasks = vec![recipe];
+        for check in checks {
+            if !new_tests.iter().any(|path| check.command.contains(&*path.to_string_lossy())) {
+                tasks.push(check);
+            }
+        }
+        found.outcome = run_on(verifier, change, overlay, &tasks)?;
+    } else if !new_tests.is_empty() && passed.signs.passed_tests {
+        // A new test can hide old ones, as `it.only` or a leaked mock does. Any other failure here
+        // only shows that the recipe needs the new files.
+        let outcome = run_on(verifier, change, overlay, &[recipe])?;
+        if matches!(&outcome, TrunkTestsOutcome::Fail(run) if run.signs.failed_tests && !run.signs.failed_to_build)
+        {
+            found.outcome = outcome;
+            found.changed = change.files.clone();
+            found.changed.retain(|file| new_tests.contains(&file.path.as_path()));
+        }
+    }
+    // A script that the recipe's script runs may be the product, which the checks need as it is now.
+    let is_unrestored = |file: &FileChange| {
+        indirect.contains(&file.path) && !found.changed.iter().any(|done| done.path == file.path)
+    };
+    if matches!(found.outcome, TrunkTestsOutcome::Pass) && change.files.iter().any(is_unrestored) {
+        found = TrunkTests::default();
+        let (overlay, _) = restored(repo, change, &[scripts, indirect].concat(), &mut found)?;
+        found.outcome = run_on(verifier, change, overlay, &[recipe])?;
+    }
+    Ok(found)
+}
+
+/// Runs `tasks`, of which the first is the recipe, up to the first failure.
+fn run_on(
+    verifier: Verifier,
+    change: &Change,
+    overlay: Overlay,
+    tasks: &[&Task],
+) -> Result<TrunkTestsOutcome> {
+    let tree = overlay.tree()?;
+    let cache = verifier.cache(&tree, Purpose::TrunkTests);
+    let key = tasks.iter().map(|task| task.command.as_str()).collect::<Vec<_>>().join("\n");
+    if let Some(known) = cache.get(&key)? {
+        return Ok(known);
+    }
+    let Opened::Ready(mut session) = Session::open_variant(verifier, &tree, change.to)? else {
+        return Ok(TrunkTestsOutcome::NotSetUp);
+    };
+    let mut outcome = TrunkTestsOutcome::Pass;
+    for (index, task) in tasks.iter().enumerate() {
+        let result = session.run(&task.labelled("with trunk's tests"))?;
+        let is_check_of_a_new_test = index > 0 && result.signs.ran_no_tests;
+        if !result.passed() && !is_check_of_a_new_test {
+            outcome = TrunkTestsOutcome::Fail(Box::new(result));
+            break;
+        }
+    }
+    if matches!(outcome, TrunkTestsOutcome::Pass) {
+        verifier.host().reporter.done("Trunk's own tests pass too");
+    }
+    cache.set(&key, &outcome)?;
+    Ok(outcome)
+}
+
+/// The new code with trunk's tests, and the new test files that were left out of it.
+fn restored<'c>(
+    repo: &'c Repo,
+    change: &'c Change,
+    scripts: &[PathBuf],
+    found: &mut TrunkTests,
+) -> Result<(Overlay<'c>, Vec<&'c Path>)> {
+    let mut overlay = Overlay::on(repo, change.to)?;
+    let mut new_tests = Vec::new();
+    for file @ FileChange { path, edit } in &change.files {
+        let is_new = *edit == Edit::Added;
+        match change.layout.kind(path) {
+            Kind::LintSettings => found.lint_settings.push(path.clone()),
+            // A new conftest.py can skip the tests around it.
+            Kind::Test if is_new && !path.ends_with("conftest.py") => {
+                overlay.take(change.from, path)?;
+                new_tests.push(path.as_path());
+            }
+            kind if kind != Kind::Other || !is_new && scripts.contains(path) => {
+                overlay.take(change.from, path)?;
+                found.changed.push(file.clone());
+            }
+            _ => {
+                let Some(embedded) = Embedded::of(path).filter(|_| !is_new) else { continue };
+                let (old, new) = (repo.read_text(change.from, path)?, repo.read_text(change.to, path)?);
+                found
+                    .lint_settings
+                    .extend(embedded.graft(Part::LintSettings, &new, &old).map(|_| path.clone()));
+                let had_any = embedded != Embedded::Rust || embedded.has_tests(&old);
+                if let Some(grafted) = embedded.graft(Part::Yardstick, &new, &old).filter(|_| had_any) {
+                    overlay.write(path, &grafted)?;
+                    found.changed.push(file.clone());
+                }
+            }
+        }
+    }
+    Ok((overlay, new_tests))
+}
+
+/// The shell scripts that trunk's `scripts`, Makefile or package.json run, at any depth.
+fn scripts_behind(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut found: Vec<PathBuf> = Vec::new();
+    let mut unread = scripts.to_vec();
+    while let Some(script) = unread.pop() {
+        let file = match script.to_str() {
+            Some("make") => "Makefile".into(),
+            Some("just") => "justfile".into(),
+            Some("npm" | "pnpm" | "yarn") => "package.json".into(),
+            _ => script,
+        };
+        if !file.components().all(|part| matches!(part, std::path::Component::Normal(_))) {
+            continue;
+        }
+        let lines = repo
+            .read_text(change.from, file)?
+            .replace("\": \"", "\n")
+            .replace("\",", "\n")
+            .replace("\t@", "\n");
+        for script in commands::scripts_run_by(&lines) {
+            if script.extension().is_some_and(|end| end == "sh") && !found.contains(&script) {
+                found.push(script.clone());
+                unread.push(script);
+            }
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,312 @@
+//! When each ticket of a queue starts, takes its next step and lands, and when the run stops.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::mpsc::{self, Sender, SyncSender};
+use std::thread::Scope;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::events::{Console, Control, QueueEvent};
+use super::overlap::{named_files, overlap};
+use super::selection::Selection;
+use super::worker::{End, Job, Message, Permit, Sweep, WorkerLink};
+use crate::error::{Failure, Kind};
+use crate::lifecycle::Step;
+use crate::pipeline::Options;
+use crate::process::interrupt;
+use crate::project::{Invocation, Project, TicketView};
+use crate::runs::{Route, Run};
+use crate::ticket::{Ticket, TicketId};
+
+const TICK: Duration = Duration::from_millis(100);
+/// Bounded, so that a flood of event slows its source.
+const MOST_UNREAD: usize = 256;
+/// This many errors at the same step, with no landing between them, stop the run.
+const FAILURES_ALIKE: usize = 3;
+/// To implement and to review.
+const CALLS_A_TICKET: u32 = 2;
+
+struct Active {
+    title: String,
+    files: Vec<String>,
+    /// It is verified, so its place is free for the next ticket.
+    is_verified: bool,
+}
+
+struct Waiter {
+    id: TicketId,
+    step: Step,
+    outlook: String,
+    answer: Sender<Permit>,
+}
+
+pub struct Scheduler<'s, 'e> {
+    scope: &'s Scope<'s, 'e>,
+    project: &'s Project<'s>,
+    run: &'s Run,
+    options: &'e Options,
+    selection: &'s mut Selection,
+    console: &'s mut dyn Console,
+    sender: SyncSender<(Option<TicketId>, Message)>,
+    /// None when a ticket has ended since the tracker was last asked.
+    candidates: Option<Vec<Ticket>>,
+    files: HashMap<TicketId, Vec<String>>,
+    active: HashMap<TicketId, Active>,
+    is_sweeping: bool,
+    waiting: VecDeque<Waiter>,
+    /// The ticket whose turn it is to land and deploy.
+    landing: Option<TicketId>,
+    /// None until the consolidated checkpoint is answered.
+    may_land: Option<bool>,
+    halt: Option<Failure>,
+    /// The step at which each ticket since the last landing met an error.
+    errors: Vec<Step>,
+    kinds: Vec<Kind>,
+}
+
+impl Scheduler<'_, '_> {
+    /// Returns why the run stopped early, if it did, and the kinds of failure that its tickets met.
+    pub fn run(
+        project: &Project,
+        run: &Run,
+        options: &Options,
+        sweep: Sweep,
+        selection: &mut Selection,
+        console: &mut dyn Console,
+    ) -> Result<(Option<Failure>, Vec<Kind>)> {
+        std::thread::scope(|scope| {
+            let (sender, messages) = mpsc::sync_channel(MOST_UNREAD);
+            // A loop is for walking away from, so it never stops to ask.
+            let asks = console.asks() && run.plan.jobs > 1 && run.route != Route::Loop;
+            let mut scheduler = Scheduler {
+                scope,
+                project,
+                run,
+                options,
+                selection,
+                console,
+                sender,
+                candidates: None,
+                files: HashMap::new(),
+                active: HashMap::new(),
+                is_sweeping: true,
+                waiting: VecDeque::new(),
+                landing: None,
+                may_land: (!asks).then_some(true),
+                halt: None,
+                errors: Vec::new(),
+                kinds: Vec::new(),
+            };
+            scheduler.spawn(Job::Sweep(sweep));
+            loop {
+                let is_over = scheduler.advance().unwrap_or_else(|error| {
+                    scheduler.halt.get_or_insert(error.into());
+                    scheduler.waiting.clear();
+                    scheduler.is_idle()
+                });
+                if is_over {
+                    return Ok((scheduler.halt, scheduler.kinds));
+                }
+                let first = messages.recv_timeout(TICK).ok();
+                for (id, message) in first.into_iter().chain(messages.try_iter().take(MOST_UNREAD)) {
+                    if let Err(error) = scheduler.receive(id, message) {
+                        scheduler.halt.get_or_insert(error.into());
+                    }
+                }
+            }
+        })
+    }
+
+    fn is_idle(&self) -> bool {
+        self.active.is_empty() && !self.is_sweeping
+    }
+
+    fn spawn(&self, job: Job) {
+        let link = WorkerLink::new(&job, self.sender.clone());
+        let (run, options) = (self.run.number, self.options);
+        self.scope.spawn(move || link.work(job, run, options));
+    }
+
+    /// Lets everything go on that may. Returns whether the run is over.
+    fn advance(&mut self) -> Result<bool> {
+        let control = self.console.poll(&self.run.budget)?;
+        if control == Control::Quit {
+            interrupt::request();
+        }
+        if interrupt::requested() {
+            self.halt = Some(Failure::interrupted());
+        }
+        if control == Control::Pause && self.halt.is_none() {
+            return Ok(false);
+        }
+        if self.halt.is_none() && !self.is_sweeping && self.may_land != Some(false) {
+            self.start_tickets()?;
+        }
+        let is_all_verified = self.waiting.len() == self.active.len()
+            && self.waiting.iter().all(|waiter| waiter.step == Step::Land);
+        if self.may_land.is_none() && is_all_verified && !self.waiting.is_empty() && !self.is_stopped() {
+            let line = |waiter: &Waiter| {
+                format!("{}{}: {}", waiter.id, waiter.outlook, self.active[&waiter.id].title)
+            };
+            self.may_land = Some(self.console.may_land(&self.waiting.iter().map(line).collect::<Vec<_>>())?);
+        }
+        for waiter in std::mem::take(&mut self.waiting) {
+            let permit = match (waiter.step, self.may_land) {
+                _ if self.is_stopped() => Permit::Stop,
+                (Step::Land, Some(false)) => Permit::Hold,
+                (Step::Land, Some(true)) if self.landing.is_none() => {
+                    self.landing = Some(waiter.id.clone());
+                    Permit::GoOn
+                }
+                (Step::Land, _) => {
+                    self.waiting.push_back(waiter);
+                    continue;
+                }
+                _ => Permit::GoOn,
+            };
+            let _ = waiter.answer.send(permit);
+        }
+        Ok(self.is_idle())
+    }
+
+    /// At a limit, work that is paid for still lands.
+    fn is_stopped(&self) -> bool {
+        self.halt.as_ref().is_some_and(|why| why.kind != Kind::Limit)
+    }
+
+    fn has_room(&self) -> bool {
+        let jobs = self.run.plan.jobs;
+        let budget = &self.run.budget;
+        let working = self.active.values().filter(|active| !active.is_verified).count();
+        // Far ahead of the landings, agents would work on a trunk that is out of date.
+        let most_active = match self.may_land {
+            _ if jobs == 1 => 1,
+            None => usize::MAX,
+            Some(_) => jobs * 2,
+        };
+        let calls_wanted = budget.spend().calls + CALLS_A_TICKET * (working as u32 + 1);
+        working < jobs
+            && self.active.len() < most_active
+            && (working == 0 || calls_wanted <= budget.most_calls)
+    }
+
+    fn start_tickets(&mut self) -> Result<()> {
+        if !self.has_room() {
+            return Ok(());
+        }
+        let candidates = match self.candidates.take() {
+            Some(candidates) => candidates,
+            None => self.selection.next(self.project)?,
+        };
+        let mut left = Vec::new();
+        for ticket in candidates {
+            if !self.has_room() || self.halt.is_some() {
+                left.push(ticket);
+                continue;
+            }
+            let needs_agent = || {
+                self.project
+                    .state(&ticket.id)
+                    .map(|state| state.next.is_preparation() || state.next == Step::Implement)
+            };
+            if let Some(limit) = self.run.budget.refusal()
+                && needs_agent()?
+            {
+                self.halt = Some(limit);
+                continue;
+            }
+            if !self.files.contains_key(&ticket.id) && self.run.plan.jobs > 1 {
+                let view = TicketView::read(
+                    self.project,
+                    &self.options.settings,
+                    &ticket.id,
+                    Invocation::default(),
+                )?;
+                self.files.insert(ticket.id.clone(), named_files(&view, &ticket));
+            }
+            let files = self.files.get(&ticket.id).cloned().unwrap_or_default();
+            if self.active.values().any(|active| overlap(&active.files, &files)) {
+                left.push(ticket);
+                continue;
+            }
+            self.selection.tried.insert(ticket.id.clone());
+            self.active.insert(ticket.id.clone(), Active { title: ticket.title, files, is_verified: false });
+            let is_named = self.selection.is_named(&ticket.id);
+            self.spawn(Job::Ticket { id: ticket.id, is_named });
+        }
+        self.candidates = Some(left);
+        Ok(())
+    }
+
+    fn receive(&mut self, id: Option<TicketId>, message: Message) -> Result<()> {
+        if !matches!(message, Message::Event(_)) {
+            self.landing.take_if(|landing| Some(&*landing) == id.as_ref());
+        }
+        let event = match (message, &id) {
+            (Message::Event(event), _) => event,
+            (Message::Checkpoint { step, outlook, answer }, id) => {
+                let Some((id, active)) =
+                    id.as_ref().and_then(|id| Some((id.clone(), self.active.get_mut(id)?)))
+                else {
+                    return Ok(());
+                };
+                active.is_verified = step == Step::Land;
+                self.waiting.push_back(Waiter { id, step, outlook, answer });
+                if step != Step::Land {
+                    return Ok(());
+                }
+                QueueEvent::Phase { phase: "verified".into() }
+            }
+            (Message::Ended(end), id) => {
+                self.is_sweeping &= id.is_some();
+                if let Some(id) = id {
+                    self.active.remove(id);
+                }
+                self.candidates = None;
+                let Some(event) = self.ended(end) else { return Ok(()) };
+                event
+            }
+        };
+        self.console.tell(id.as_ref(), event)
+    }
+
+    fn ended(&mut self, end: End) -> Option<QueueEvent> {
+        match end {
+            End::Swept => None,
+            End::Split => {
+                self.selection.forget_parents();
+                Some(QueueEvent::Left { why: "its sub-items take its place".into() })
+            }
+            End::Stopped(event) => {
+                if matches!(event, QueueEvent::Landed { .. }) {
+                    self.errors.clear();
+                }
+                Some(event)
+            }
+            End::Failed { why, suspect_step } => {
+                if why.cuts_run_short() {
+                    self.halt.get_or_insert(why.clone());
+                } else {
+                    self.kinds.push(why.kind);
+                    self.halt_if_general(&why, suspect_step);
+                }
+                Some(QueueEvent::of_failure(why))
+            }
+        }
+    }
+
+    /// Stops the run if the failure would meet every other ticket too.
+    fn halt_if_general(&mut self, why: &Failure, suspect_step: Option<Step>) {
+        if self.is_stopped() {
+            return;
+        }
+        self.errors.extend(suspect_step);
+        if self.errors.iter().filter(|step| Some(**step) == suspect_step).count() >= FAILURES_ALIKE {
+            let message = format!("{FAILURES_ALIKE} tickets failed alike: {}", why.message);
+            self.halt = Some(Failure { message, ..why.clone() });
+        } else if why.is_general {
+            self.halt = Some(why.clone());
+        }
+    }
+}
