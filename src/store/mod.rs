@@ -6,6 +6,8 @@ mod migrate;
 mod results;
 mod runs;
 mod scan_findings;
+mod tickets;
+mod trusted_checks;
 mod workspaces;
 
 use std::io::Write;
@@ -20,6 +22,7 @@ pub use lock::Lock;
 pub use results::ResultKey;
 pub use runs::{RunRow, Runs};
 pub use scan_findings::ScanFinding;
+pub use tickets::TicketKey;
 pub use workspaces::Workspace;
 
 use crate::error::Failure;
@@ -150,6 +153,19 @@ impl Store {
         let value = work()?;
         transaction.commit()?;
         Ok(value)
+    }
+
+    /// Runs several reads on one state of the store.
+    pub fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.is_in_transaction() {
+            return read();
+        }
+        let _snapshot = self.db.unchecked_transaction()?;
+        read()
+    }
+
+    pub fn is_in_transaction(&self) -> bool {
+        !self.db.is_autocommit()
     }
 
     /// Runs slow `work` that no transaction could undo. An `atomically` around it that has written

@@ -1,30 +1,21 @@
-//! Tickets in the store's SQLite file.
+//! The built-in tracker, whose tickets are in the store.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use rusqlite::Row;
 
-use super::{Choose, Entry, Kept, Tracker, no_such_ticket, refuse_cycle_through};
+use super::{Choose, Entry, Tracker, no_such_ticket, refuse_cycle_through};
 use crate::error::Failure;
-use crate::store::{Store, Workspace};
-use crate::ticket::{ALIAS_PREFIX, Author, Draft, Graph, Knowledge, Node, Note, State, Ticket, TicketId};
+use crate::store::{Store, TicketKey, Workspace};
+use crate::ticket::{ALIAS_PREFIX, Author, Draft, Graph, Knowledge, Node, Note, Ticket, TicketId};
 
 const PREFIX_KEY: &str = "prefix";
 /// Numbers run on across a change of prefix, so one still names a single ticket.
 const LAST_NUMBER_KEY: &str = "last-number";
 /// A longer number in an imported id is a hash that happens to have no letter.
 const HIGHEST_IMPORTED_NUMBER: u32 = 999_999;
-const NODE: &str = "id, state, type, priority, parent, needs, rank";
-const REST: &str = "title, done_by, created_at, labels, criteria, description, untrusted";
-/// By way of negative positions, since no two rows may share one at any moment.
-const ORDER_BY_AGE: &str = "
-    UPDATE tickets SET position = -aged.place FROM (
-        SELECT id, row_number() OVER (ORDER BY unixepoch(created_at, 'subsec'), position) AS place FROM tickets
-    ) AS aged WHERE aged.id = tickets.id;
-    UPDATE tickets SET position = -position";
 
 pub struct Builtin(pub Rc<Store>);
 
@@ -38,100 +29,40 @@ impl Builtin {
         self.0.set_meta(PREFIX_KEY, prefix)
     }
 
-    fn last_number(&self) -> Result<u32> {
-        Ok(self.0.meta(LAST_NUMBER_KEY)?.map(|number| number.parse()).transpose()?.unwrap_or(0))
-    }
-
-    fn rows<T>(
-        &self,
-        query: &str,
-        parameters: impl rusqlite::Params,
-        read: impl FnMut(&Row) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        self.0.db().prepare_cached(query)?.query_and_then(parameters, read)?.collect()
-    }
-
-    fn execute(&self, query: &str, parameters: impl rusqlite::Params) -> Result<()> {
-        self.0.db().prepare_cached(query)?.execute(parameters)?;
+    /// Keeps new tickets from getting any of `names` that is a number, or a lower number.
+    pub fn reserve_numbers<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<()> {
+        let numbers = names.filter_map(|name| name.parse::<u32>().ok());
+        let highest = numbers.filter(|number| *number <= HIGHEST_IMPORTED_NUMBER).max().unwrap_or(0);
+        if highest > self.last_number()? {
+            self.0.set_meta(LAST_NUMBER_KEY, &highest.to_string())?;
+        }
         Ok(())
     }
 
-    /// Runs several reads on one state of the store.
-    fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        let db = self.0.db();
-        let _snapshot = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;
-        read()
+    fn last_number(&self) -> Result<u32> {
+        match self.0.meta(LAST_NUMBER_KEY)? {
+            Some(number) => Ok(number.parse()?),
+            None => Ok(0),
+        }
     }
 
-    fn nodes(&self) -> Result<Vec<Node>> {
-        self.rows(
-            &format!("SELECT {NODE} FROM tickets INDEXED BY tickets_as_nodes ORDER BY position"),
-            [],
-            read_node,
-        )
-    }
-
-    fn node(&self, id: &TicketId) -> Result<Option<Node>> {
-        Ok(self.rows(&format!("SELECT {NODE} FROM tickets WHERE id = ?"), [id.as_str()], read_node)?.pop())
-    }
-
-    fn tickets_where(&self, condition: &str, value: &str) -> Result<Vec<Ticket>> {
-        self.rows(&format!("SELECT {NODE}, {REST} FROM tickets WHERE {condition}"), [value], read_ticket)
-    }
-
-    fn lookup(&self, id: &str) -> Result<Option<Ticket>> {
-        Ok(self.tickets_where("id = ?", id)?.pop())
+    fn lookup(&self, id: &TicketId) -> Result<Option<Ticket>> {
+        Ok(self.0.tickets_matching(TicketKey::Id(id.as_str()))?.pop())
     }
 
     fn entry(&self, ticket: Ticket) -> Result<Entry> {
-        let id = [ticket.id.as_str()];
-        let notes =
-            self.rows("SELECT at, author, text FROM notes WHERE ticket = ? ORDER BY position", id, |row| {
-                Ok(Note { at: text(row, 0)?.parse()?, by: text(row, 1)?.into(), text: row.get(2)? })
-            })?;
-        let mut kept = self.rows("SELECT fields FROM kept_fields WHERE ticket = ?", id, |row| {
-            Ok(serde_json::from_str::<Kept>(text(row, 0)?)?)
-        })?;
-        Ok(Entry { ticket, notes, kept: kept.pop().unwrap_or_default() })
-    }
-
-    fn write(&self, ticket: &Ticket) -> Result<()> {
-        const VALUES: &str = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15";
-        let query = format!(
-            "INSERT INTO tickets ({NODE}, {REST}, alias) VALUES ({VALUES})
-             ON CONFLICT (id) DO UPDATE SET ({NODE}, {REST}, alias) = ({VALUES})"
-        );
-        let row = (
-            ticket.id.as_str(),
-            <&str>::from(ticket.state),
-            <&str>::from(ticket.kind),
-            ticket.priority,
-            ticket.parent.as_ref().map(TicketId::as_str),
-            TicketId::join(&ticket.needs, " "),
-            ticket.rank,
-            &ticket.title,
-            ticket.done_by.map(<&str>::from),
-            ticket.created_at.to_string(),
-            serde_json::to_string(&ticket.labels)?,
-            serde_json::to_string(&ticket.criteria)?,
-            &ticket.description,
-            serde_json::to_string(&ticket.untrusted_checks)?,
-            ticket.alias(),
-        );
-        self.execute(&query, row)
-    }
-
-    fn write_note(&self, id: &TicketId, note: &Note) -> Result<()> {
-        let row = (id.as_str(), note.at.to_string(), note.by.to_string(), &note.text);
-        self.execute("INSERT INTO notes (ticket, at, author, text) VALUES (?, ?, ?, ?)", row)
+        let notes = self.0.notes(&ticket.id)?;
+        let kept = self.0.kept_fields(&ticket.id)?.unwrap_or_default();
+        Ok(Entry { ticket, notes, kept })
     }
 
     fn next_id(&self) -> Result<TicketId> {
-        let (prefix, mut number) = (self.id_prefix()?, self.last_number()?);
+        let prefix = self.id_prefix()?;
+        let mut number = self.last_number()?;
         loop {
             number += 1;
             let id = TicketId::new(format!("{prefix}-{number}"));
-            if self.node(&id)?.is_none() {
+            if self.0.node(&id)?.is_none() {
                 self.0.set_meta(LAST_NUMBER_KEY, &number.to_string())?;
                 return Ok(id);
             }
@@ -146,20 +77,23 @@ impl Tracker for Builtin {
 
     fn find(&self, typed: &str) -> Result<Ticket> {
         let name = typed.trim().trim_start_matches('#');
-        let searches = [
-            ("alias = ?", name.strip_prefix(ALIAS_PREFIX).unwrap_or(name).to_owned()),
-            ("id = ?", name.to_owned()),
-            ("id = ?", format!("{}-{name}", self.id_prefix()?)),
-            ("substr(id, -length(?1)) = ?1 COLLATE NOCASE", format!("-{name}")),
+        let with_prefix = format!("{}-{name}", self.id_prefix()?);
+        let suffix = format!("-{name}");
+        let keys = [
+            TicketKey::Alias(name.strip_prefix(ALIAS_PREFIX).unwrap_or(name)),
+            TicketKey::Id(name),
+            TicketKey::Id(&with_prefix),
+            TicketKey::IdSuffix(&suffix),
         ];
-        for (condition, value) in searches {
-            let mut found = self.tickets_where(condition, &value)?;
+        for key in keys {
+            let mut found = self.0.tickets_matching(key)?;
             if let [first, second, ..] = &found[..] {
                 bail!(
                     Failure::error(format!("'{typed}' could be {} or {}", first.id, second.id))
                         .hint("use the whole id, as in", ["show", first.id.as_str()])
                 );
-            } else if let Some(ticket) = found.pop() {
+            }
+            if let Some(ticket) = found.pop() {
                 return Ok(ticket);
             }
         }
@@ -167,24 +101,27 @@ impl Tracker for Builtin {
     }
 
     fn get(&self, id: &TicketId) -> Result<Ticket> {
-        Ok(self.lookup(id.as_str())?.ok_or_else(|| no_such_ticket(id.as_str()))?)
+        Ok(self.lookup(id)?.ok_or_else(|| no_such_ticket(id.as_str()))?)
     }
 
     fn entries(&self, ids: &[TicketId]) -> Result<Vec<Entry>> {
-        ids.iter()
-            .filter_map(|id| self.lookup(id.as_str()).transpose())
-            .map(|ticket| self.entry(ticket?))
-            .collect()
+        let mut entries = Vec::new();
+        for id in ids {
+            if let Some(ticket) = self.lookup(id)? {
+                entries.push(self.entry(ticket)?);
+            }
+        }
+        Ok(entries)
     }
 
     fn create(&self, draft: Draft) -> Result<TicketId> {
         self.0.atomically(|| {
             let blocks = draft.blocks.clone();
             let ticket = draft.into_ticket(self.next_id()?);
-            self.write(&ticket)?;
+            self.0.save_ticket(&ticket)?;
             // Nothing needs a new ticket yet, so only its epic can close a cycle.
             if ticket.parent.is_some() && !ticket.needs.is_empty() {
-                refuse_cycle_through(&ticket.id, &self.nodes()?)?;
+                refuse_cycle_through(&ticket.id, &self.0.nodes()?)?;
             }
             if let Some(blocked) = blocks {
                 self.update(&blocked, &mut |blocked| {
@@ -202,20 +139,20 @@ impl Tracker for Builtin {
             let mut ticket = before.clone();
             change(&mut ticket)?;
             ticket.drop_moot_checks();
-            self.write(&ticket)?;
+            self.0.save_ticket(&ticket)?;
             if ticket.waits_for_more_than(&before) {
-                refuse_cycle_through(id, &self.nodes()?)?;
+                refuse_cycle_through(id, &self.0.nodes()?)?;
             }
             Ok(ticket)
         })
     }
 
     fn trust(&self, allowed: &Ticket) -> Result<()> {
-        let change = &mut |ticket: &mut Ticket| {
+        self.update(&allowed.id, &mut |ticket| {
             ticket.trust(|criterion, command| allowed.check_for(criterion) == Some(command));
             Ok(())
-        };
-        self.update(&allowed.id, change).map(drop)
+        })?;
+        Ok(())
     }
 
     fn claim(&self, id: &TicketId, _: &Workspace) -> Result<Ticket> {
@@ -223,130 +160,78 @@ impl Tracker for Builtin {
     }
 
     fn all(&self) -> Result<Vec<Ticket>> {
-        self.rows(&format!("SELECT {NODE}, {REST} FROM tickets ORDER BY position"), [], read_ticket)
+        self.0.tickets()
     }
 
     fn all_entries(&self) -> Result<Vec<Entry>> {
-        self.consistently(|| self.all()?.into_iter().map(|ticket| self.entry(ticket)).collect())
+        self.0.consistently(|| self.all()?.into_iter().map(|ticket| self.entry(ticket)).collect())
     }
 
     fn add(&self, choose: Choose) -> Result<()> {
         self.0.atomically(|| {
-            let (prefix, before) = (format!("{}-", self.id_prefix()?), self.last_number()?);
-            let mut last_number = before;
+            let prefix = format!("{}-", self.id_prefix()?);
             let existing = self.all()?;
             let added = choose(&existing)?;
-            let is_out_of_order = matches!((added.first(), existing.last()),
-                (Some(first), Some(last)) if first.ticket.created_at < last.created_at);
-            for Entry { ticket, notes, kept } in added {
-                self.write(&ticket)?;
-                notes.iter().try_for_each(|note| self.write_note(&ticket.id, note))?;
+            let mut short_names = Vec::new();
+            for Entry { ticket, notes, kept } in &added {
+                self.0.save_ticket(ticket)?;
+                for note in notes {
+                    self.0.add_note(&ticket.id, note)?;
+                }
+                self.0.add_kept_fields(&ticket.id, kept)?;
                 let id = ticket.id.as_str();
-                self.execute("INSERT INTO kept_fields VALUES (?, ?)", (id, serde_json::to_string(&kept)?))?;
-                // A new ticket must not get a number that already names this one.
-                let names = [id.strip_prefix(&prefix).unwrap_or(id)].into_iter().chain(ticket.alias());
-                let numbers = names.filter_map(|name| name.parse().ok());
-                last_number =
-                    numbers.filter(|number| *number <= HIGHEST_IMPORTED_NUMBER).fold(last_number, u32::max);
+                short_names.push(id.strip_prefix(&prefix).unwrap_or(id));
+                short_names.extend(ticket.alias());
             }
-            if is_out_of_order {
-                self.0.db().execute_batch(ORDER_BY_AGE)?;
+            if let (Some(oldest_added), Some(newest)) = (added.first(), existing.last())
+                && oldest_added.ticket.created_at < newest.created_at
+            {
+                self.0.sort_tickets_by_age()?;
             }
-            if last_number > before {
-                self.0.set_meta(LAST_NUMBER_KEY, &last_number.to_string())
-            } else {
-                Ok(())
-            }
+            self.reserve_numbers(short_names.into_iter())
         })
     }
 
     fn ready(&self) -> Result<Vec<Ticket>> {
-        self.consistently(|| {
-            let nodes = self.nodes()?;
-            let order = Graph::new(&nodes).ready();
-            let ranks: HashMap<_, _> =
-                order.iter().enumerate().map(|(rank, node)| (node.id.as_str(), rank)).collect();
-            let mut ready = vec![None; order.len()];
-            self.rows(&format!("SELECT {NODE}, {REST} FROM tickets WHERE state = 'backlog'"), [], |row| {
-                if let Some(&rank) = ranks.get(text(row, 0)?) {
-                    ready[rank] = Some(read_ticket(row)?);
-                }
-                Ok(())
-            })?;
-            Ok(ready.into_iter().flatten().collect())
+        self.0.consistently(|| {
+            let nodes = self.0.nodes()?;
+            self.0.backlog_tickets(Graph::new(&nodes).ready().into_iter().map(|node| &node.id))
         })
     }
 
     fn blockers(&self, ticket: &Ticket) -> Result<Vec<TicketId>> {
         // Only its ancestors and what they need matter, however large the backlog is.
-        let (mut nodes, mut lineage) = (Vec::new(), HashSet::new());
+        let mut nodes = Vec::new();
+        let mut visited = HashSet::new();
         let mut next = Some(Node::from(ticket));
-        while let Some(node) = next.filter(|node| lineage.insert(node.id.clone())) {
+        while let Some(node) = next
+            && visited.insert(node.id.clone())
+        {
             for need in &node.needs {
-                nodes.extend(self.node(need)?);
+                nodes.extend(self.0.node(need)?);
             }
-            next = node.parent.as_ref().map(|parent| self.node(parent)).transpose()?.flatten();
+            next = match &node.parent {
+                Some(parent) => self.0.node(parent)?,
+                None => None,
+            };
             nodes.push(node);
         }
         Ok(Graph::new(&nodes).blockers(&ticket.id))
     }
 
     fn add_note(&self, id: &TicketId, by: Author, text: &str) -> Result<()> {
-        self.write_note(id, &Note { at: Timestamp::now(), by, text: text.into() })
+        self.0.add_note(id, &Note { at: Timestamp::now(), by, text: text.into() })
     }
 
     fn knowledge(&self) -> Result<Vec<Knowledge>> {
-        self.rows("SELECT key, value FROM knowledge ORDER BY key", [], |row| {
-            Ok(Knowledge::parse(row.get(0)?, text(row, 1)?))
-        })
+        self.0.knowledge()
     }
 
     fn remember(&self, entries: &[Knowledge]) -> Result<()> {
-        let write = |entry: &Knowledge| {
-            self.execute("INSERT OR REPLACE INTO knowledge VALUES (?, ?)", (&entry.key, entry.to_string()))
-        };
-        self.0.atomically(|| entries.iter().try_for_each(write))
+        self.0.atomically(|| entries.iter().try_for_each(|entry| self.0.save_knowledge(entry)))
     }
 
     fn forget(&self, key: &str) -> Result<()> {
-        self.execute("DELETE FROM knowledge WHERE key = ?", [key])
+        self.0.remove_knowledge(key)
     }
-}
-
-fn text<'a>(row: &'a Row, column: usize) -> Result<&'a str> {
-    Ok(row.get_ref(column)?.as_str()?)
-}
-
-fn read_node(row: &Row) -> Result<Node> {
-    let state: State = text(row, 1)?.parse()?;
-    Ok(Node {
-        id: TicketId::new(text(row, 0)?),
-        state,
-        kind: text(row, 2)?.parse()?,
-        priority: row.get(3)?,
-        parent: row.get::<_, Option<String>>(4)?.map(TicketId::new),
-        needs: text(row, 5)?.split_ascii_whitespace().map(TicketId::new).collect(),
-        rank: row.get(6)?,
-        holds: state.blocks(),
-    })
-}
-
-fn read_ticket(row: &Row) -> Result<Ticket> {
-    let Node { id, state, kind, priority, parent, needs, rank, holds: _ } = read_node(row)?;
-    Ok(Ticket {
-        id,
-        state,
-        kind,
-        priority,
-        parent,
-        needs,
-        rank,
-        title: row.get(7)?,
-        done_by: row.get_ref(8)?.as_str_or_null()?.map(str::parse).transpose()?,
-        created_at: text(row, 9)?.parse()?,
-        labels: serde_json::from_str(text(row, 10)?)?,
-        criteria: serde_json::from_str(text(row, 11)?)?,
-        description: row.get(12)?,
-        untrusted_checks: serde_json::from_str(text(row, 13)?)?,
-    })
 }

@@ -335,7 +335,7 @@ impl Tracker for Beads {
 
     fn add_note(&self, id: &TicketId, by: Author, text: &str) -> Result<()> {
         // A step that was killed before its transaction ended is taken again.
-        let may_be_repeat = !self.store.db().is_autocommit();
+        let may_be_repeat = self.store.is_in_transaction();
         self.store.aside(|| {
             if may_be_repeat
                 && self.fetch_one(id)?.comments.last().is_some_and(|last| last.by == by && last.text == text)

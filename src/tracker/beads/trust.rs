@@ -1,38 +1,36 @@
+//! Which checks from beads may run here.
+//!
 //! Anyone who can reach the server can put a check on a ticket. Only this clone's store says
 //! which of them a person here has written or said yes to.
 
 use anyhow::Result;
 
 use super::Beads;
-use crate::ticket::{Criterion, Ticket, TicketId};
+use crate::ticket::Ticket;
 
 impl Beads {
-    /// The words count too: the same command under other words would prove something else.
-    fn is_trusted(&self, id: &TicketId, criterion: &Criterion, command: &str) -> Result<bool> {
-        let query = "SELECT 1 FROM trusted_checks WHERE ticket = ? AND criterion = ? AND command = ?";
-        Ok(self.store.db().prepare_cached(query)?.exists((id.as_str(), &criterion.text, command))?)
-    }
-
+    /// Makes real checks of the ticket's untrusted ones that the store knows.
     pub(super) fn apply_trust(&self, ticket: &mut Ticket) -> Result<()> {
-        let (id, mut trouble) = (ticket.id.clone(), Ok(()));
+        let mut trusted = Vec::new();
+        for check in &ticket.untrusted_checks {
+            if let Some(criterion) = ticket.criteria.iter().find(|criterion| criterion.id == check.criterion)
+                && self.store.is_trusted_check(&ticket.id, criterion, &check.command)?
+            {
+                trusted.push(check.clone());
+            }
+        }
         ticket.trust(|criterion, command| {
-            self.is_trusted(&id, criterion, command).unwrap_or_else(|error| {
-                trouble = Err(error);
-                false
-            })
+            trusted.iter().any(|check| check.criterion == criterion.id && check.command == command)
         });
-        trouble
+        Ok(())
     }
 
     /// For tickets that this process has written: a check in them was trusted before, or typed here.
     pub(super) fn trust_checks_of<'a>(&self, tickets: impl IntoIterator<Item = &'a Ticket>) -> Result<()> {
-        for Ticket { id, criteria, .. } in tickets {
-            for criterion in criteria {
-                if let Some(command) = &criterion.check
-                    && !self.is_trusted(id, criterion, command)?
-                {
-                    let row = (id.as_str(), &criterion.text, command);
-                    self.store.db().execute("INSERT OR IGNORE INTO trusted_checks VALUES (?, ?, ?)", row)?;
+        for ticket in tickets {
+            for criterion in &ticket.criteria {
+                if let Some(command) = &criterion.check {
+                    self.store.trust_check(&ticket.id, criterion, command)?;
                 }
             }
         }
