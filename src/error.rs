@@ -73,11 +73,21 @@ pub struct Failure {
     pub hints: Vec<Hint>,
     /// It would meet every other ticket too, so a queue stops.
     pub is_general: bool,
+    /// `restore` is the cure.
+    #[serde(skip)]
+    pub is_store_lost: bool,
 }
 
 impl Failure {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), details: Vec::new(), hints: Vec::new(), is_general: false }
+        Self {
+            kind,
+            message: message.into(),
+            details: Vec::new(),
+            hints: Vec::new(),
+            is_general: false,
+            is_store_lost: false,
+        }
     }
 
     pub fn limit(message: impl Into<String>) -> Self {
@@ -102,6 +112,12 @@ impl Failure {
 
     pub fn interrupted() -> Self {
         Self::new(Kind::Interrupted, "interrupted; nothing is lost")
+    }
+
+    /// The store is missing, damaged or out of date.
+    pub fn store_lost(message: impl Into<String>) -> Self {
+        let failure = Self { is_store_lost: true, ..Self::error(message).general() };
+        failure.hint("to put the tickets back from their backup", ["restore"])
     }
 
     pub fn details(mut self, lines: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -134,6 +150,13 @@ impl Failure {
     }
 }
 
+/// Whether SQLite found the store's file damaged. Any statement can be the one that does.
+fn is_store_damage(error: &anyhow::Error) -> bool {
+    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    matches!(code, Some(DatabaseCorrupt | NotADatabase))
+}
+
 impl From<anyhow::Error> for Failure {
     /// Keeps the kind and hints of a `Failure` in the chain, and the context around it.
     fn from(error: anyhow::Error) -> Self {
@@ -141,6 +164,7 @@ impl From<anyhow::Error> for Failure {
         let is_disk_full = error.chain().any(is_disk_full);
         let failure = match error.downcast::<Failure>() {
             Ok(failure) => Self { message, ..failure },
+            Err(error) if is_store_damage(&error) => Self::store_lost(message),
             Err(_) => Self::error(message),
         };
         if is_disk_full { failure.general() } else { failure }

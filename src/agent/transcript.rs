@@ -1,11 +1,12 @@
-//! What one agent call was told and what it said, kept as files.
+//! What one agent call was told and what it said, kept as files that only their owner can read.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::store::{create_private_file, create_private_folder};
 use crate::text;
 use crate::ticket::TicketId;
 
@@ -26,9 +27,10 @@ impl Transcript {
     }
 
     pub(super) fn record(&self, prompt: &str) -> Result<Recorder> {
-        fs::create_dir_all(&self.folder)?;
-        fs::write(self.folder.join(PROMPT), prompt)?;
-        let open = |name| File::create(self.folder.join(name)).map(|file| Capped { file, written: 0 });
+        create_private_folder(&self.folder)?;
+        create_private_file(&self.folder.join(PROMPT))?.write_all(prompt.as_bytes())?;
+        let open =
+            |name| create_private_file(&self.folder.join(name)).map(|file| Capped { file, written: 0 });
         Ok(Recorder { readable: open(READABLE)?, raw: open(RAW)? })
     }
 

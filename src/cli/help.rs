@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Runs", "flow checkpoints resume log"),
     ("Afterwards", "diff accept reject abandon sweep"),
     ("Publishing", "publish push"),
-    ("Upkeep", "discover bd-detox upgrade completions"),
+    ("Upkeep", "restore discover bd-detox upgrade completions"),
 ];
 
 const START: &str = "\

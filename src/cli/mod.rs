@@ -34,6 +34,7 @@ mod push;
 mod ready;
 mod reject;
 mod remember;
+mod restore;
 mod resume;
 mod show;
 mod spec;
@@ -89,6 +90,7 @@ enum Command {
     Abandon(abandon::Args),
     Import(import::Args),
     Export(export::Args),
+    Restore(restore::Args),
     Board(board::Args),
     Remember(remember::Args),
     Trust(trust::Args),
@@ -173,6 +175,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Abandon(args) => abandon::run(args, &project()?),
         Command::Import(args) => import::run(args, &project()?),
         Command::Export(args) => export::run(args, &project()?),
+        Command::Restore(args) => restore::run(args),
         Command::Board(args) => board::run(args, &project()?),
         Command::Remember(args) => remember::run(args, &project()?),
         Command::Trust(args) => trust::run(args, &project()?),

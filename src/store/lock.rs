@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -56,9 +57,7 @@ impl Store {
 
     /// The pid of a live holder. Unlike `try_lock`, this ends nothing that a dead one left.
     pub fn holder(&self, name: &str) -> Option<String> {
-        let holder = RunId::parse(&std::fs::read_to_string(self.dir.join("locks").join(name)).ok()?)?;
-        let file = File::open(self.dir.join("locks").join(name)).ok()?;
-        file.try_lock_shared().is_err().then(|| holder.pid().to_owned())
+        live_holder(&self.dir.join("locks").join(name))
     }
 
     /// Held while trunk is moved, and never during an agent call.
@@ -104,4 +103,15 @@ impl Store {
         }
         Ok(lock)
     }
+}
+
+/// The pid of a process that holds any lock in the store's folder.
+pub(super) fn any_holder(store_dir: &Path) -> Option<String> {
+    store_dir.join("locks").read_dir().ok()?.flatten().find_map(|entry| live_holder(&entry.path()))
+}
+
+fn live_holder(lock_file: &Path) -> Option<String> {
+    let holder = RunId::parse(&std::fs::read_to_string(lock_file).ok()?)?;
+    let file = File::open(lock_file).ok()?;
+    file.try_lock_shared().is_err().then(|| holder.pid().to_owned())
 }

@@ -10,19 +10,24 @@ use crate::error::Failure;
 const STEPS: [&str; 1] = [include_str!("schema-1.sql")];
 
 pub fn to_latest(db: &Connection) -> Result<()> {
-    if version(db)? == STEPS.len() {
+    to_version(db, STEPS.len())
+}
+
+pub fn to_version(db: &Connection, wanted: usize) -> Result<()> {
+    if version(db)? >= wanted {
         return Ok(());
     }
     let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
     // Another process may have migrated while this one waited.
-    for step in &STEPS[version(db)?..] {
+    for (step, reached) in STEPS.iter().zip(1_u32..).take(wanted).skip(version(db)?) {
         db.execute_batch(step)?;
+        db.pragma_update(None, "user_version", reached)?;
     }
-    db.pragma_update(None, "user_version", u32::try_from(STEPS.len())?)?;
     Ok(transaction.commit()?)
 }
 
-fn version(db: &Connection) -> Result<usize> {
+/// 0 for a database with no tables. Fails for one that a newer release wrote.
+pub fn version(db: &Connection) -> Result<usize> {
     let version = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
     if version > STEPS.len() {
         let known = STEPS.len();

@@ -1,8 +1,11 @@
 //! The SQLite file and the folder around it, shared by all worktrees of a repository.
 
+mod backup;
 mod journal;
 mod lock;
 mod migrate;
+mod permissions;
+mod restore;
 mod results;
 mod runs;
 mod scan_findings;
@@ -10,6 +13,7 @@ mod tickets;
 mod trusted_checks;
 mod workspaces;
 
+use std::cell::Cell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,17 +23,23 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, Transactio
 
 pub use journal::Entry;
 pub use lock::Lock;
+pub use permissions::{create_private_file, create_private_folder};
+pub use restore::{RestoreFrom, Salvage};
 pub use results::ResultKey;
 pub use runs::{RunRow, Runs};
 pub use scan_findings::ScanFinding;
 pub use tickets::TicketKey;
 pub use workspaces::Workspace;
 
+use self::backup::Backup;
 use crate::error::Failure;
 use crate::ticket::TicketId;
 
 const FILE: &str = "tf.sqlite";
-/// In bytes. Every command reads the log when it opens the store.
+/// SQLite's write-ahead log. It holds the changes that are not in the file yet.
+const LOG_FILE: &str = "tf.sqlite-wal";
+const DATABASE_FILES: [&str; 3] = [FILE, LOG_FILE, "tf.sqlite-shm"];
+/// The size in bytes up to which a hook leaves the log as it is. Whoever opens the store reads the log.
 const LONGEST_LOG: u64 = 256 << 10;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -38,13 +48,18 @@ pub struct Store {
     dir: PathBuf,
     shift: std::cell::Cell<Option<i64>>,
     /// SQLite's count of changed rows when the open transaction began.
-    changes_before: std::cell::Cell<u64>,
+    changes_before: Cell<u64>,
+    backs_up_on_close: Cell<bool>,
 }
 
 impl Drop for Store {
-    /// Folding the write-ahead log into the file waits for the disk, so a short one is left for later.
     fn drop(&mut self) {
-        let log = self.dir.join(format!("{FILE}-wal")).metadata();
+        if self.backs_up_on_close.get() {
+            // The command's own work is saved. The next command tries again, and reports any damage.
+            let _ = self.checkpoint_and_back_up();
+        }
+        // A checkpoint waits for the disk, so a hook leaves a short log for the next command.
+        let log = self.dir.join(LOG_FILE).metadata();
         if log.is_ok_and(|log| log.len() < LONGEST_LOG) {
             let _ = self.db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
@@ -61,15 +76,23 @@ impl Store {
     }
 
     pub fn open(common_dir: &Path) -> Result<Self> {
-        if !Self::exists(common_dir) {
-            bail!(Failure::error("git tf is not set up in this repository").hint("to set it up", ["init"]));
-        }
         let dir = Self::dir_in(common_dir);
         let file = dir.join(FILE);
+        if !Self::exists(common_dir) {
+            refuse_if_missing(common_dir)?;
+            bail!(Failure::error("git tf is not set up in this repository").hint("to set it up", ["init"]));
+        }
+        // SQLite would take an empty file for a new database, and delete its log.
+        if file.metadata()?.len() == 0 {
+            bail!(Failure::store_lost(format!("{} is empty", file.display())));
+        }
         let open = || -> Result<Connection> {
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let db = Connection::open_with_flags(&file, flags)?;
             db.busy_timeout(BUSY_TIMEOUT)?;
+            if migrate::version(&db)? == 0 {
+                bail!(Failure::store_lost("it holds none of git tf's tables"));
+            }
             migrate::to_latest(&db)?;
             // With a write-ahead log this is safe against any crash of the process.
             db.pragma_update(None, "synchronous", "NORMAL")?;
@@ -78,16 +101,18 @@ impl Store {
             Ok(db)
         };
         let db = open().with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { db, dir, shift: None.into(), changes_before: 0.into() })
+        Ok(Self { db, dir, shift: None.into(), changes_before: 0.into(), backs_up_on_close: false.into() })
     }
 
     /// Opens the store, making it first if there is none. It appears whole or not at all.
     pub fn create(common_dir: &Path) -> Result<Self> {
         if !Self::exists(common_dir) {
+            refuse_if_missing(common_dir)?;
             let dir = Self::dir_in(common_dir);
             std::fs::create_dir_all(&dir)?;
             let scratch = tempfile::tempdir_in(&dir)?;
             let draft = scratch.path().join(FILE);
+            create_private_file(&draft)?;
             let db = Connection::open(&draft)?;
             migrate::to_latest(&db)?;
             db.pragma_update(None, "journal_mode", "WAL")?;
@@ -105,10 +130,10 @@ impl Store {
         &self.db
     }
 
-    /// A folder of the store's, made on demand.
+    /// A folder of the store's, made on demand and readable by its owner only.
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let folder = self.dir.join(name);
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        create_private_folder(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         Ok(folder)
     }
 
@@ -141,6 +166,10 @@ impl Store {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    fn common_dir(&self) -> &Path {
+        self.dir.parent().unwrap_or(&self.dir)
     }
 
     /// Runs `work` as the only writer; all of it is kept or none. A nested call joins the outer one.
@@ -189,6 +218,19 @@ impl Store {
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, value])?;
         Ok(())
     }
+}
+
+/// Fails if there is no store although there has been one, which its backups or its log show.
+fn refuse_if_missing(common_dir: &Path) -> Result<()> {
+    let dir = Store::dir_in(common_dir);
+    let has_existed = !Backup::list(common_dir)?.is_empty() || dir.join(LOG_FILE).exists();
+    if has_existed && !Store::exists(common_dir) {
+        bail!(
+            Failure::store_lost(format!("{} is missing", dir.join(FILE).display()))
+                .hint("to start again with no tickets", ["restore", "--empty"])
+        );
+    }
+    Ok(())
 }
 
 /// Holds a ticket's last landing, which a later `pull --rebase` would drop from trunk.

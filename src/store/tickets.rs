@@ -25,7 +25,8 @@ pub enum TicketKey<'a> {
 impl Store {
     /// Every ticket's place in the dependency graph, oldest first.
     pub fn nodes(&self) -> Result<Vec<Node>> {
-        let query = format!("SELECT {NODE_COLUMNS} FROM tickets INDEXED BY tickets_as_nodes ORDER BY position");
+        let query =
+            format!("SELECT {NODE_COLUMNS} FROM tickets INDEXED BY tickets_as_nodes ORDER BY position");
         self.select(&query, [], read_node)
     }
 

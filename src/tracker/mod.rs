@@ -5,6 +5,7 @@ pub mod board;
 mod builtin;
 pub mod import;
 mod record;
+mod restore;
 
 use std::rc::Rc;
 
@@ -14,6 +15,7 @@ use strum::{Display, EnumString};
 pub use beads::Beads;
 pub use builtin::Builtin;
 pub use record::{Kept, export};
+pub use restore::{RestoreReport, restore};
 
 use crate::error::Failure;
 use crate::repo::Repo;
@@ -39,7 +41,18 @@ impl Backend {
         store.set_meta(BACKEND_KEY, &self.to_string())
     }
 
+    /// Fails if the store has lost tickets. From here on the store is backed up when it is closed.
     pub fn open(self, repo: &Repo, store: &Rc<Store>) -> Result<Box<dyn Tracker>> {
+        store.safeguard()?;
+        if store.meta(BACKEND_KEY)?.is_none() {
+            bail!(
+                Failure::error(
+                    "the store is blank: setup is unfinished, or tf.sqlite was copied without tf.sqlite-wal"
+                )
+                .hint("if you have a copy with both files", ["restore", "COPY/tf.sqlite"])
+                .hint("to set it up with no tickets", ["init"])
+            );
+        }
         Ok(match self {
             Self::Builtin => Box::new(Builtin(Rc::clone(store))),
             Self::Beads => Box::new(Beads::open(repo, Rc::clone(store))?),

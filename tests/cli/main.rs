@@ -28,6 +28,7 @@ mod queue;
 mod released;
 mod resume;
 mod specs;
+mod store;
 mod terminal;
 mod tickets;
 mod verification;
