@@ -28,7 +28,31 @@ pub struct Bd {
 /// What bd said when it failed.
 pub struct Complaint {
     subcommand: &'static str,
-    pub text: String,
+    text: String,
+    pub cause: Cause,
+}
+
+/// Why bd failed. It exits 1 for everything, so this is the one place that reads its words.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    NoSuchTicket,
+    /// It takes no `blocks` edge between an epic and a task.
+    EdgeKindRefused,
+    ServerDown,
+    Other,
+}
+
+impl Cause {
+    fn of(said: &str) -> Self {
+        const SIGNS: [(&str, Cause); 5] = [
+            ("server unreachable", Cause::ServerDown),
+            ("connection refused", Cause::ServerDown),
+            ("server appears down", Cause::ServerDown),
+            ("found matching", Cause::NoSuchTicket),
+            ("can only block", Cause::EdgeKindRefused),
+        ];
+        SIGNS.iter().find(|(sign, _)| said.contains(sign)).map_or(Self::Other, |(_, cause)| *cause)
+    }
 }
 
 /// Whether bd, run in `checkout`, uses that project's tickets and not those of a folder above it.
@@ -87,13 +111,8 @@ impl Bd {
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         self.command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let status = self.wait()?;
-        let [stdout, stderr] = [stdout, stderr].map(|mut file| {
-            let mut bytes = Vec::new();
-            file.rewind()
-                .and_then(|()| file.read_to_end(&mut bytes))
-                .map(|_| String::from_utf8_lossy(&bytes).into_owned())
-        });
-        let (stdout, stderr) = (stdout?, stderr?);
+        let stdout = read_from_start(stdout)?;
+        let stderr = read_from_start(stderr)?;
         if status.success() {
             return Ok(Ok(stdout));
         }
@@ -101,7 +120,7 @@ impl Bd {
             |said: &String| Some(serde_json::from_str::<Value>(said).ok()?["error"].as_str()?.to_owned());
         let plain = || stderr.split("\nUsage:").next().unwrap_or_default().to_owned() + &stdout;
         let text = in_json(&stdout).or_else(|| in_json(&stderr)).unwrap_or_else(plain);
-        Ok(Err(Complaint { subcommand: self.subcommand, text }))
+        Ok(Err(Complaint { subcommand: self.subcommand, cause: Cause::of(&text), text }))
     }
 
     fn wait(&mut self) -> Result<ExitStatus> {
@@ -131,6 +150,13 @@ impl Bd {
     }
 }
 
+fn read_from_start(mut file: std::fs::File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
 pub fn parse(answer: &str) -> Result<Value> {
     let mut value: Value = serde_json::from_str(answer).map_err(|error| unreadable(error.into()))?;
     // Later releases of bd can wrap the answer in an envelope.
@@ -150,12 +176,9 @@ fn not_installed() -> Failure {
 }
 
 impl From<Complaint> for Failure {
-    fn from(Complaint { subcommand, text }: Complaint) -> Self {
+    fn from(Complaint { subcommand, text, cause }: Complaint) -> Self {
         let said = text::last_lines(&text::from_output(text.as_bytes()), 20);
-        if ["server unreachable", "connection refused", "server appears down"]
-            .iter()
-            .any(|sign| text.contains(sign))
-        {
+        if cause == Cause::ServerDown {
             let failure = Self::error("this project's tickets are in beads, but bd cannot reach its server");
             failure.details(said.into_iter().take(1)).with(Hint::shell("to start it", "bd dolt start"))
         } else {

@@ -2,6 +2,7 @@
 
 mod bd;
 mod claim;
+mod edit_lock;
 mod queue;
 mod tables;
 mod trust;
@@ -18,6 +19,7 @@ use serde_json::Value;
 
 pub use bd::{Bd, FOLDER, is_set_up};
 
+use self::bd::Cause;
 use self::claim::is_closed_unlanded;
 use super::record::{Fields, LONGEST_TEXT, Purpose, Record, jsonl};
 use super::{Choose, Entry, Tracker, no_such_ticket};
@@ -122,7 +124,7 @@ impl Beads {
                 Ok(answer) => found.extend(
                     records(bd::parse(&answer)?)?.into_iter().map(|record| (record.id.clone(), record)),
                 ),
-                Err(complaint) if complaint.text.contains("found matching") => {}
+                Err(complaint) if complaint.cause == Cause::NoSuchTicket => {}
                 Err(complaint) => bail!(Failure::from(complaint)),
             }
         }

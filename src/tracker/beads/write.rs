@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
+use super::bd::Cause;
+use super::edit_lock::EditLock;
 use super::{Bd, Beads};
 use crate::error::Failure;
 use crate::store::Workspace;
@@ -78,7 +80,7 @@ impl Beads {
         change: &mut dyn FnMut(&mut Ticket) -> Result<()>,
         workspace: Option<&Workspace>,
     ) -> Result<Ticket> {
-        let stored = self.fetch_one(id)?;
+        let (mut lock, stored) = EditLock::acquire(self, id)?;
         let before = self.ticket(&stored)?;
         let mut ticket = before.clone();
         change(&mut ticket)?;
@@ -89,6 +91,7 @@ impl Beads {
         if ticket.waits_for_more_than(&before) {
             self.refuse_cycle_with(&ticket)?;
         }
+        lock.renew(&stored)?;
         if workspace.is_some() || ticket.state == State::InProgress && before.state != State::InProgress {
             self.seize(&stored)?;
         }
@@ -158,7 +161,7 @@ impl Beads {
         match add(kind)?.attempt()? {
             Ok(_) => Ok(()),
             // Between an epic and a task bd takes only this kind, which holds just the same.
-            Err(complaint) if complaint.text.contains("can only block") => add("conditional-blocks")?.run(),
+            Err(complaint) if complaint.cause == Cause::EdgeKindRefused => add("conditional-blocks")?.run(),
             Err(complaint) => bail!(Failure::from(complaint)),
         }
     }

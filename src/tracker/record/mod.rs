@@ -19,6 +19,8 @@ use crate::ticket::{Author, Criterion, DoneBy, Note, State, TicketId};
 
 /// The key in a ticket's `metadata` that holds [`Ours`].
 pub const METADATA_KEY: &str = "git_tf";
+/// A label that starts so says that a clone is changing the ticket now.
+pub const EDIT_LOCK_PREFIX: &str = "git-tf-editing-";
 /// bd works these out, so they are not the ticket's own.
 const DERIVED: [&str; 8] = [
     "_type",
@@ -42,6 +44,8 @@ pub struct Record {
     pub issue_type: String,
     pub priority: Option<u8>,
     pub labels: Vec<String>,
+    /// The labels that start with [`EDIT_LOCK_PREFIX`]. They are not among `labels`.
+    pub edit_locks: Vec<String>,
     pub created_at: Option<Timestamp>,
     pub edges: Vec<Edge>,
     pub comments: Vec<Note>,
@@ -148,6 +152,8 @@ impl Record {
             edges.push(Edge { to: TicketId::new(parent), kind: PARENT_EDGE.into() });
         }
         let comments = fields.list("comments")?.into_iter().map(|value| comment(value, created_at));
+        let (edit_locks, labels) =
+            fields.texts("labels")?.into_iter().partition(|label| label.starts_with(EDIT_LOCK_PREFIX));
         let mut record = Self {
             id,
             comments: comments.collect::<Result<_>>()?,
@@ -162,7 +168,8 @@ impl Record {
                 kind => kind,
             },
             priority: fields.priority()?,
-            labels: fields.texts("labels")?,
+            labels,
+            edit_locks,
             created_at,
             edges,
             ours,

@@ -184,6 +184,45 @@ fn two_clones_never_claim_the_same_ticket() {
 
 #[test]
 #[ignore = "needs bd"]
+fn clones_that_edit_one_ticket_at_once_lose_no_edit() {
+    let lab = Lab::on_beads();
+    clone(&lab);
+    lab.ok(&format!("git clone -q . ../third; cd ../third; {INIT}"));
+    let id = lab.file("Rain");
+    // A slow write leaves time for the others to read what it is about to replace.
+    lab.ok("mv ../bin/bd ../bd");
+    lab.script("../bin/bd", "[ \"$1\" != update ] || sleep 0.5; exec \"$LAB/bd\" \"$@\"");
+    let edit = |dir| format!("cd ../{dir}; git tf edit {id} --ac {dir}1; git tf edit {id} --ac {dir}2");
+    for ran in ["drip", "other", "third"].map(|dir| lab.spawn(&edit(dir))).map(finish) {
+        assert_eq!(ran.code, 0, "{}", ran.stderr);
+    }
+    let ticket = lab.show(&id);
+    let criteria = BTreeSet::from_iter(texts(&ticket["criteria"]));
+    assert_eq!(criteria, BTreeSet::from(["drip1", "drip2", "other1", "other2", "third1", "third2"]));
+    lab.ok(&format!("bd show {id} --json")).never_says("git-tf-editing");
+}
+
+#[test]
+#[ignore = "needs bd"]
+fn the_lock_of_a_killed_edit_is_hidden_and_then_removed() {
+    let lab = Lab::on_beads();
+    clone(&lab);
+    let id = lab.file("Rain");
+    lab.ok("mv ../bin/bd ../bd");
+    lab.script("../bin/bd", "[ \"$1$DIE\" != updateyes ] || exec kill -9 $PPID; exec \"$LAB/bd\" \"$@\"");
+    // Its own clone knows that it is dead. Another has to wait.
+    for dir in ["drip", "other"] {
+        lab.exits(137, &format!("DIE=yes git tf edit {id} --title Lost"));
+        lab.ok(&format!("bd show {id} --json")).says("git-tf-editing");
+        lab.ok(&format!("git tf show {id} --json; git tf export")).never_says("git-tf-editing");
+        lab.ok(&format!("cd ../{dir}; git tf edit {id} --title {dir}"));
+        lab.ok(&format!("bd show {id} --json")).never_says("git-tf-editing");
+        assert_eq!(lab.show(&id)["title"], dir);
+    }
+}
+
+#[test]
+#[ignore = "needs bd"]
 fn a_ticket_that_another_clone_holds_is_neither_closed_nor_landed_here() {
     let lab = Lab::on_beads();
     clone(&lab);
