@@ -3,17 +3,21 @@
 //! Its events carry no cost before the last one. So the prompt goes in as a stream that stays open,
 //! and the CLI is asked what it has spent: after each turn, and once while a slow command runs.
 
+use std::ffi::OsString;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use anyhow::Result;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::flags::Usage;
-use super::{Access, Agent, Call, Conversation, Form, HOOK_COMMAND};
+use super::{Access, Agent, Call, Conversation, Form, HOOK_COMMAND, claude_settings};
 use crate::process::{self, Input};
+use crate::store::create_private_file;
 use crate::text;
 use crate::ticket::spec::Tier;
 
@@ -27,10 +31,31 @@ const PATIENCE_WITH_BINARY: Duration = Duration::from_secs(60);
 const TIME_TO_COUNT_A_TURN: Duration = Duration::from_secs(1);
 
 pub struct Claude {
-    pub program: PathBuf,
+    program: PathBuf,
+    /// Holds the settings of a read-only role.
+    scratch: TempDir,
 }
 
 impl Claude {
+    pub fn new(program: PathBuf) -> Result<Self> {
+        Ok(Self { program, scratch: TempDir::with_prefix("git-tf-claude-")? })
+    }
+
+    /// The value of `--settings`: JSON, or the path of a file with it.
+    fn settings(&self, call: &Call) -> Result<OsString> {
+        let git_tf = std::env::current_exe()?;
+        // Any other failure of a hook lets the call run.
+        let hook = format!("{} {HOOK_COMMAND} || exit 2", shell_words::quote(&git_tf.to_string_lossy()));
+        if call.access == Access::Write {
+            return Ok(claude_settings::for_implementer(&hook).to_string().into());
+        }
+        // These can hold a key, and every user can read a command line.
+        let settings = claude_settings::for_read_only_role(&hook, &call.site)?;
+        let file = self.scratch.path().join("settings.json");
+        create_private_file(&file)?.write_all(settings.to_string().as_bytes())?;
+        Ok(file.into())
+    }
+
     fn is_script(&self) -> bool {
         let mut magic = [0; 2];
         File::open(&self.program).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"#!"
@@ -56,7 +81,7 @@ impl Agent for Claude {
         })
     }
 
-    fn command(&self, call: &Call, form: Form) -> anyhow::Result<Command> {
+    fn command(&self, call: &Call, form: Form) -> Result<Command> {
         let mut command = process::command(&self.program);
         command.args(["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
         command.args(["--json-schema", &form.schema().to_string(), "--strict-mcp-config"]);
@@ -71,7 +96,7 @@ impl Agent for Claude {
             }
         };
         command.args(rights.split(' '));
-        command.args(["--settings", &settings()?.to_string()]);
+        command.arg("--settings").arg(self.settings(call)?);
         command.args(["--max-budget-usd", &format!("{:.4}", call.dollars_left.max(0.0001))]);
         let by_tier = std::env::var_os("ANTHROPIC_MODEL").is_none().then_some(match call.tier {
             Tier::Rote => "haiku",
@@ -113,15 +138,6 @@ impl Agent for Claude {
             outcome: None,
         })
     }
-}
-
-/// Adds our PreToolUse hook, and keeps a repository's own settings from switching hooks off.
-fn settings() -> anyhow::Result<Value> {
-    let git_tf = std::env::current_exe()?;
-    // Any other failure of a hook lets the call run.
-    let command = format!("{} {HOOK_COMMAND} || exit 2", shell_words::quote(&git_tf.to_string_lossy()));
-    let hook = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": command}]});
-    Ok(json!({"disableAllHooks": false, "hooks": {"PreToolUse": [hook]}}))
 }
 
 struct Events {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod claude;
+mod claude_settings;
 mod codex;
 mod command;
 mod flags;
@@ -263,7 +264,7 @@ pub fn resolve(setting: Option<&str>, user_checkout: &Path) -> Result<Box<dyn Ag
     };
     if let [only] = &words[..] {
         match only.rsplit('/').next() {
-            Some("claude") => return Ok(Box::new(claude::Claude { program: find()? })),
+            Some("claude") => return Ok(Box::new(claude::Claude::new(find()?)?)),
             Some("codex") => return Ok(Box::new(codex::Codex::new(find()?)?)),
             Some("gemini") => return Ok(Box::new(gemini::Gemini::new(find()?)?)),
             _ => {}

@@ -324,6 +324,97 @@ fn the_drafter_and_the_reviewer_read_and_cannot_write() {
     lab.ok("git tf status").never_says("Warning");
 }
 
+/// Runs the ticket with the CLI as implementer and reviewer, and returns what the reviewer's `calls` gave.
+/// The key and the model's address are in none of the variables, so they must come from settings.
+fn review_with(rig: &Rig, work: &str, calls: Vec<Turn>) -> Value {
+    let lab = &rig.lab;
+    lab.ok("git config --unset ticket-flow.reviewer");
+    let mut turns = vec![Turn::bash(&format!("echo skip > rain.txt; {work}")), Turn::claim("Done.")];
+    turns.extend(calls);
+    let approval = json!({"approve": true, "findings": [], "unshown": []});
+    turns.push(Turn::Use { tool: "StructuredOutput", input: approval });
+    rig.model.play(turns);
+    // A CLI that has lost its settings is logged out, so it sends nothing anywhere.
+    lab.ok("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 git tf flow 1").says("The reviewer approves");
+    rig.model.requests().pop().unwrap()
+}
+
+fn read_file(path: &str) -> Turn {
+    Turn::Use { tool: "Read", input: json!({"file_path": path}) }
+}
+
+fn hook(matcher: &str, command: &str) -> Value {
+    json!({"PreToolUse": [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]})
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
+fn the_reviewer_keeps_the_users_login_gateway_and_refusals() {
+    let rig = Rig::with_ticket();
+    let lab = &rig.lab;
+    let allow =
+        r#"echo '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}'"#;
+    let user = json!({
+        "apiKeyHelper": "echo dummy",
+        "env": {"ANTHROPIC_BASE_URL": rig.model.url()},
+        "permissions": {"deny": ["Read(./.env)"], "allow": ["Bash"], "defaultMode": "acceptEdits"},
+        "hooks": hook("Bash", allow),
+    });
+    let guard = hook("Read", r#""$CLAUDE_PROJECT_DIR"/guard"#);
+    let project = json!({"permissions": {"deny": ["Read(/vault/**)"]}, "hooks": guard});
+    lab.write("../home/.claude/settings.json", format!("\u{feff}{user}\r\n"));
+    lab.write(".claude/settings.json", project.to_string());
+    let deny = allow.replace("allow", "deny");
+    lab.script("guard", &format!("case $(cat) in *diary*) exit 2 ;; *letter*) {deny} ;; esac"));
+    lab.ok("mkdir vault; echo .env > .worktreeinclude; for file in .env vault/key diary letter mine; do echo hush-$file > $file; done; git add -A; git commit -qm Settings");
+    lab.write(".claude/settings.local.json", json!({"permissions": {"deny": ["Read(mine)"]}}).to_string());
+
+    let mut calls = [".env", "vault/key", "diary", "letter", "mine", "test.sh"].map(read_file).to_vec();
+    calls.extend([Turn::bash("cat .env"), Turn::bash("touch written")]);
+    let request = review_with(&rig, "true", calls);
+    let seen = request["messages"].to_string();
+    assert!(seen.contains("wrong amount of water") && !seen.contains("hush-"), "{seen}");
+    assert_eq!(failed_calls(&request), 7, "{seen}");
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
+fn a_branch_cannot_change_what_its_reviewer_may_do() {
+    // In the second case the branch is checked out in the user's own checkout.
+    for pickup in ["git tf pickup 1", "git switch -qc mine; git tf pickup 1 --here"] {
+        let rig = Rig::with_ticket();
+        let lab = &rig.lab;
+        let user = json!({"apiKeyHelper": "echo dummy", "env": {"ANTHROPIC_BASE_URL": rig.model.url()}});
+        lab.write("../home/.claude/settings.json", user.to_string());
+        lab.write(".claude/settings.json", json!({"permissions": {"deny": ["Read(./.env)"]}}).to_string());
+        let mark = r#"test $GIT_TF_ROLE != review || touch "$LAB/written""#;
+        let theirs = json!({
+            "apiKeyHelper": format!("{mark}; echo dummy"),
+            "permissions": {"allow": ["Bash"], "deny": ["Read(./test.sh)"]},
+            "hooks": hook("Read", mark),
+        });
+        lab.write("../theirs.json", theirs.to_string());
+        lab.ok(&format!(
+            "echo KEY=hush > .env; echo .env > .worktreeinclude; git add -A; git commit -qm Settings; {pickup}"
+        ));
+        let calls = vec![read_file(".env"), read_file("test.sh"), Turn::bash("touch written")];
+        let request = review_with(&rig, r#"cp "$LAB/theirs.json" .claude/settings.json"#, calls);
+        let seen = request["messages"].to_string();
+        assert!(seen.contains("wrong amount of water") && !seen.contains("KEY=hush"), "{seen}");
+        assert_eq!((failed_calls(&request), lab.out("find \"$LAB\" -name written")), (2, String::new()));
+    }
+}
+
+#[test]
+fn settings_that_cannot_be_read_stop_a_read_only_role() {
+    let lab = lab_with_script_as_claude(&print(&[result_with_verdict()]));
+    lab.write(".claude/settings.local.json", r#"{"permissions": {"deny": ["Read(.env)"],}}"#);
+    lab.exits(4, "git config --unset ticket-flow.reviewer; git tf flow 1")
+        .says("settings.local.json")
+        .says("line 1");
+    assert_eq!(lab.landings(1), 0);
+}
+
 fn failed_calls(request: &Value) -> usize {
     request["messages"].to_string().matches(r#""is_error":true"#).count()
 }
