@@ -1,16 +1,34 @@
 //! Moving trunk forward, wherever it is checked out.
+//!
+//! `git merge` moves whichever branch is checked out when it runs, and the user can switch at any
+//! moment. So the files and the ref are updated apart, the ref by its name. Afterwards the files are
+//! put right in any checkout that has switched meanwhile.
 
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Checkout, Oid, Presence, Repo, branch_ref};
+use super::{Checkout, Edit, FileChange, Oid, Presence, Repo, branch_ref};
 use crate::process::interrupt;
 
 /// A person's commit, or their editor's `git status`, holds the index for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 const LOCK_POLL: Duration = Duration::from_millis(200);
+/// How often a failure with no visible cause is tried again. Its cause may have just gone away.
+const RETRIES: u32 = 2;
+/// Keeps a command line within the system's limit.
+const PATHS_PER_COMMAND: usize = 200;
+
+/// Updates the files from commit `$1` to `$2`, and then the refs named on stdin. As an alias it is
+/// one git command, which carries on if `git tf` is killed. It exits `REFS_REFUSED` if only the files
+/// were updated.
+const FAST_FORWARD: &str = r#"!f() {
+    git read-tree -m -u --no-recurse-submodules "$1" "$2" </dev/null || exit 1
+    git update-ref -m "$3" --stdin || exit 2
+}; f"#;
+const REFS_REFUSED: i32 = 2;
 
 pub enum Advance {
     Done,
@@ -32,84 +50,233 @@ pub enum Advance {
     },
 }
 
+enum Attempt {
+    Ended(Advance),
+    /// Git refused, and nothing is seen to be in its way.
+    Failed(anyhow::Error),
+}
+
+struct FastForward<'a> {
+    repo: &'a Repo,
+    trunk: &'a str,
+    from: &'a Oid,
+    to: &'a Oid,
+    /// The message for the reflog.
+    why: &'a str,
+}
+
 impl Repo {
-    /// Moves `trunk` from `from` to its child `to`. The user's edits in its checkout survive.
+    /// Moves `trunk` from `from` to its child `to`, and no other branch. The user's edits in its
+    /// checkout survive.
     pub fn advance(&self, trunk: &str, from: &Oid, to: &Oid, why: &str) -> Result<Advance> {
+        let fast_forward = FastForward { repo: self, trunk, from, to, why };
         let start = Instant::now();
+        let mut retries = 0;
         loop {
-            match self.try_advance(trunk, from, to, why)? {
-                Advance::Locked { .. } if start.elapsed() < LOCK_PATIENCE => std::thread::sleep(LOCK_POLL),
-                advance => return Ok(advance),
+            match fast_forward.attempt()? {
+                Attempt::Ended(Advance::Locked { .. }) if start.elapsed() < LOCK_PATIENCE => {
+                    std::thread::sleep(LOCK_POLL)
+                }
+                Attempt::Ended(advance) => return Ok(advance),
+                Attempt::Failed(_) if retries < RETRIES => retries += 1,
+                Attempt::Failed(error) => return Err(error),
             }
             interrupt::check()?;
         }
     }
+}
 
-    fn try_advance(&self, trunk: &str, from: &Oid, to: &Oid, why: &str) -> Result<Advance> {
-        let name = branch_ref(trunk);
-        let mut command = self.git(["update-ref", "-m", why, &name]).args([to, from]);
-        let mut checked_out = None;
-        for worktree in self.worktrees()? {
+impl FastForward<'_> {
+    fn attempt(&self) -> Result<Attempt> {
+        let dir = self.trunk_checkout()?;
+        let checkout = dir.as_deref().map(Checkout::new);
+        if let Some(obstacle) = self.obstacle(checkout)? {
+            return Ok(Attempt::Ended(obstacle));
+        }
+        let update_trunk = format!("update {} {} {}\n", branch_ref(self.trunk), self.to, self.from);
+        let command = match checkout {
+            Some(checkout) => checkout
+                .git(["tf-fast-forward", self.from.as_str(), self.to.as_str(), self.why])
+                .config("alias.tf-fast-forward", FAST_FORWARD)
+                .input(format!("{update_trunk}update ORIG_HEAD {}\n", self.from)),
+            None => self.repo.git(["update-ref", "-m", self.why, "--stdin"]).input(update_trunk),
+        };
+        let output = command.output()?;
+        if output.status.success() {
+            self.finish(checkout)?;
+            return Ok(Attempt::Ended(Advance::Done));
+        }
+
+        if let Some(checkout) = checkout {
+            if output.status.code() == Some(REFS_REFUSED) {
+                self.take_back_files(checkout)?;
+            } else if self.trunk_checkout()? == dir && self.repo.tip(self.trunk)?.as_ref() == Some(self.from)
+            {
+                if let Some(obstacle) = self.clear_the_way(checkout)? {
+                    return Ok(Attempt::Ended(obstacle));
+                }
+                // `read-tree` takes a file that was only touched for an edited one.
+                checkout.git(["update-index", "-q", "--refresh"]).output()?;
+            }
+        }
+        Ok(match (self.obstacle(checkout)?, output.successful()) {
+            (None, Err(error)) => Attempt::Failed(error),
+            (obstacle, _) => Attempt::Ended(obstacle.unwrap_or(Advance::Moved)),
+        })
+    }
+
+    /// The checkout that is on trunk, or is rebasing it.
+    fn trunk_checkout(&self) -> Result<Option<PathBuf>> {
+        let name = Some(branch_ref(self.trunk));
+        for worktree in self.repo.worktrees()? {
             let checkout = Checkout::new(&worktree.dir);
-            let holds_trunk = worktree.head.clone().or_else(|| checkout.rebasing()).as_ref() == Some(&name);
-            if !holds_trunk || !checkout.exists() {
+            if worktree.head.or_else(|| checkout.rebasing()) == name && checkout.exists() {
+                return Ok(Some(worktree.dir));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What is known, before git is asked, to keep trunk from moving.
+    fn obstacle(&self, checkout: Option<Checkout>) -> Result<Option<Advance>> {
+        let common_dir = &self.repo.common_dir;
+        let mut locks = vec![
+            common_dir.join(format!("{}.lock", branch_ref(self.trunk))),
+            common_dir.join("reftable/tables.list.lock"),
+        ];
+        if let Some(checkout) = checkout {
+            if let Some(operation) = checkout.operation()? {
+                return Ok(Some(Advance::Busy { checkout: checkout.dir.into(), operation }));
+            }
+            let git_dir = checkout.git_dir()?;
+            locks.extend(["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| git_dir.join(name)));
+        }
+        match self.repo.tip(self.trunk)? {
+            Some(tip) if tip == *self.from => {}
+            Some(tip) if self.repo.contains(&tip, self.to)? => return Ok(Some(Advance::Done)),
+            _ => return Ok(Some(Advance::Moved)),
+        }
+        if let Some(lock) = locks.iter().find(|lock| lock.exists()) {
+            return Ok(Some(Advance::Locked { complaint: format!("{} exists", lock.display()) }));
+        }
+        // `read-tree` would overwrite an ignored file without asking.
+        match checkout {
+            Some(checkout) if !self.untracked_files(checkout)?.is_empty() => self.clear_the_way(checkout),
+            _ => Ok(None),
+        }
+    }
+
+    /// Follows up a move of trunk, whose files were updated in `updated`.
+    fn finish(&self, updated: Option<Checkout>) -> Result<()> {
+        let dir = self.trunk_checkout()?;
+        if let Some(updated) = updated {
+            if Some(updated.dir) == dir.as_deref() {
+                // As after `git merge`, the hook's exit code changes nothing.
+                updated.git(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]).output()?;
+                return Ok(());
+            }
+            self.take_back_files(updated)?;
+        }
+        // This one has switched to trunk meanwhile, perhaps before it moved.
+        if let Some(checkout) = dir.as_deref().map(Checkout::new)
+            && self.untracked_files(checkout)?.is_empty()
+        {
+            move_files(checkout, self.from, self.to)?;
+        }
+        Ok(())
+    }
+
+    /// For a checkout that was given the files of `to`, and whose HEAD has not moved there.
+    fn take_back_files(&self, checkout: Checkout) -> Result<()> {
+        match checkout.head()? {
+            Some(head) => move_files(checkout, self.to, &head),
+            None => Ok(()),
+        }
+    }
+
+    /// The untracked and ignored files that lie where `to` adds something.
+    fn untracked_files(&self, checkout: Checkout) -> Result<Vec<PathBuf>> {
+        let mut occupied = BTreeSet::new();
+        for FileChange { path, edit } in self.repo.changes(self.from, self.to)? {
+            if edit != Edit::Added {
                 continue;
             }
-            if let Some(operation) = checkout.operation()? {
-                return Ok(Advance::Busy { checkout: worktree.dir, operation });
+            for part in path.ancestors().filter(|part| *part != Path::new("")) {
+                let Ok(found) = checkout.dir.join(part).symlink_metadata() else { continue };
+                if part == path || !found.is_dir() {
+                    occupied.insert(part.to_owned());
+                }
             }
-            let flags =
-                ["--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
-            command = checkout.git(["merge"]).args(flags).arg(to).env("GIT_REFLOG_ACTION", why);
-            command = command.config(&format!("branch.{trunk}.mergeOptions"), "");
-            checked_out = Some(worktree.dir);
-            break;
         }
-        if self.tip(trunk)?.as_ref() != Some(from) {
-            return Ok(Advance::Moved);
+        let mut untracked = Vec::new();
+        for paths in Vec::from_iter(occupied).chunks(PATHS_PER_COMMAND) {
+            let list = checkout.git(["ls-files", "-z", "--others", "--"]).args(paths);
+            untracked.extend(list.env("GIT_LITERAL_PATHSPECS", "1").paths()?);
         }
-        let output = command.output()?;
-        match self.tip(trunk)? {
-            Some(tip) if self.contains(&tip, to)? => return Ok(Advance::Done),
-            tip if tip.as_ref() != Some(from) => return Ok(Advance::Moved),
-            _ => {}
-        }
-        // In every language, git sets the names of such files off with a tab.
-        let files: Vec<_> =
-            output.complaint().iter().filter_map(|line| line.strip_prefix('\t')).map(str::to_owned).collect();
-        match checked_out {
-            Some(dir) if self.complete_half_written(Checkout::new(&dir), &files, to)? => {
-                self.try_advance(trunk, from, to, why)
-            }
-            Some(checkout) if !files.is_empty() => Ok(Advance::InTheWay { checkout, files }),
-            _ => match output.complaint().into_iter().find(|line| line.contains(".lock")) {
-                Some(complaint) => Ok(Advance::Locked { complaint }),
-                None => output.successful().map(|_| Advance::Moved),
-            },
-        }
+        Ok(untracked)
     }
 
-    /// A merge that ran out of disk leaves its own files in its way. False if any holds more than `to` has.
-    fn complete_half_written(&self, checkout: Checkout, files: &[String], to: &Oid) -> Result<bool> {
-        for file in files {
-            let (Ok(found), Some(wanted)) = (std::fs::read(checkout.dir.join(file)), self.read(to, file)?)
-            else {
-                return Ok(false);
-            };
-            match checkout.presence(file)? {
-                Some(Presence::Untracked) if wanted.starts_with(&found) => {}
-                Some(Presence::Tracked { staged: false, .. }) if wanted == found => {}
-                _ => return Ok(false),
+    /// The tracked files with edits that `to` would overwrite.
+    fn edited_files(&self, checkout: Checkout) -> Result<Vec<PathBuf>> {
+        let changes = self.repo.changes(self.from, self.to)?;
+        let changed: HashSet<_> = changes.iter().map(|change| change.path.as_path()).collect();
+        // Git keeps what is staged as `to` has it, so only the other files can be in its way.
+        let staged_otherwise =
+            checkout.git(["diff-index", "--cached", "--name-only", "-z"]).arg(self.to).arg("--").paths()?;
+        let staged_otherwise: HashSet<_> = staged_otherwise.into_iter().collect();
+        let mut files = Vec::new();
+        for edit in checkout.edits()?.into_iter().chain(checkout.hidden_edits()?) {
+            if matches!(edit.presence, Presence::Tracked { .. } | Presence::Unmerged)
+                && edit.path.ancestors().any(|part| changed.contains(part))
+                && staged_otherwise.contains(&edit.path)
+            {
+                files.push(edit.path);
             }
         }
-        if !files.is_empty() {
-            checkout
-                .git(["checkout", to.as_str(), "--"])
-                .args(files)
-                .env("GIT_LITERAL_PATHSPECS", "1")
-                .without_hooks()
-                .run()?;
-        }
-        Ok(!files.is_empty())
+        Ok(files)
     }
+
+    /// Names the user's files that are in the way. If they are only
+    /// what an earlier landing wrote before it ran out of disk, it completes them instead.
+    fn clear_the_way(&self, checkout: Checkout) -> Result<Option<Advance>> {
+        let files = [self.edited_files(checkout)?, self.untracked_files(checkout)?].concat();
+        for file in &files {
+            if !self.is_half_written(checkout, file)? {
+                let files = files.iter().map(|file| file.display().to_string()).collect();
+                return Ok(Some(Advance::InTheWay { checkout: checkout.dir.into(), files }));
+            }
+        }
+        for files in files.chunks(PATHS_PER_COMMAND) {
+            let complete = checkout.git(["checkout", self.to.as_str(), "--"]).args(files);
+            complete.env("GIT_LITERAL_PATHSPECS", "1").without_hooks().run()?;
+        }
+        Ok(None)
+    }
+
+    /// Whether `file` holds nothing that `to` lacks.
+    fn is_half_written(&self, checkout: Checkout, file: &Path) -> Result<bool> {
+        let (Ok(found), Some(wanted)) =
+            (std::fs::read(checkout.dir.join(file)), self.repo.read(self.to, file)?)
+        else {
+            return Ok(false);
+        };
+        Ok(match checkout.presence(&file.to_string_lossy())? {
+            Some(Presence::Untracked) => wanted.starts_with(&found),
+            Some(Presence::Tracked { staged: false, .. }) => wanted == found,
+            _ => false,
+        })
+    }
+}
+
+/// Changes the index and the files as a switch between two commits would, once no other git command
+/// holds the index. Git refuses if that would overwrite an edit, and the checkout then stays as it is.
+fn move_files(checkout: Checkout, from: &Oid, to: &Oid) -> Result<()> {
+    let lock = checkout.git_dir()?.join("index.lock");
+    let start = Instant::now();
+    while lock.exists() && start.elapsed() < LOCK_PATIENCE {
+        std::thread::sleep(LOCK_POLL);
+    }
+    checkout.git(["update-index", "-q", "--refresh"]).output()?;
+    checkout.git(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([from, to]).output()?;
+    Ok(())
 }

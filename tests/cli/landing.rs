@@ -32,6 +32,106 @@ fn files_in_the_way_are_named_and_the_same_command_carries_on() {
     }
 }
 
+/// Has the user run `command` in their checkout once, just before git tf first runs git with `word`.
+/// Start it as `git-tf`: git would put its own folder first on PATH.
+fn interfere(lab: &Lab, word: &str, command: &str) {
+    lab.ok("mv ../bin/git ../git");
+    lab.script(
+        "../bin/git",
+        &format!(
+            r#"case " $* " in *" {word} "*) mkdir "$LAB/interfered" 2>/dev/null && (cd "$REPO"; {command}) ;; esac
+            exec "$LAB/git" "$@""#
+        ),
+    );
+}
+
+#[test]
+fn a_switch_just_before_the_landing_moves_trunk_alone() {
+    for switch in
+        ["git switch -q side", "git switch -qc new", "git switch -q --detach", "git switch -q other"]
+    {
+        let lab = Lab::with_ticket();
+        lab.ok("git branch side; git switch -qc other; touch other; git add .; git commit -qm Other; git switch -q main
+                git tf flow 1 --hold; echo mine >> README");
+        interfere(&lab, "tf-fast-forward", &format!("{switch}; git rev-parse HEAD > ../head"));
+        lab.ok("git-tf finish 1");
+        assert_eq!((lab.tip("HEAD"), lab.landings(1)), (lab.out("cat ../head"), 1), "{switch}");
+        assert_eq!(lab.out("git status --porcelain"), " M README", "{switch}");
+    }
+}
+
+#[test]
+fn a_switch_between_the_files_and_the_ref_moves_trunk_alone() {
+    let lab = Lab::with_ticket();
+    lab.ok("git branch side; git tf flow 1 --hold");
+    lab.script(
+        ".git/hooks/post-index-change",
+        r#"if test -f "$REPO/rain.txt" && mkdir "$LAB/switched" 2>/dev/null; then git switch -q side; fi"#,
+    );
+    let before = lab.tip("side");
+    lab.ok("git tf finish 1");
+    assert_eq!((lab.tip("side"), lab.landings(1)), (before, 1));
+    assert_eq!(lab.out("git status --porcelain --branch"), "## side");
+}
+
+#[test]
+fn a_switch_to_trunk_during_the_landing_gets_its_files() {
+    let lab = Lab::with_ticket();
+    lab.ok("git switch -qc side; git tf flow 1 --hold");
+    interfere(&lab, "git tf: land drip-1", "git switch -q main");
+    lab.ok("git-tf finish 1");
+    assert_eq!((lab.out("git status --porcelain --branch"), lab.has("rain.txt")), ("## main".into(), true));
+}
+
+#[test]
+fn a_commit_just_before_the_landing_is_kept() {
+    let lab = Lab::with_ticket();
+    lab.ok("git tf flow 1 --hold");
+    interfere(&lab, "tf-fast-forward", "echo mine >> README; git commit -qam Mine");
+    lab.ok("git-tf finish 1");
+    assert_eq!(lab.out("git status --porcelain; git log -1 --format=%s main^"), "Mine");
+    assert!(lab.has("rain.txt"));
+}
+
+#[test]
+fn a_landing_looks_like_a_merge_to_hooks_and_the_reflog() {
+    let lab = Lab::with_ticket();
+    lab.agent(&format!("touch rain.txt; echo more >> README; {CLAIM}"));
+    lab.script(".git/hooks/post-merge", r#"git diff --name-only ORIG_HEAD HEAD > "$LAB/merged"; exit 1"#);
+    lab.ok("touch -t 200101010000 README; git tf flow 1");
+    assert_eq!(lab.read("../merged"), "README\nrain.txt\n");
+    assert_eq!(lab.out("git reflog -1 --format=%gs HEAD"), "git tf: land drip-1");
+}
+
+#[test]
+fn a_hook_that_refuses_the_landing_leaves_the_checkout_as_it_was() {
+    let lab = Lab::with_ticket();
+    lab.script(
+        ".git/hooks.chained/reference-transaction",
+        "if test $1 = prepared && grep -q refs/heads/main; then echo 'main is frozen' >&2; exit 1; fi",
+    );
+    lab.exits(4, "git tf flow 1").says("main is frozen");
+    assert_eq!((lab.out("git status --porcelain"), lab.landings(1)), (String::new(), 0));
+}
+
+#[test]
+fn edits_and_ignored_files_of_any_shape_are_in_the_way() {
+    for (mine, file) in [
+        ("echo mine >> README", "README"),
+        ("git update-index --assume-unchanged README; echo mine >> README", "README"),
+        ("echo mine > gauge; echo gauge >> .git/info/exclude", "gauge"),
+        ("mkdir rain.txt; echo mine > rain.txt/a.log", "rain.txt/a.log"),
+    ] {
+        let lab = Lab::with_ticket();
+        lab.agent(&format!(
+            "mkdir gauge; touch rain.txt gauge/a; echo more >> README; git add -f .; {CLAIM}"
+        ));
+        lab.ok(mine);
+        lab.exits(2, "git tf flow 1").says(&format!("    {file}\n"));
+        assert!(lab.read(file).contains("mine"));
+    }
+}
+
 #[test]
 fn trunk_may_be_checked_out_elsewhere_or_nowhere() {
     let lab = Lab::with_ticket();
