@@ -1,6 +1,7 @@
 //! Starting a ticket's code under the audit.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::fmt;
 use std::path::Path;
 use std::process::Command;
@@ -100,9 +101,16 @@ pub fn watched<T>(
 }
 
 impl Runner<'_> {
-    /// Runs one of the project's commands in `dir`.
-    pub fn run(&self, task: &Task, dir: &Path, limits: ResourceLimits) -> Result<Execution> {
-        execute(self.host, task, dir, limits, |command, limits, watcher| {
+    /// Runs one of the project's commands in `dir`, with `variables` added to its environment.
+    pub fn run(
+        &self,
+        task: &Task,
+        dir: &Path,
+        limits: ResourceLimits,
+        variables: &[(&str, OsString)],
+    ) -> Result<Execution> {
+        execute(self.host, task, dir, limits, |mut command, limits, watcher| {
+            command.envs(variables.iter().cloned());
             self.start(command, dir, task.role.into(), limits, watcher)
         })
     }
@@ -185,7 +193,7 @@ fn execute(
         Ending::OutOfTime(_) | Ending::Silent(_) | Ending::Lingered => Exit::TimedOut,
     };
     let seconds = started.elapsed().as_millis() as f64 / 1000.0;
-    let ran = Ran { command: task.command.clone(), exit, seconds, ran_no_tests: false };
+    let ran = Ran { command: task.command.clone(), exit, seconds, ran_no_tests: false, tests: None };
     let output = gauge.tail.text();
     // A full disk says nothing about the code, so it must not be remembered against it.
     if !ran.passed() && output.contains("No space left on device") && is_disk_full(dir) {

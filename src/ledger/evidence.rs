@@ -25,6 +25,25 @@ pub struct Ran {
     pub seconds: f64,
     /// A test runner said that it ran nothing.
     pub ran_no_tests: bool,
+    /// None with a runner that git tf does not know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestCounts>,
+}
+
+/// What a test runner counted. A test that a filter left out is not among the skipped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestCounts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+/// A test that a runner named as failing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedTest {
+    pub name: String,
+    /// What it expected and what it got, on one line. Empty if the runner did not say.
+    pub message: String,
 }
 
 impl Ran {

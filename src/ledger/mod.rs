@@ -6,7 +6,7 @@ mod evidence;
 
 pub use attestation::{Attestation, Candidate, VerifiedMerge};
 pub use commits::TicketCommit;
-pub use evidence::{Before, Evidence, Exit, Judged, Ran, Reviewed, Shortfall};
+pub use evidence::{Before, Evidence, Exit, FailedTest, Judged, Ran, Reviewed, Shortfall};
 
 pub use crate::store::landed_ref;
 

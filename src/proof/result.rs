@@ -1,12 +1,14 @@
 //! A command's result, with what its test runner reported.
 
+use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::runners::{self, Signs};
-use crate::exec::{Execution, ResourceLimits, Task};
-use crate::ledger::Ran;
+use crate::exec::{Execution, ResourceLimits, Runner, Task};
+use crate::ledger::{FailedTest, Ran};
 use crate::repo::Settings;
 use crate::text;
 
@@ -20,6 +22,9 @@ pub struct CommandResult {
     /// The last lines.
     pub output: Vec<String>,
     pub signs: Signs,
+    /// The tests that the runner named as failing.
+    #[serde(default)]
+    pub failures: Vec<FailedTest>,
     peak_bytes: u64,
 }
 
@@ -32,11 +37,16 @@ impl From<Execution> for CommandResult {
         } else {
             text::last_lines(&runners::without_passes(&output), LINES_KEPT_OF_A_FAILURE)
         };
-        Self { task, ran, output, signs, peak_bytes }
+        Self { task, ran, output, signs, failures: Vec::new(), peak_bytes }
     }
 }
 
 impl CommandResult {
+    /// Runs the recipe or a check in `dir`, and reads what its test runner reports.
+    pub fn of_run(runner: &Runner, task: &Task, dir: &Path, limits: ResourceLimits) -> Result<Self> {
+        Ok(runner.run(task, dir, limits, &[])?.into())
+    }
+
     pub fn passed(&self) -> bool {
         self.ran.passed()
     }

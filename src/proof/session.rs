@@ -64,7 +64,8 @@ impl<'a> Session<'a> {
         let mut session =
             Self { verifier, checkout, limits: ResourceLimits::of(host.settings), is_used: false };
         if let Some(setup) = Task::setup(host.settings) {
-            let execution = session.execute(&setup)?;
+            session.get_ready()?;
+            let execution = verifier.runner.run(&setup, session.checkout.dir(), session.limits, &[])?;
             if !execution.ran.passed() {
                 return Ok(Opened::SetupFails(execution));
             }
@@ -73,10 +74,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn run(&mut self, task: &Task) -> Result<CommandResult> {
-        Ok(self.execute(task)?.into())
+        self.get_ready()?;
+        CommandResult::of_run(self.verifier.runner, task, self.checkout.dir(), self.limits)
     }
 
-    fn execute(&mut self, task: &Task) -> Result<Execution> {
+    fn get_ready(&mut self) -> Result<()> {
         if let Some(failure) = self.verifier.deadline.out_of_time() {
             bail!(failure);
         }
@@ -85,7 +87,7 @@ impl<'a> Session<'a> {
             self.checkout.restore_tracked_files()?;
         }
         self.is_used = true;
-        self.verifier.runner.run(task, self.checkout.dir(), self.limits)
+        Ok(())
     }
 }
 

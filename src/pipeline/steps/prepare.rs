@@ -77,8 +77,9 @@ pub fn set_up(ticket: &mut LockedTicket) -> Result<()> {
     if let Some(setup) = Task::setup(ticket.settings) {
         let before = fingerprints(&worktree, &edits_in(&worktree)?)?;
         let limits = ResourceLimits::of(ticket.settings);
-        let execution = ticket
-            .watched(Scope::Repository, "its setup", |_, runner| runner.run(&setup, &worktree, limits))?;
+        let execution = ticket.watched(Scope::Repository, "its setup", |_, runner| {
+            runner.run(&setup, &worktree, limits, &[])
+        })?;
         if !execution.ran.passed() {
             bail!(
                 Failure::error(format!("{} in {}", execution.summary(), worktree.display()))

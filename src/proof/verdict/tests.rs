@@ -11,8 +11,13 @@ use crate::ticket::{Draft, TicketId, Type};
 
 fn execution(code: i32, output: &str) -> Execution {
     let task = Task { role: Role::Check, label: "the check".into(), command: "check".into() };
-    let ran =
-        Ran { command: task.command.clone(), exit: Exit::Code(code), seconds: 1.0, ran_no_tests: false };
+    let ran = Ran {
+        command: task.command.clone(),
+        exit: Exit::Code(code),
+        seconds: 1.0,
+        ran_no_tests: false,
+        tests: None,
+    };
     Execution { task, ran, output: output.into(), peak_bytes: 0 }
 }
 
