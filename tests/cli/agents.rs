@@ -66,6 +66,7 @@ fn an_agent_that_crashes_half_way_gets_another_try() {
     let lab = Lab::with_ticket();
     lab.agent(&format!("touch rain.txt; test $CALL = 2 || exit 9; {CLAIM}"));
     lab.ok("git tf flow 1").says("exited with code 9");
+    assert_eq!((lab.state(1), lab.calls()), ("done".into(), 2));
 }
 
 #[test]

@@ -36,7 +36,9 @@ fn the_examples_run() {
         let lab = Lab::project().initialized();
         lab.agent(r#"touch rain.txt; echo '{"status": "complete", "criteria": [{"id": "AC1", "check": "test -f rain.txt"}]}'"#);
         lab.role("spec", r#"echo '{"criteria": ["Rain is skipped"]}'"#);
-        lab.ok(&format!("{prepare}\n{}", examples(&format!("docs/{name}.md"))));
+        let examples = examples(&format!("docs/{name}.md"));
+        assert!(!examples.is_empty(), "{name} has no example");
+        lab.ok(&format!("{prepare}\n{examples}"));
         assert_eq!(lab.state(1), state, "{name}");
     }
 }
@@ -45,6 +47,7 @@ fn the_examples_run() {
 #[test]
 fn every_example_uses_commands_and_options_that_exist() {
     let lab = Lab::folder("docs");
+    let mut tried = 0;
     for line in pages().iter().map(|name| examples(name).replace("\\\n", "")).collect::<String>().lines() {
         if let Some(arguments) = line.strip_prefix("git tf ") {
             let words = shell_words::split(arguments)
@@ -52,8 +55,10 @@ fn every_example_uses_commands_and_options_that_exist() {
                 .into_iter()
                 .take_while(|word| !["|", ">", "&&"].contains(&word.as_str()));
             lab.ok(&format!("git-tf {} -h", shell_words::join(words)));
+            tried += 1;
         }
     }
+    assert!(tried >= 30, "only {tried} examples were found");
 }
 
 #[test]

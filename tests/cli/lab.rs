@@ -4,6 +4,7 @@
 //! scripts that stand in for a model.
 
 mod deadline;
+mod kill;
 mod negation;
 
 use std::fs;

@@ -21,6 +21,7 @@ mod landing;
 mod man;
 mod model;
 mod other_agents;
+mod output;
 mod plugin;
 mod proofs;
 mod publish;

@@ -16,7 +16,8 @@ fn hook(lab: &Lab, environment: &str, command: &str) -> Ran {
 fn assert_all(lab: &Lab, environment: &str, expected: Option<&str>, commands: &[&str]) {
     let is_wrong = |command: &&&str| {
         let ran = hook(lab, environment, command);
-        let answer: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();
+        let answer =
+            if ran.stdout.is_empty() { Value::Null } else { serde_json::from_str(&ran.stdout).unwrap() };
         (ran.code, &*ran.stderr, answer["hookSpecificOutput"]["permissionDecision"].as_str())
             != (0, "", expected)
     };

@@ -55,16 +55,11 @@ fn a_kill_at_each_write_to_the_repository_lands_once() {
 #[test]
 fn a_kill_at_seeded_moments_lands_once() {
     let mut random = fastrand::Rng::with_seed(2);
-    for _ in 0..8 {
+    for round in 0..8 {
         let lab = eventful();
-        let delays = [random.u64(0..300), random.u64(0..300)];
-        for delay in delays {
-            let flow = lab.spawn("exec git tf flow 1");
-            std::thread::sleep(std::time::Duration::from_millis(delay));
-            signal_group(&flow, Signal::KILL);
-            finish(flow);
-        }
-        assert_resumes(&lab, &format!("after {delays:?} ms"));
+        lab.kill_at_random("exec git-tf flow 1", 9, &mut random);
+        lab.kill_at_random("exec git-tf flow 1", 6, &mut random);
+        assert_resumes(&lab, &format!("in round {round}"));
     }
 }
 

@@ -79,7 +79,9 @@ impl Terminal {
         self
     }
 
+    #[track_caller]
     pub fn exit_code(&mut self) -> u32 {
+        wait_until("the program to exit", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().exit_code()
     }
 }

@@ -77,7 +77,7 @@ fn a_check_from_before_a_hand_back_still_holds() {
         crate::lab::CLAIM
     ));
     lab.ok("git tf flow 1");
-    assert_eq!(lab.state(1), "done");
+    assert_eq!((lab.state(1), lab.calls()), ("done".into(), 2));
 }
 
 #[test]

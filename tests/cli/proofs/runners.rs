@@ -62,7 +62,9 @@ impl Project {
             |id: String| lab.run(&format!("git tf pickup {id}; git tf implement {id}; git tf verify {id}"));
         verify(self.ticket(&lab, "4", &[wet], "wet")).says("trunk's versions fail with the new code");
         // Some runners fail when a filter matches nothing, and some pass.
-        verify(self.ticket(&lab, "5 - rain", &[dry, wet], "missing")).never_says("would land as done");
+        verify(self.ticket(&lab, "5 - rain", &[dry, wet], "missing"))
+            .says("the check of AC1")
+            .never_says("would land as done");
         let id = self.ticket(&lab, "5 - rain", &[dry, wet], "wet");
         lab.ok(&format!("git tf flow {id}")).says("and is done").says("before: failed;");
         let id = lab.out(&format!("git tf new Typo --check '{}'", self.filter.replace("NAME", "missing")));
@@ -70,6 +72,7 @@ impl Project {
             "cd $(git tf pickup {id}); echo >> {}; git commit -qam Edit; git tf verify",
             self.source
         ))
+        .says("the check of AC1")
         .never_says("would land as done");
     }
 }

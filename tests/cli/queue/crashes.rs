@@ -1,11 +1,7 @@
 //! `kill -9` and a full disk, then the same command again.
 
-use std::time::Duration;
-
-use rustix::process::Signal;
-
 use super::{assert_all_landed_once, queue};
-use crate::lab::{Lab, finish, signal_group};
+use crate::lab::Lab;
 
 const RUN: &str = "exec git-tf flow --parallel --loop -j 2 -n 9999";
 /// Each commit that an agent makes is noted, so that a lost one shows.
@@ -15,6 +11,7 @@ const COMMIT: &str = "echo $$ > $LAB/pid.$$; echo $$ > part.$$; git add part.$$;
 fn assert_carries_on(lab: &Lab, tickets: u32) {
     lab.ok(RUN);
     assert_all_landed_once(lab, tickets);
+    assert!(lab.read("../committed").lines().count() >= tickets as usize);
     lab.ok("git ls-files --error-unmatch $(cat ../committed); test -z \"$(git status --porcelain)\"; git tf hooks audit");
     lab.out("cd ..; ls pid.*")
         .lines()
@@ -54,45 +51,33 @@ fn a_store_that_fills_up_at_each_journalled_step_loses_nothing() {
 
 #[test]
 fn a_kill_after_each_journalled_step_loses_nothing() {
-    let lab = queue(3, COMMIT);
-    let store = rusqlite::Connection::open(lab.repo.join(".git/tf/tf.sqlite")).unwrap();
-    let count = |condition: &str| -> u32 {
-        store
-            .query_row(&format!("SELECT count(*) FROM journal WHERE {condition}"), [], |row| row.get(0))
-            .unwrap()
-    };
-    let steps = "claimed checked_out set_up agent_started agent_ended collected consulting consulted reviewed verified landing landed closed deployed";
-    for step in steps.split(' ') {
-        let condition = format!("event ->> 'event' = '{step}'");
-        let (before, mut run) = (count(&condition), lab.spawn(RUN));
-        while count(&condition) == before && run.try_wait().unwrap().is_none() {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        signal_group(&run, Signal::KILL);
-        finish(run);
+    let lab = queue(2, COMMIT);
+    lab.ok("git config ticket-flow.deploy true");
+    let events = "claimed checked_out set_up agent_started agent_ended collected consulting consulted reviewed verified landing landed closed deployed";
+    for event in events.split(' ') {
+        lab.kill_after_event(RUN, event);
     }
-    assert_carries_on(&lab, 3);
+    assert_carries_on(&lab, 2);
 }
 
-fn kill_at_random(seed: u64, tickets: u32, kills: u32) {
+/// A ticket writes 14 entries or more, so with two kills a ticket there is always work left for the next kill.
+fn kill_at_random(seed: u64, tickets: u32) {
     let (lab, mut random) = (queue(tickets, COMMIT), fastrand::Rng::with_seed(seed));
-    for _ in 0..kills {
-        let run = lab.spawn(RUN);
-        std::thread::sleep(Duration::from_millis(random.u64(0..900)));
-        signal_group(&run, Signal::KILL);
-        let ran = finish(run);
-        assert!(matches!(ran.code, 0 | 137), "seed {seed}: {}{}", ran.stderr, ran.stdout);
+    for _ in 0..2 * tickets {
+        lab.kill_at_random(RUN, 6, &mut random);
     }
     assert_carries_on(&lab, tickets);
 }
 
 #[test]
 fn a_few_kills_at_seeded_moments_lose_nothing() {
-    kill_at_random(0, 3, 6);
+    kill_at_random(0, 3);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn two_hundred_kills_at_seeded_moments_lose_nothing() {
-    (1..=10).for_each(|seed| kill_at_random(seed, 10, 20));
+    for seed in 1..=10 {
+        kill_at_random(seed, 10);
+    }
 }

@@ -133,23 +133,27 @@ fn json_is_one_event_a_line_and_the_logs_get_a_line_for_each_agent() {
 
 #[test]
 fn two_controllers_never_take_the_same_ticket_while_a_person_commits_on_trunk() {
-    let lab = queue(8, "sleep 0.2");
+    // No agent goes on until both controllers have one at work.
+    let meet = "echo $GIT_TF_TICKET >> $LAB/taken-by-$CONTROLLER
+        until test -f $LAB/taken-by-a -a -f $LAB/taken-by-b; do sleep 0.05; done";
+    let lab = queue(8, meet);
+    // One commit after each of the first three landings.
     let person = lab.spawn(
-        "n=0; until test -f ../over; do n=$((n + 1)); echo $n > notes
-           git add notes && git commit -qm Note$n -- notes && echo Note$n >> ../notes; sleep 1; done 2>/dev/null; true",
+        "for n in 1 2 3; do
+           until test $(git rev-list --merges --count main) -ge $n || test -f ../over; do sleep 0.05; done
+           until git commit -q --allow-empty --only -m Note$n; do sleep 0.05; done
+         done",
     );
     let controllers =
-        ["--parallel -j 4", "--parallel -j 2 --loop"].map(|flags| lab.spawn(&format!("git tf flow {flags}")));
-    let ran = controllers.map(finish);
+        ["CONTROLLER=a git tf flow --parallel -j 4", "CONTROLLER=b git tf flow --parallel -j 2 --loop"];
+    let ran = controllers.map(|script| lab.spawn(script)).map(finish);
     lab.write("../over", "");
-    finish(person);
-    // On a slow machine the person's commits can outrun a landing, or an edit can stop a ticket for a look.
-    let _ = lab.run("git add notes; git commit -qm Last");
-    lab.ok("git tf flow --serial 1 2 3 4 5 6 7 8");
-    assert!(ran.iter().all(|ran| ran.code != 4), "{ran:?}");
+    assert_eq!(finish(person).code, 0);
+
+    assert_eq!([ran[0].code, ran[1].code], [0, 0], "{ran:?}");
+    assert_eq!(lab.out("sort ../taken-by-a ../taken-by-b | cut -d- -f2 | xargs"), "1 2 3 4 5 6 7 8");
     assert_all_landed_once(&lab, 8);
-    assert_eq!(lab.calls(), 8);
-    lab.ok("for note in $(cat ../notes); do git log --format=%s | grep -x $note; done");
+    assert_eq!(lab.out("git log --format=%s --grep=^Note | xargs"), "Note3 Note2 Note1");
 }
 
 #[test]

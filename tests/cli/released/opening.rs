@@ -87,11 +87,11 @@ fn attestations_and_archives_outlive_a_new_landing() {
     let lab = released_project();
     let attestations = released_rows(&lab, "SELECT oid, attestation FROM attestations");
     lab.ok("git tf finish 13; git gc -q --prune=now; git fsck");
-    assert!(attestations.len() >= 7);
+    assert_eq!((lab.landings(13), attestations.len()), (1, 7));
     for (commit, attestation) in attestations {
         assert_contains(&lab.json(&format!("git notes --ref tf show {commit}")), &attestation, &commit);
     }
-    // Undoing and redoing a landing passes the guard only if its attestation counts.
+    // The guard lets the release's landings be undone and redone.
     lab.ok("git branch now; git reset -q --hard refs/tf/landed/drip-1^; git merge -q --ff-only now");
     assert_eq!(
         lab.out("git show refs/tf/archive/drip-8/1:second refs/tf/archive/drip-8/1:untracked"),
