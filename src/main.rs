@@ -42,6 +42,7 @@ mod store;
 
 mod error;
 mod report;
+mod shell;
 mod text;
 mod ticket;
 

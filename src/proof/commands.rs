@@ -1,49 +1,32 @@
-//! What a shell command runs, as far as its words tell.
+//! What a command line does, as far as its own words tell.
 
 use std::path::PathBuf;
 
-const INTERPRETERS: [&str; 10] =
-    ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl", "source", "."];
-const TEXT_TOOLS: &str =
-    "grep egrep fgrep rg test [ cat head tail wc ls diff cmp awk sed cut sort tr jq git find stat echo true";
-const PREFIXES: [&str; 10] = ["env", "exec", "!", "if", "then", "else", "do", "time", "{", "timeout"];
+use super::scripts::{self, Invocation};
+use crate::shell::{self, Output, Script};
 
-/// The pipelines of a command line, each as the words of its commands, from the program on.
-fn pipelines(command: &str) -> Vec<Vec<Vec<String>>> {
-    let words = |simple: &str| {
-        // Cutting the line can leave a quote open.
-        let words = simple.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned());
-        let is_prefix = |word: &String| {
-            word.contains('=') || PREFIXES.contains(&word.as_str()) || word.parse::<u32>().is_ok()
-        };
-        words.skip_while(is_prefix).collect()
-    };
-    // What `$(…)` captures is read by another command, as if it were piped there.
-    let command = command.replace("||", ";").replace(">&", ">").replace("$(", "|").replace(')', "|:");
-    command.split([';', '&', '\n', '(']).map(|pipeline| pipeline.split('|').map(words).collect()).collect()
-}
+/// Programs that look at files and run none of the project's code.
+const TEXT_TOOLS: &str = "grep egrep fgrep rg test [ cat head tail wc ls diff cmp awk sed cut sort tr jq git find stat echo true : cd";
 
-/// The files whose exit code decides `command`. One whose output is piped on or captured is what is
-/// being tested, not the test.
+/// The files that `command` itself runs or sources, other than those whose output another command reads:
+/// these are what is being tested, not the test.
 pub fn scripts_run_by(command: &str) -> Vec<PathBuf> {
-    let script = |words: &Vec<String>| {
-        let (program, arguments) = words.split_first()?;
-        let only_parses = |word: &&String| ["-n", "-c", "--check"].contains(&word.as_str());
-        let script = match INTERPRETERS.contains(&program.rsplit('/').next()?) {
-            true => arguments.iter().find(|word| !word.starts_with('-') || only_parses(word))?,
-            false => program,
-        };
-        Some(script.trim_start_matches("./").into())
-    };
-    let command = if command.contains("$(") { command.to_owned() } else { command.replace(')', ";") };
-    pipelines(&command).iter().filter_map(|pipeline| script(pipeline.last()?)).collect()
+    let mut files = Vec::new();
+    for command in Script::parse(command).commands {
+        if command.output != Output::Read
+            && let Some(invocation) = Invocation::of(&command)
+        {
+            files.extend(scripts::normalize(&shell::join(&command.folder, &invocation.file)));
+        }
+    }
+    files
 }
 
-/// Whether it looks at files and runs none of the project's code.
+/// Whether `command` only looks at files, and runs none of the project's code.
 pub fn only_reads_text(command: &str) -> bool {
-    let is_text_tool =
-        |program: &String| program.starts_with(':') || TEXT_TOOLS.split(' ').any(|tool| tool == program);
-    pipelines(command).iter().flatten().filter_map(|words| words.first()).all(is_text_tool)
+    let script = Script::parse(command);
+    let is_text_tool = |program: &str| TEXT_TOOLS.split(' ').any(|tool| tool == program);
+    !script.has_gaps && script.commands.iter().all(|command| is_text_tool(&command.program))
 }
 
 #[cfg(test)]
@@ -52,11 +35,29 @@ mod tests {
 
     #[test]
     fn only_a_script_that_decides_the_result_is_the_test() {
-        let runs = |command: &str| scripts_run_by(command).contains(&"a.sh".into());
-        for command in ["sh a.sh", "X=1 ./a.sh -v", "make && bash -e 'a.sh' 2>&1", "(timeout 5 sh a.sh)"] {
+        let runs = |command: &str| scripts_run_by(command).contains(&"t/a.sh".into());
+        for command in [
+            "sh t/a.sh",
+            "X=1 ./t/a.sh -v",
+            "make && bash -e 't/a.sh' 2>&1",
+            "(timeout 5 sh t/a.sh)",
+            "cd t && sh a.sh",
+            "bash -c 'cd src; . ../t/a.sh'",
+            "sh t/a.sh | tee log",
+            "sh < t/a.sh",
+            "test -n \"$(date)\" && sh t/a.sh",
+        ] {
             assert!(runs(command), "{command}");
         }
-        for command in ["sh a.sh | grep 5", "test \"$(sh a.sh)\" = 5", "sh -n a.sh", "grep x a.sh"] {
+        for command in [
+            "sh t/a.sh | grep 5",
+            "test \"$(sh t/a.sh)\" = 5",
+            "sh -n t/a.sh",
+            "node --check t/a.sh",
+            "grep x t/a.sh",
+            "echo '; sh t/a.sh'",
+            "cd src; sh t/a.sh",
+        ] {
             assert!(!runs(command), "{command}");
         }
     }
@@ -65,7 +66,10 @@ mod tests {
     fn a_search_is_told_from_a_run() {
         assert!(only_reads_text("test -f a.rs && ! grep -q old src/a.rs | wc -l"));
         assert!(only_reads_text("test \"$(cat a)\" = 5"));
+        assert!(only_reads_text("cd src && sh -c \"grep -E 'rain|snow; sun' a.rs\""));
         assert!(!only_reads_text("test \"$(sh a.sh)\" = 5"));
+        assert!(!only_reads_text("[ `./a` = 5 ]"));
         assert!(!only_reads_text("cargo run | grep skip"));
+        assert!(!only_reads_text("cat a.sh | sh"));
     }
 }

@@ -14,6 +14,7 @@ mod hand_back;
 mod layout;
 mod result;
 mod runners;
+mod scripts;
 mod session;
 mod trial;
 mod trial_report;

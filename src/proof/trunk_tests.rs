@@ -1,5 +1,6 @@
 //! The experiment with trunk's tests, and trunk's way of running them, against the new code.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use super::commands;
 use super::embedded::{Embedded, Part};
 use super::layout::Kind;
 use super::result::CommandResult;
+use super::scripts::{self, CommitTree, Reached};
 use super::session::{Opened, Session};
 use super::trial::{TrunkTests, TrunkTestsOutcome};
 use super::verifier::{Change, Verifier};
@@ -24,21 +26,37 @@ pub fn run(
 ) -> Result<TrunkTests> {
     let repo = verifier.host().repo;
     let recipe = &passed.task;
-    let mut scripts = commands::scripts_run_by(&recipe.command);
-    let indirect = scripts_behind(repo, change, &scripts)?;
-    let checks: Vec<_> = checks.iter().filter(|check| !commands::only_reads_text(&check.command)).collect();
-    scripts.extend(checks.iter().flat_map(|check| commands::scripts_run_by(&check.command)));
+    let trunk = CommitTree::new(repo, change.from);
+    let Reached { direct: mut scripts, indirect, doubtful } = scripts::reached_by(&recipe.command, &trunk)?;
+    let mut checks_to_run = Vec::new();
+    for check in checks.iter().filter(|check| !commands::only_reads_text(&check.command)) {
+        let reached = scripts::reached_by(&check.command, &trunk)?;
+        let own_scripts = &reached.direct | &reached.indirect;
+        let has_changed_script = change.files.iter().any(|file| own_scripts.contains(&file.path));
+        checks_to_run.push((check, has_changed_script));
+        scripts.extend(own_scripts);
+    }
 
     let mut found = TrunkTests::default();
     let (overlay, new_tests) = restored(repo, change, &scripts, &mut found)?;
     if !found.changed.is_empty() {
         let mut tasks = vec![recipe];
-        for check in checks {
+        let mut needing_new_tests = Vec::new();
+        for (check, has_changed_script) in checks_to_run {
             if !new_tests.iter().any(|path| check.command.contains(&*path.to_string_lossy())) {
                 tasks.push(check);
+            } else if has_changed_script {
+                needing_new_tests.push(check);
             }
         }
         found.outcome = run_on(verifier, change, overlay, &tasks)?;
+        if matches!(found.outcome, TrunkTestsOutcome::Pass) && !needing_new_tests.is_empty() {
+            let (mut overlay, _) = restored(repo, change, &scripts, &mut TrunkTests::default())?;
+            for path in &new_tests {
+                overlay.take(change.to, path)?;
+            }
+            found.outcome = run_on(verifier, change, overlay, &needing_new_tests)?;
+        }
     } else if !new_tests.is_empty() && passed.signs.passed_tests {
         // A new test can hide old ones, as `it.only` or a leaked mock does. Any other failure here
         // only shows that the recipe needs the new files.
@@ -50,19 +68,25 @@ pub fn run(
             found.changed.retain(|file| new_tests.contains(&file.path.as_path()));
         }
     }
-    // A script that the recipe's script runs may be the product, which the checks need as it is now.
-    let is_unrestored = |file: &FileChange| {
-        indirect.contains(&file.path) && !found.changed.iter().any(|done| done.path == file.path)
-    };
-    if matches!(found.outcome, TrunkTestsOutcome::Pass) && change.files.iter().any(is_unrestored) {
-        found = TrunkTests::default();
-        let (overlay, _) = restored(repo, change, &[scripts, indirect].concat(), &mut found)?;
-        found.outcome = run_on(verifier, change, overlay, &[recipe])?;
+    // What the recipe reaches further on may be the product, which the checks need as it is now. So only
+    // the recipe is run with trunk's versions of that: first of the scripts, then of the doubtful files too.
+    for further in [indirect, doubtful] {
+        let is_unrestored = |file: &FileChange| {
+            further.contains(&file.path) && !found.changed.iter().any(|done| done.path == file.path)
+        };
+        let needs_run =
+            matches!(found.outcome, TrunkTestsOutcome::Pass) && change.files.iter().any(is_unrestored);
+        scripts.extend(further);
+        if needs_run {
+            found = TrunkTests::default();
+            let (overlay, _) = restored(repo, change, &scripts, &mut found)?;
+            found.outcome = run_on(verifier, change, overlay, &[recipe])?;
+        }
     }
     Ok(found)
 }
 
-/// Runs `tasks`, of which the first is the recipe, up to the first failure.
+/// Runs `tasks` up to the first failure. One after the first that finds no test to run has not failed.
 fn run_on(
     verifier: Verifier,
     change: &Change,
@@ -98,7 +122,7 @@ fn run_on(
 fn restored<'c>(
     repo: &'c Repo,
     change: &'c Change,
-    scripts: &[PathBuf],
+    scripts: &BTreeSet<PathBuf>,
     found: &mut TrunkTests,
 ) -> Result<(Overlay<'c>, Vec<&'c Path>)> {
     let mut overlay = Overlay::on(repo, change.to)?;
@@ -131,33 +155,4 @@ fn restored<'c>(
         }
     }
     Ok((overlay, new_tests))
-}
-
-/// The shell scripts that trunk's `scripts`, Makefile or package.json run, at any depth.
-fn scripts_behind(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut found: Vec<PathBuf> = Vec::new();
-    let mut unread = scripts.to_vec();
-    while let Some(script) = unread.pop() {
-        let file = match script.to_str() {
-            Some("make") => "Makefile".into(),
-            Some("just") => "justfile".into(),
-            Some("npm" | "pnpm" | "yarn") => "package.json".into(),
-            _ => script,
-        };
-        if !file.components().all(|part| matches!(part, std::path::Component::Normal(_))) {
-            continue;
-        }
-        let lines = repo
-            .read_text(change.from, file)?
-            .replace("\": \"", "\n")
-            .replace("\",", "\n")
-            .replace("\t@", "\n");
-        for script in commands::scripts_run_by(&lines) {
-            if script.extension().is_some_and(|end| end == "sh") && !found.contains(&script) {
-                found.push(script.clone());
-                unread.push(script);
-            }
-        }
-    }
-    Ok(found)
 }

@@ -1,13 +1,14 @@
-//! The commands of `git tf` that are a person's. In a conversation, nothing else tells Claude from its user.
+//! The commands of `git tf` that only a person may run. In a conversation Claude has no `GIT_TF_TICKET`, so
+//! `git tf` itself would take it for its user.
 
-use super::Ruling;
-use super::words::{Words, is_expanded};
+use super::ruling::Ruling;
+use crate::shell::{Arguments, is_expanded};
 
-/// Those whose values are free text, and so may look like a flag.
+/// The options whose values are free text, and so may look like a flag.
 const TEXT_OPTIONS: &str = "-d --description -m --message --title --ac --check --verify --agent --patterns";
 
 pub fn rule_on(arguments: &[String]) -> Option<Ruling> {
-    let words = Words::new(arguments, TEXT_OPTIONS);
+    let words = Arguments::parse(arguments, TEXT_OPTIONS);
     let is_done = |state: &str| state.eq_ignore_ascii_case("done") || is_expanded(state);
     Ruling::ask(match words.operands[..] {
         _ if words.wants_help() => return None,

@@ -6,6 +6,7 @@ mod inspection;
 mod misbehaving;
 mod review;
 mod runners;
+mod scripts;
 mod sweep;
 
 use serde_json::{Value, json};
