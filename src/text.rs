@@ -5,18 +5,21 @@ use std::time::Duration;
 
 /// Spells out every character that could drive a terminal, reorder a line, or carry words that only a model sees.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(|c| is_active(c) || is_shaping(c)) {
+    if !text.contains(|c| is_never_safe(c) || is_modifier(c)) {
         return Cow::Borrowed(text);
     }
     let chars: Vec<_> = text.replace("\r\n", "\n").chars().collect();
-    let is_shaped = |c: Option<&char>| c.is_some_and(|&c| !c.is_ascii() && !is_active(c) && !is_shaping(c));
+    let can_be_modified =
+        |c: Option<&char>| c.is_some_and(|&c| !c.is_ascii() && !is_never_safe(c) && !is_modifier(c));
     let mut shown = String::new();
     for (index, &c) in chars.iter().enumerate() {
         let (before, after) = (chars[..index].last(), chars.get(index + 1));
         // Emoji and scripts need one at a time, or a joiner after a selector. A run of them can spell anything.
         let is_alone =
-            before.is_none_or(|&before| !is_shaping(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
-        if is_active(c) || is_shaping(c) && !(is_alone && (is_shaped(before) || is_shaped(after))) {
+            before.is_none_or(|&before| !is_modifier(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
+        if is_never_safe(c)
+            || is_modifier(c) && !(is_alone && (can_be_modified(before) || can_be_modified(after)))
+        {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
@@ -26,7 +29,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Controls, overrides of direction, tags, and blanks of no width that no script needs.
-fn is_active(c: char) -> bool {
+fn is_never_safe(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e00ff}')
         || matches!(c, '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}')
@@ -34,7 +37,7 @@ fn is_active(c: char) -> bool {
 }
 
 /// Invisible, but with a bearing on their neighbours: joiners, breaks, marks of direction and variation selectors.
-fn is_shaping(c: char) -> bool {
+fn is_modifier(c: char) -> bool {
     matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}')
         || matches!(c, '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}')
         || matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
@@ -50,7 +53,7 @@ pub fn from_file(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// For a pattern that is part of this program.
+/// Compiles a regex that is written in this program, and so is known to be valid.
 pub fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the pattern is a constant that parses")
 }
@@ -101,6 +104,18 @@ pub fn slug(text: &str, most: usize) -> String {
         }
     }
     slug
+}
+
+/// `text` with a backslash before each character that is in `special`.
+pub fn escaped(text: &str, special: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if special.contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 pub fn capitalized(text: &str) -> String {

@@ -73,7 +73,7 @@ fn find(output: &str, key: &str) -> Option<Value> {
     }
 }
 
-/// Ticker's signals, as a verdict.
+/// A `<promise>` tag on the last line, which is how ticker's agents signal, as a verdict.
 fn promise(output: &str) -> Option<Value> {
     let signal =
         output.trim_end().lines().last()?.trim().strip_prefix("<promise>")?.strip_suffix("</promise>")?;
@@ -107,7 +107,7 @@ pub(super) fn last_object(output: &str) -> Option<Value> {
     last
 }
 
-/// Models write `null` for a list that they were told to leave out.
+/// Reads `null` as the empty value. Models write it for a field that they were told to leave out.
 pub fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }

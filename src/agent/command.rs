@@ -92,7 +92,7 @@ impl Conversation for PlainText {
         vec![text::from_output(line.trim_ascii_end())]
     }
 
-    /// Other JSON may be a line of its log.
+    /// Only a valid answer counts as the end: other JSON may be a line of its log.
     fn is_over(&self, unfinished: &[u8]) -> bool {
         matches!(self.outcome(unfinished), Some(Outcome::Answered(_)))
     }

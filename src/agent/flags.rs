@@ -12,7 +12,7 @@ use crate::process::{self, Ending, Limits, Tail};
 use crate::store::Store;
 use crate::text;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const HELP_TIMEOUT: Duration = Duration::from_secs(30);
 /// Gemini takes seconds to print its help. One that is this slow is asked once a day, and when it changes.
 const SLOW: Duration = Duration::from_secs(1);
 
@@ -35,13 +35,16 @@ pub fn check_flags(agent: &dyn Agent, store: &Store) -> Result<()> {
         return Ok(());
     }
 
-    // A wrapper may ignore its arguments and set to work.
+    // Run in an empty folder, because a wrapper script may ignore its arguments and start working.
     let elsewhere = tempfile::tempdir()?;
     let mut command = process::command(program);
     command.args(help.split(' ')).current_dir(&elsewhere).env("NO_COLOR", "1");
     let (start, mut output) = (Instant::now(), Tail::keeping(1 << 20));
-    let ending =
-        process::supervise(command, Limits::Agent { time: PATIENCE, silence: PATIENCE }, &mut output)?;
+    let ending = process::supervise(
+        command,
+        Limits::Agent { time: HELP_TIMEOUT, silence: HELP_TIMEOUT },
+        &mut output,
+    )?;
     if ending != Ending::Exited(0) {
         bail!(Failure::error(format!("{name} failed to list its flags")).with(Hint::shell(
             "to see why",

@@ -96,7 +96,7 @@ impl Watcher for Listener<'_> {
         self.conversation.quiet(quiet_for);
     }
 
-    fn calls_off(&self) -> bool {
+    fn wants_to_stop(&self) -> bool {
         self.meter.is_exhausted() && !self.has_answered()
     }
 

@@ -306,7 +306,7 @@ pub fn call<A: Answer>(
     let outcome = match (ending, listener.conversation.outcome(b"")) {
         (Ending::Interrupted, _) => Outcome::Interrupted,
         (_, Some(answer @ Outcome::Answered(_))) => answer,
-        (Ending::CalledOff, _) => Outcome::OutOfBudget,
+        (Ending::StoppedByWatcher, _) => Outcome::OutOfBudget,
         (Ending::Silent(time), _) => {
             unanswered(format!("was silent for {} and was ended", text::duration(time)))
         }

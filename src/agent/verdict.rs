@@ -59,8 +59,13 @@ fn in_any_case<'de, D: Deserializer<'de>>(input: D) -> Result<Status, D::Error> 
 impl Verdict {
     /// A claim of success that names no check.
     pub fn bare() -> Self {
-        let (summary, criteria, changed_tests, blockers) = Default::default();
-        Self { status: Status::Complete, summary, criteria, changed_tests, blockers }
+        Self {
+            status: Status::Complete,
+            summary: String::new(),
+            criteria: Vec::new(),
+            changed_tests: Vec::new(),
+            blockers: Vec::new(),
+        }
     }
 
     /// With what an `earlier` verdict said of the criteria and tests that this one leaves out.

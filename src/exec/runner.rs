@@ -15,7 +15,7 @@ use crate::error::Failure;
 use crate::guard::audit::{Audit, Finding, Scope};
 use crate::guard::hooks;
 use crate::ledger::{Exit, Ledger, Ran};
-use crate::process::{self, Actor, Ending, Gauge, Limits, Tail, Watcher, interrupt};
+use crate::process::{self, Actor, Ending, Limits, MemoryWatcher, Tail, Watcher, interrupt};
 use crate::repo::{Git, Repo, Settings};
 use crate::report::Reporter;
 use crate::store::Store;
@@ -180,26 +180,26 @@ fn execute(
     limits: ResourceLimits,
     start: impl FnOnce(Command, Limits, &mut dyn Watcher) -> Result<Ending>,
 ) -> Result<Execution> {
-    let mut gauge = Gauge::new(Tail::keeping(OUTPUT_READ), limits.bytes);
+    let mut watcher = MemoryWatcher::new(Tail::keeping(OUTPUT_READ), limits.bytes);
     let started = Instant::now();
     let busy = format!("Running {}: {}", task.label, text::one_line(&task.command));
     let ending = host.reporter.while_busy(&busy, || {
-        start(process::shell(&task.command), Limits::Task { time: limits.time }, &mut gauge)
+        start(process::shell(&task.command), Limits::Task { time: limits.time }, &mut watcher)
     })?;
     let exit = match ending {
         Ending::Interrupted => bail!(Failure::interrupted()),
         Ending::Exited(code) => Exit::Code(code),
-        Ending::CalledOff => Exit::OutOfMemory,
+        Ending::StoppedByWatcher => Exit::OutOfMemory,
         Ending::OutOfTime(_) | Ending::Silent(_) | Ending::Lingered => Exit::TimedOut,
     };
     let seconds = started.elapsed().as_millis() as f64 / 1000.0;
     let ran = Ran { command: task.command.clone(), exit, seconds, ran_no_tests: false, tests: None };
-    let output = gauge.tail.text();
+    let output = watcher.tail.text();
     // A full disk says nothing about the code, so it must not be remembered against it.
     if !ran.passed() && output.contains("No space left on device") && is_disk_full(dir) {
         bail!(Failure::error(format!("the disk is full, so {} could not run", task.label)).general());
     }
-    Ok(Execution { task: task.clone(), ran, output, peak_bytes: gauge.peak })
+    Ok(Execution { task: task.clone(), ran, output, peak_bytes: watcher.peak })
 }
 
 /// Whether `dir` or the temp folder is nearly full. A failed build may have deleted what it wrote.

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Git names this in its complaint.
+/// The URL that an agent's pushes are rewritten to. Git prints it in its error, so it is worded as the reason.
 const NOWHERE: &str = "/git tf: an agent may not push; its commits are landed for it/";
 
 pub fn file(common_dir: &Path) -> PathBuf {
     common_dir.join("tf/agent.config")
 }
 
-/// `pushInsteadOf` does not apply to a remote's own push URL.
+/// The text of the config file. `push_urls` are listed because `pushInsteadOf` does not apply to a remote's own push URL.
 pub fn contents<'a>(push_urls: impl Iterator<Item = &'a str>) -> String {
     let rewrites: String = push_urls.map(|url| format!("\tinsteadOf = {}\n", quoted(url))).collect();
     format!("[url {}]\n\tpushInsteadOf = \"\"\n{rewrites}", quoted(NOWHERE))
@@ -24,8 +24,7 @@ pub fn quoted(text: &str) -> String {
 /// The `includeIf` conditions for this repository's worktrees. They leave out its submodules, and the
 /// repositories that a test suite makes.
 pub fn git_dir_conditions(common_dir: &Path) -> [String; 3] {
-    let escaped = |c: char| ("*?[\\".contains(c).then_some('\\')).into_iter().chain([c]);
-    let dir: String = common_dir.to_string_lossy().chars().flat_map(escaped).collect();
+    let dir = crate::text::escaped(&common_dir.to_string_lossy(), "*?[\\");
     ["", "/worktrees/*", "/tf/verification/*"].map(|below| format!("gitdir:{dir}{below}"))
 }
 

@@ -2,23 +2,23 @@
 
 pub mod agent_config;
 mod environment;
-mod gauge;
 pub mod interrupt;
+mod memory;
 mod orphans;
-mod patient;
 mod supervise;
 mod tail;
+mod wait;
 
 use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 pub use environment::{Actor, KEPT_BY_GEMINI, Site};
-pub use gauge::Gauge;
+pub use memory::MemoryWatcher;
 pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};
-pub use patient::status_within;
 pub use supervise::{Ending, Input, Limits, Stream, Watcher, supervise};
 pub use tail::Tail;
+pub use wait::status_within;
 
 /// Variables by which git points a child at one repository, whatever its directory.
 const REPOSITORY_VARIABLES: [&str; 13] = [

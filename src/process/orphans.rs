@@ -17,9 +17,9 @@ const MARKS: &str = "GIT_TF_MARKS";
 pub const WATCHDOG_COMMAND: &str = "end-marked";
 
 const POLL: Duration = Duration::from_millis(20);
-const PATIENCE_AFTER_SIGTERM: Duration = Duration::from_secs(1);
-const PATIENCE_AFTER_SIGKILL: Duration = Duration::from_secs(10);
-const PATIENCE_WITH_GIT: Duration = Duration::from_secs(120);
+const WAIT_AFTER_SIGTERM: Duration = Duration::from_secs(1);
+const WAIT_AFTER_SIGKILL: Duration = Duration::from_secs(10);
+const WAIT_FOR_GIT: Duration = Duration::from_secs(120);
 
 /// Names one `git tf` process for all time, which a pid does not.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl RunId {
     pub fn settle(&self) -> Result<()> {
         end_marked(&format!("{}/", self.0))?;
         let setting = OsString::from(self.git_setting());
-        repeat_while_any(|process| process.cmd().contains(&setting), PATIENCE_WITH_GIT, |_, _| {})
+        repeat_while_any(|process| process.cmd().contains(&setting), WAIT_FOR_GIT, |_, _| {})
     }
 }
 
@@ -90,18 +90,18 @@ pub fn end_marked(mark: &str) -> Result<()> {
         let mut variables = process.environ().iter().filter_map(|variable| variable.to_str());
         variables.any(|variable| variable.starts_with(MARKS) && variable.contains(&needle))
     };
-    repeat_while_any(is_marked, PATIENCE_AFTER_SIGKILL, |process, waited| {
+    repeat_while_any(is_marked, WAIT_AFTER_SIGKILL, |process, waited| {
         // A signal in the instant after git has made a lock file leaves that file. With its hooks and its
         // input gone, git soon ends by itself.
-        let grace = if process.name() == "git" { PATIENCE_AFTER_SIGTERM } else { Duration::ZERO };
+        let grace = if process.name() == "git" { WAIT_AFTER_SIGTERM } else { Duration::ZERO };
         let Some(waited) = waited.checked_sub(grace) else { return };
-        process.kill_with(if waited < PATIENCE_AFTER_SIGTERM { Signal::Term } else { Signal::Kill });
+        process.kill_with(if waited < WAIT_AFTER_SIGTERM { Signal::Term } else { Signal::Kill });
     })
 }
 
 fn repeat_while_any(
     wanted: impl Fn(&Process) -> bool,
-    patience: Duration,
+    timeout: Duration,
     act: impl Fn(&Process, Duration),
 ) -> Result<()> {
     let facts = ProcessRefreshKind::nothing()
@@ -109,7 +109,7 @@ fn repeat_while_any(
         .with_cmd(UpdateKind::Always)
         .with_environ(UpdateKind::Always);
     let start = Instant::now();
-    while start.elapsed() < patience {
+    while start.elapsed() < timeout {
         let mut system = System::new().map_err(|error| anyhow!("cannot list processes: {error}"))?;
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, facts);
         let living = system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie);

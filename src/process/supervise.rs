@@ -18,8 +18,8 @@ const TICK: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_secs(10);
 /// The same, while it still writes to stderr, which may be work or a mere heartbeat.
 const LINGER_ON_STDERR: Duration = Duration::from_secs(60);
-/// SIGINT comes first because it lets an agent report its cost.
-const WAYS_TO_STOP: [(Signal, Duration); 3] = [
+/// The signals that stop a child, and how long each is given. SIGINT comes first because it lets an agent report its cost.
+const STOP_SIGNALS: [(Signal, Duration); 3] = [
     (Signal::INT, Duration::from_secs(2)),
     (Signal::TERM, Duration::from_secs(1)),
     (Signal::KILL, Duration::from_secs(10)),
@@ -50,7 +50,7 @@ pub enum Ending {
     /// It answered and did not exit.
     Lingered,
     /// Its watcher asked for the end.
-    CalledOff,
+    StoppedByWatcher,
     Interrupted,
 }
 
@@ -64,6 +64,7 @@ impl Input {
     }
 }
 
+/// Receives a supervised child's output, and can have the child stopped.
 pub trait Watcher {
     /// The child leads the session `_leader`.
     fn started(&mut self, _input: Input, _leader: Pid) {}
@@ -73,10 +74,11 @@ pub trait Watcher {
     /// Called several times a second, with how long stdout has been quiet.
     fn tick(&mut self, _quiet_for: Duration) {}
 
-    fn calls_off(&self) -> bool {
+    fn wants_to_stop(&self) -> bool {
         false
     }
 
+    /// Whether the child has given all that is wanted of it, so that it need not exit by itself.
     fn has_answered(&self) -> bool {
         false
     }
@@ -159,8 +161,8 @@ impl<'a> Running<'a> {
                 && self.watcher.has_answered()
             {
                 return Ok(Ending::Lingered);
-            } else if self.watcher.calls_off() {
-                return Ok(Ending::CalledOff);
+            } else if self.watcher.wants_to_stop() {
+                return Ok(Ending::StoppedByWatcher);
             } else if start.elapsed() > time {
                 return Ok(Ending::OutOfTime(time));
             } else if self.last_output.elapsed() > silence {
@@ -171,17 +173,17 @@ impl<'a> Running<'a> {
 
     fn stop(&mut self) -> Result<()> {
         let mut result = Ok(());
-        for (signal, patience) in WAYS_TO_STOP {
+        for (signal, timeout) in STOP_SIGNALS {
             if self.exit_code.is_none() {
                 let _ = kill_process_group(self.group, signal);
-                result = result.and(self.receive_until(patience, |child| child.exit_code.is_some()));
+                result = result.and(self.receive_until(timeout, |child| child.exit_code.is_some()));
             }
         }
         result
     }
 
-    fn receive_until(&mut self, patience: Duration, done: fn(&Self) -> bool) -> Result<()> {
-        let deadline = Instant::now() + patience;
+    fn receive_until(&mut self, timeout: Duration, done: fn(&Self) -> bool) -> Result<()> {
+        let deadline = Instant::now() + timeout;
         while !done(self) {
             let Some(left) = deadline.checked_duration_since(Instant::now()) else { break };
             match self.messages.recv_timeout(left) {

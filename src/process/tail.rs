@@ -1,3 +1,5 @@
+//! Keeping the end of a long output.
+
 use super::{Stream, Watcher};
 use crate::text;
 

@@ -34,7 +34,7 @@ pub fn missing_lines(checkout: &Path) -> Result<Vec<String>> {
 }
 
 fn literal_pattern(name: &str) -> String {
-    name.chars().flat_map(|c| "\\*?[]{}!#".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    crate::text::escaped(name, "\\*?[]{}!#")
 }
 
 /// Adds `lines` at the end; what is there is never reordered or dropped.

@@ -24,6 +24,7 @@ const REQUIREMENTS: [&str; 5] = [
     "test-requirements.txt",
 ];
 
+/// A suggested command.
 pub struct Found {
     pub command: String,
     /// The file that suggests it.
@@ -34,6 +35,7 @@ fn found(command: impl Into<String>, because: impl Into<String>) -> Option<Found
     Some(Found { command: command.into(), because: because.into() })
 }
 
+/// The files on trunk, from which the recipe and the setup command are guessed.
 pub struct Survey<'a> {
     repo: &'a Repo,
     trunk: Oid,
@@ -155,7 +157,7 @@ impl<'a> Survey<'a> {
         Ok(because.and_then(|because| found(command, because)))
     }
 
-    /// It runs for every tree that is verified, so each is a command that is quick when nothing changed.
+    /// The setup command. It runs for every tree that is verified, so it must be quick when nothing has changed.
     pub fn setup(&self) -> Result<Option<Found>> {
         let parts: Vec<_> = [self.node_setup()?, self.python_setup()].into_iter().flatten().collect();
         let join =

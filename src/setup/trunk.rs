@@ -18,20 +18,22 @@ pub fn find(repo: &Repo, config: &Config) -> Result<(String, &'static str)> {
     };
     let usual: Vec<_> =
         config.get("init.defaultBranch").into_iter().chain(USUAL_NAMES.map(String::from)).collect();
-    let candidates = remote_default
-        .map(|name| (name, "origin's default branch"))
-        .into_iter()
-        .chain(
-            current
-                .clone()
-                .filter(|name| usual.contains(name) && name != "develop")
-                .map(|name| (name, "the current branch")),
-        )
-        .chain(usual.into_iter().map(|name| (name, "by its name")))
-        .chain(current.map(|name| (name, "the current branch")));
+    let mut candidates = Vec::new();
+    if let Some(name) = &remote_default {
+        candidates.push((name, "origin's default branch"));
+    }
+    if let Some(name) = current.as_ref().filter(|name| usual.contains(name) && *name != "develop") {
+        candidates.push((name, "the current branch"));
+    }
+    for name in &usual {
+        candidates.push((name, "by its name"));
+    }
+    if let Some(name) = &current {
+        candidates.push((name, "the current branch"));
+    }
     for (name, why) in candidates {
-        if repo.tip(&name)?.is_some() {
-            return Ok((name, why));
+        if repo.tip(name)?.is_some() {
+            return Ok((name.clone(), why));
         }
     }
     if repo.refs(&["refs/heads"])?.is_empty() {

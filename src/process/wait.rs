@@ -9,17 +9,18 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::interrupt;
 
-/// After Ctrl-C it may still use this much of its time.
+/// The timeout once the user has pressed Ctrl-C.
 const GRACE: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_millis(100);
 
-/// None if it was ended, for the time or after Ctrl-C.
-pub fn status_within(patience: Duration, command: &mut Command) -> io::Result<Option<ExitStatus>> {
+/// Runs `command` and returns its status. None if it was killed, at the timeout or after Ctrl-C.
+pub fn status_within(timeout: Duration, command: &mut Command) -> io::Result<Option<ExitStatus>> {
     let mut child = super::detach(command).spawn()?;
-    let (group, (sender, exit)) = (Pid::from_child(&child), mpsc::channel());
+    let group = Pid::from_child(&child);
+    let (sender, exit) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait()).is_ok());
     let start = Instant::now();
-    while start.elapsed() < if interrupt::requested() { GRACE } else { patience } {
+    while start.elapsed() < if interrupt::requested() { GRACE } else { timeout } {
         if let Ok(status) = exit.recv_timeout(TICK) {
             return status.map(Some);
         }

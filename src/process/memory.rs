@@ -11,22 +11,23 @@ use super::{Input, Stream, Tail, Watcher};
 
 const POLL: Duration = Duration::from_millis(250);
 
-pub struct Gauge {
+/// Keeps the end of a child's output, and stops the child when its session holds more than `limit` bytes.
+pub struct MemoryWatcher {
     pub tail: Tail,
     /// The most resident bytes seen at once.
     pub peak: u64,
     limit: u64,
     session: Option<sysinfo::Pid>,
-    last_look: Instant,
+    last_poll: Instant,
 }
 
-impl Gauge {
+impl MemoryWatcher {
     pub fn new(tail: Tail, limit: u64) -> Self {
-        Self { tail, peak: 0, limit, session: None, last_look: Instant::now() }
+        Self { tail, peak: 0, limit, session: None, last_poll: Instant::now() }
     }
 }
 
-impl Watcher for Gauge {
+impl Watcher for MemoryWatcher {
     fn started(&mut self, _: Input, leader: Pid) {
         self.session = Some(sysinfo::Pid::from_u32(leader.as_raw_pid().unsigned_abs()));
     }
@@ -36,18 +37,18 @@ impl Watcher for Gauge {
     }
 
     fn tick(&mut self, _: Duration) {
-        if self.last_look.elapsed() > POLL
+        if self.last_poll.elapsed() > POLL
             && let Ok(mut system) = System::new()
         {
             let facts = ProcessRefreshKind::nothing().without_tasks().with_memory();
             system.refresh_processes_specifics(ProcessesToUpdate::All, true, facts);
             let members = system.processes().values().filter(|process| process.session_id() == self.session);
             self.peak = self.peak.max(members.map(sysinfo::Process::memory).sum());
-            self.last_look = Instant::now();
+            self.last_poll = Instant::now();
         }
     }
 
-    fn calls_off(&self) -> bool {
+    fn wants_to_stop(&self) -> bool {
         self.peak > self.limit
     }
 }
