@@ -52,6 +52,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         parent: (parent.is_some() || args.no_parent).then_some(parent),
         add_criteria: args.criteria.0,
         remove_criteria: args.remove_ac,
+        opened: None,
     };
     if edits == Edits::default() {
         project.actor.must_be_person("edit a ticket")?;
@@ -77,9 +78,11 @@ fn in_editor(ticket: &Ticket, project: &Project) -> Result<Edits> {
     let saved = text::from_file(&std::fs::read(&file)?).replace("\r\n", "\n");
     let (title, description) = saved.trim().split_once('\n').unwrap_or((saved.trim(), ""));
     let title = title.strip_prefix("# ").filter(|_| title != ticket.title).unwrap_or(title);
+    let description = description.trim_start_matches('\n');
     Ok(Edits {
-        title: Some(title.into()),
-        description: Some(description.trim_start_matches('\n').into()),
+        title: (title != ticket.title).then(|| title.into()),
+        description: (description != ticket.description.trim_end()).then(|| description.into()),
+        opened: Some(ticket.clone()),
         ..Edits::default()
     })
 }

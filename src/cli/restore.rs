@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::commands::restore::{RestoreReport, restore};
 use crate::error::Hint;
 use crate::process::Actor;
 use crate::repo::Repo;
 use crate::store::{RestoreFrom, Store};
 use crate::ticket::TicketId;
-use crate::tracker::{self, RestoreReport};
 use crate::{text, ui};
 
 /// Put lost or damaged tickets back from their backup
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Result<()> {
         None => RestoreFrom::Newest,
     };
     let had_folder = Store::dir_in(&repo.common_dir).exists();
-    let report = tracker::restore(&repo, from)?;
+    let report = restore(&repo, from)?;
     narrate(&report);
     // The hooks keep their settings in the store's folder.
     if report.needs_init || !had_folder {

@@ -14,6 +14,7 @@ pub mod open_runs;
 pub mod options;
 pub mod pickup;
 pub mod reject;
+pub mod restore;
 pub mod spec;
 pub mod status;
 pub mod sweep;

@@ -39,6 +39,8 @@ pub struct Edits {
     pub parent: Option<Option<TicketId>>,
     pub add_criteria: Vec<CriterionDraft>,
     pub remove_criteria: Vec<String>,
+    /// The ticket as it was opened in an editor. A field that has changed since is not overwritten.
+    pub opened: Option<Ticket>,
 }
 
 pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
@@ -91,6 +93,14 @@ pub fn edit(project: &Project, id: &TicketId, edits: &Edits) -> Result<Ticket> {
 
 impl Edits {
     fn apply(&self, ticket: &mut Ticket) -> Result<()> {
+        if let Some(opened) = &self.opened
+            && (self.title.is_some() && ticket.title != opened.title
+                || self.description.is_some() && ticket.description != opened.description)
+        {
+            let id = ticket.id.as_str();
+            let message = format!("{id} was changed while you edited it; yours is in .git/tf/edit/{id}.md");
+            bail!(Failure::refused(message).hint("to see it as it is now", ["show", id]));
+        }
         if let Some(title) = &self.title {
             ticket.title = ticket::title(title)?;
         }

@@ -22,6 +22,15 @@ pub struct Project<'a> {
     pub reporter: &'a dyn Reporter,
 }
 
+impl Drop for Project<'_> {
+    fn drop(&mut self) {
+        // The store would do this itself, but it has nobody to tell of a failure.
+        if let Err(error) = self.store.checkpoint_and_back_up() {
+            self.reporter.warn(format!("the tickets were not backed up: {error:#}"));
+        }
+    }
+}
+
 impl<'a> Project<'a> {
     pub fn open(reporter: &'a dyn Reporter) -> Result<Self> {
         let repo = Repo::discover()?;

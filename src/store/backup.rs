@@ -92,19 +92,25 @@ impl Store {
     }
 
     /// Moves all changes from the write-ahead log into the file, and makes a backup if one is due.
-    pub(super) fn checkpoint_and_back_up(&self) -> Result<()> {
+    pub fn checkpoint_and_back_up(&self) -> Result<()> {
+        self.backs_up_on_close.set(false);
         let folder = Backup::folder(self.common_dir());
         if !self.has_log() && !self.is_backup_due()? {
             return Ok(());
         }
         self.db.busy_timeout(CLOSING_TIMEOUT)?;
-        permissions::create_private_folder(&folder)?;
-        let lock = File::create(folder.join("lock"))?;
+        let lock = permissions::create_private_folder(&folder)
+            .and_then(|()| File::create(folder.join("lock")))
+            .with_context(|| format!("cannot write to {}", folder.display()))?;
         lock.lock()?;
         let result = if self.is_backup_due()? { self.back_up(&folder) } else { self.checkpoint() };
         // Closing is not enough while another thread's child holds a copy, between fork and exec.
         lock.unlock()?;
-        result
+        match result {
+            // Another process is writing, and will back up when it ends.
+            Err(error) if is_busy(&error) => Ok(()),
+            result => result,
+        }
     }
 
     fn has_log(&self) -> bool {
@@ -139,6 +145,11 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn is_busy(error: &anyhow::Error) -> bool {
+    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
+        == Some(rusqlite::ErrorCode::DatabaseBusy)
 }
 
 /// The number of the last backup that was begun of the database attached as `schema`, or 0.

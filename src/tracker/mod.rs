@@ -5,7 +5,6 @@ pub mod board;
 mod builtin;
 pub mod import;
 mod record;
-mod restore;
 
 use std::rc::Rc;
 
@@ -15,7 +14,6 @@ use strum::{Display, EnumString};
 pub use beads::Beads;
 pub use builtin::Builtin;
 pub use record::{Kept, export};
-pub use restore::{RestoreReport, restore};
 
 use crate::error::Failure;
 use crate::repo::Repo;

@@ -148,6 +148,13 @@ fn backups_do_not_pile_up_and_reading_makes_none() {
 }
 
 #[test]
+fn a_backup_that_fails_is_reported_and_the_command_succeeds() {
+    let lab = Lab::with_ticket();
+    lab.ok("rm -r .git/tf-backup; touch .git/tf-backup; git tf new Two").says("were not backed up");
+    lab.ok("rm .git/tf-backup; git tf list; rm .git/tf/tf.sqlite; git tf restore").says("Restored 2 tickets");
+}
+
+#[test]
 fn only_the_owner_can_read_the_store_and_transcripts() {
     let lab = Lab::with_ticket();
     let open_to_others =

@@ -99,6 +99,16 @@ fn edit_note_and_move_change_what_they_name() {
 }
 
 #[test]
+fn the_editor_overwrites_no_change_that_was_made_while_it_was_open() {
+    let lab = Lab::with_ticket();
+    lab.ok("GIT_EDITOR='git tf edit 1 --title Theirs; echo Mine >>' git tf edit 1");
+    lab.exits(3, "GIT_EDITOR='git tf edit 1 -d Theirs; echo More >>' git tf edit 1")
+        .says("tf/edit/drip-1.md");
+    assert_eq!([&lab.ticket(1)["title"], &lab.ticket(1)["description"]], ["Theirs", "Theirs"]);
+    assert!(lab.read(".git/tf/edit/drip-1.md").contains("Mine\nMore"));
+}
+
+#[test]
 fn the_editor_may_save_with_a_bom_and_crlf() {
     let lab = Lab::with_ticket();
     lab.write("../saved", "\u{feff}\r\n# New title\r\n\r\nLine one\r\nLine two\r\n\r\n");

@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{Backend, Builtin};
 use crate::repo::Repo;
 use crate::store::{RestoreFrom, Salvage, Store};
 use crate::ticket::TicketId;
+use crate::tracker::{Backend, Builtin};
 
 pub struct RestoreReport {
     /// The copy that the store was made from.
