@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::runner::Host;
 use crate::repo::local_files::{self, Copier};
-use crate::repo::{Checkout, Oid, Presence, Repo, Settings, disposable};
+use crate::repo::{Checkout, Oid, Presence, Repo, Settings, disposable, is_stray_checkout};
 use crate::store::{Lock, Store};
 
 /// In the checkout's git dir: how fresh the user's dependency folders were when they were copied.
@@ -34,7 +34,8 @@ impl<'a> VerifyCheckout<'a> {
         let git_dir = store.folder("verification")?.join(name);
         let user_checkout = repo.user_checkout(&settings.trunk)?;
         let this = Self { repo, dir, git_dir, commit: commit.clone(), user_checkout, _lock: lock };
-        let is_whole = this.checkout().git_dir().is_ok_and(|git_dir| git_dir == this.git_dir);
+        let is_whole =
+            repo.owns(&this.dir) && this.checkout().git_dir().is_ok_and(|git_dir| git_dir == this.git_dir);
         if is_whole && was_abandoned {
             this.checkout().break_locks()?;
         }
@@ -110,9 +111,10 @@ fn free_place(repo: &Repo, store: &Store, settings: &Settings) -> Result<(String
         let name = format!("verification-{number}");
         let dir = root.join(&name);
         let Ok(lock) = store.try_lock(&name)? else { continue };
-        if !dir.exists()
-            || Checkout::new(&dir).git_dir().is_ok_and(|git_dir| git_dir.starts_with(&repo.common_dir))
-        {
+        let is_own = Checkout::new(&dir).git_dir().is_ok_and(|git_dir| git_dir.starts_with(&repo.common_dir));
+        // One that was moved or copied with the project still names the old git dir, and is made again.
+        let is_left_over = is_stray_checkout(&dir, &Path::new("tf/verification").join(&name));
+        if !dir.exists() || is_own || is_left_over {
             return Ok((name, dir, lock));
         }
     }

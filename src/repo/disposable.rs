@@ -1,5 +1,7 @@
 //! Which untracked files a tool made and can make again.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Installed packages that work from any path, so a worktree can start with a copy.
@@ -28,6 +30,29 @@ const OUTPUT_FOLDERS: [&str; 12] = [
 const OUTPUT_ENDINGS: [&str; 10] =
     [".pyc", ".o", ".a", ".so", ".dylib", ".class", ".egg-info", ".tsbuildinfo", ".coverage", ".DS_Store"];
 
+/// Folders that nobody but their tool writes to. A name that people also choose does not belong here.
+const TOOL_FOLDERS: [&str; 17] = [
+    "__pycache__",
+    "CMakeFiles",
+    "dist-newstyle",
+    "htmlcov",
+    "lcov-report",
+    "surefire-reports",
+    ".build",
+    ".gradle",
+    ".hypothesis",
+    ".next",
+    ".nox",
+    ".nuxt",
+    ".nyc_output",
+    ".stack-work",
+    ".tox",
+    ".turbo",
+    ".zig-cache",
+];
+/// How ELF, Mach-O, WebAssembly and Erlang programs begin.
+const PROGRAM_SIGNATURES: [&[u8; 4]; 4] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\0asm", b"FOR1"];
+
 fn is_named(path: &Path, names: &[&str]) -> bool {
     path.file_name().is_some_and(|name| names.iter().any(|wanted| name == *wanted))
 }
@@ -50,12 +75,11 @@ pub fn is_cache(ignored: &Path) -> bool {
     is_dependency_folder(ignored) || is_named(ignored, &CACHES) || is_marked_cache(ignored)
 }
 
-/// Whether the ignored `path` in the checkout at `root` can be deleted without losing work.
+/// Whether the ignored `path` in the checkout at `root` is a place for tools' output. Work can lie there too.
 pub fn is_build_output(root: &Path, path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_cache(&root.join(path))
         || is_named(path, &OUTPUT_FOLDERS)
-        || OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || has_output_ending(path)
         || is_litter(root, path)
 }
 
@@ -76,10 +100,48 @@ fn is_fixture(path: &Path) -> bool {
     path.ancestors().any(|part| is_named(part, &["test", "tests", "fixtures", "testdata", "__tests__"]))
 }
 
-/// Repositories at the top of an ignored folder, which may hold someone's commits.
-pub fn repositories_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
-    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    let paths = [folder.to_owned()].into_iter().chain(folders.map(|entry| folder.join(entry.file_name())));
-    paths.filter(|path| root.join(path).join(".git").is_dir()).collect()
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn has_output_ending(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Whether the name or the first bytes of `file` show that a compiler or the like made it.
+pub(super) fn is_compiled(file: &Path) -> bool {
+    let mut start = [0; 4];
+    has_output_ending(file)
+        || File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && PROGRAM_SIGNATURES.contains(&&start)
+}
+
+/// Whether `folder` is one tool's own, by its name or by its own word.
+pub(super) fn is_tool_folder(folder: &Path) -> bool {
+    let is_bundler_cache =
+        is_hidden(folder) && folder.parent().is_some_and(|parent| parent.ends_with("node_modules"));
+    is_named(folder, &TOOL_FOLDERS)
+        || has_output_ending(folder)
+        || is_bundler_cache
+        || folder.join("CACHEDIR.TAG").exists()
+        || is_virtualenv(folder)
+}
+
+/// What someone may have put at the top of a tool's folder: a clone, or a file such as `target/notes.md`.
+pub(super) fn strays_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    // The other tools keep files of their own at the top.
+    let has_only_markers =
+        !is_hidden(folder) && !is_named(folder, &TOOL_FOLDERS) && !has_output_ending(folder);
+    let mut strays = Vec::new();
+    for entry in std::fs::read_dir(root.join(folder)).into_iter().flatten().flatten() {
+        let Ok(kind) = entry.file_type() else { continue };
+        let path = folder.join(entry.file_name());
+        let is_clone = kind.is_dir() && entry.path().join(".git").is_dir();
+        let is_loose_file = kind.is_file() && !is_hidden(&path) && !is_named(&path, &CACHE_MARKERS);
+        if is_clone || has_only_markers && is_loose_file {
+            strays.push(path);
+        }
+    }
+    strays
 }

@@ -3,12 +3,15 @@
 mod checkout;
 mod config;
 pub mod disposable;
+mod generated;
 mod git;
 mod history;
+mod links;
 pub mod local_files;
 mod merge;
 mod overlay;
 mod refs;
+mod relocation;
 mod settings;
 mod submodules;
 mod trunk;
@@ -20,11 +23,14 @@ use anyhow::{Context, Result};
 
 pub use checkout::{Change, Checkout, Presence};
 pub use config::Config;
+pub use generated::Generated;
 pub use git::Git;
 pub use history::{DiffSize, Edit, FileChange, Patch, digest_outside};
+pub use links::is_stray_checkout;
 pub use merge::{Merged, conflict_markers};
 pub use overlay::Overlay;
 pub use refs::{Oid, branch_ref};
+pub use relocation::Whereabouts;
 pub use settings::{Key, Settings};
 pub use trunk::Advance;
 

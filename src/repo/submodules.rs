@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Checkout, Oid, Repo};
+use super::{Checkout, Git, Oid, Repo};
 
 const PATH_KEYS: &str = r"^submodule\..*\.path$";
 
@@ -21,19 +21,23 @@ impl Repo {
     }
 }
 
+/// The name and path of each submodule of the checkout at `dir`. `config` is a `git config` command.
+pub(super) fn listed_in(dir: &Path, config: Git) -> Result<Vec<(String, PathBuf)>> {
+    let file = dir.join(".gitmodules");
+    if !file.exists() {
+        return Ok(Vec::new());
+    }
+    let listing = config.args(["-z", "--file"]).arg(file).args(["--get-regexp", PATH_KEYS]).optional()?;
+    let parse = |entry: &str| {
+        let (key, path) = entry.split_once('\n')?;
+        Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), path.into()))
+    };
+    Ok(listing.unwrap_or_default().split('\0').filter_map(parse).collect())
+}
+
 impl Checkout<'_> {
-    /// Each submodule's name and path.
     fn submodules(&self) -> Result<Vec<(String, PathBuf)>> {
-        if !self.dir.join(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let listing =
-            self.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", PATH_KEYS]).optional()?;
-        let parse = |entry: &str| {
-            let (key, path) = entry.split_once('\n')?;
-            Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), path.into()))
-        };
-        Ok(listing.unwrap_or_default().split('\0').filter_map(parse).collect())
+        listed_in(self.dir, self.git(["config"]))
     }
 
     /// Checks out the submodules that the user has checked out, from the user's own clones.

@@ -130,7 +130,7 @@ impl FastForward<'_> {
         let name = Some(branch_ref(self.trunk));
         for worktree in self.repo.worktrees()? {
             let checkout = Checkout::new(&worktree.dir);
-            if worktree.head.or_else(|| checkout.rebasing()) == name && checkout.exists() {
+            if worktree.head.or_else(|| checkout.rebasing()) == name && self.repo.owns(checkout.dir) {
                 return Ok(Some(worktree.dir));
             }
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::git::{fields, path};
+use super::links::write_path;
 use super::{Checkout, Oid, Repo, Settings, branch_ref};
 
 pub struct Worktree {
@@ -37,13 +38,15 @@ impl Repo {
         Ok(worktrees)
     }
 
+    /// The worktree that is on `branch`. A copy of a repository lists the original's too, and they do not count.
     pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
         let head = Some(branch_ref(branch));
-        Ok(self
-            .worktrees()?
-            .into_iter()
-            .find(|worktree| worktree.head == head && worktree.dir.is_dir())
-            .map(|found| found.dir))
+        for worktree in self.worktrees()? {
+            if worktree.head == head && self.owns(&worktree.dir) {
+                return Ok(Some(worktree.dir));
+            }
+        }
+        Ok(None)
     }
 
     /// Checks `branch` out at `dir`, making the branch at `start` if there is none.
@@ -69,12 +72,9 @@ impl Repo {
             .without_hooks()
             .run()?;
         std::fs::rename(Checkout::new(dir).git_dir()?, git_dir)?;
-        let line = |prefix: &str, path: &Path| {
-            [prefix.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat()
-        };
-        std::fs::write(git_dir.join("commondir"), line("", &self.common_dir))?;
-        std::fs::write(git_dir.join("gitdir"), line("", &dir.join(".git")))?;
-        Ok(std::fs::write(dir.join(".git"), line("gitdir: ", git_dir))?)
+        write_path(&git_dir.join("commondir"), "", &self.common_dir)?;
+        write_path(&git_dir.join("gitdir"), "", &dir.join(".git"))?;
+        write_path(&dir.join(".git"), "gitdir: ", git_dir)
     }
 
     /// The folder for worktrees, made on demand.

@@ -9,7 +9,7 @@ use crate::ledger::{archive_refs, tip_ref};
 use crate::lifecycle::Archive;
 use crate::project::TicketView;
 use crate::repo::local_files::{self, Copier};
-use crate::repo::{Change, Checkout, Oid, Presence, disposable};
+use crate::repo::{Change, Checkout, Generated, Oid, Presence};
 
 /// Archives all that would be lost with the ticket's branch and worktree.
 pub fn archive(view: &TicketView) -> Result<Archive> {
@@ -27,15 +27,17 @@ pub fn archive(view: &TicketView) -> Result<Archive> {
     };
     let mut edits = Checkout::new(dir).hidden_edits()?;
     let mut files = Vec::new();
+    let generated = Generated::read(dir)?;
     for change in Checkout::new(dir).status()? {
         match (origin_of(view, &change)?, change.presence) {
             (Origin::Tool, Presence::Ignored) => {
-                // A local file or someone's clone can lie among build output.
+                files.extend(generated.work_in(&change.path));
+                // A local file can lie even in a folder that is a tool's own.
                 let copied = view.state.copied.iter().map(PathBuf::from);
                 files
                     .extend(copied.filter(|file| file.starts_with(&change.path) && dir.join(file).is_file()));
-                files.extend(disposable::repositories_in(dir, &change.path));
             }
+            (_, Presence::Ignored) => files.extend(generated.work_in(&change.path)),
             (Origin::Tool, _) => {}
             (Origin::Local, _) | (_, Presence::NestedRepository) => files.push(change.path),
             (Origin::User | Origin::Work, _) => edits.push(change),

@@ -10,7 +10,7 @@ use super::origin::{edits_in, fingerprints};
 use crate::lifecycle::{Claim, Fingerprints};
 use crate::project::TicketView;
 use crate::repo::local_files::{self, Copier};
-use crate::repo::{Checkout, Oid};
+use crate::repo::{Checkout, Generated, Oid};
 use crate::store::Workspace;
 use crate::text;
 
@@ -42,10 +42,16 @@ pub fn check_out(view: &TicketView) -> Result<Vec<String>> {
         if !workspace.adopted {
             checkout.fill_submodules(&source)?;
         }
-        copied = copy_local_files(view, &source, &workspace.worktree)?;
+        copied = copy_local_files(view, &source, workspace)?;
     }
     observe_branch(view)?;
     Ok(copied)
+}
+
+/// Runs a step that fills the ticket's worktree. The ignored files that it writes are not archived later.
+pub fn generating<T>(workspace: &Workspace, step: impl FnOnce() -> Result<T>) -> Result<T> {
+    // An adopted worktree is never removed.
+    if workspace.adopted { step() } else { Generated::record(&workspace.worktree, step) }
 }
 
 fn add_worktree(view: &TicketView, workspace: &Workspace, base: &Oid) -> Result<()> {
@@ -61,13 +67,14 @@ fn add_worktree(view: &TicketView, workspace: &Workspace, base: &Oid) -> Result<
     view.repo.add_worktree(dir, &workspace.branch, base)
 }
 
-fn copy_local_files(view: &TicketView, source: &Path, worktree: &Path) -> Result<Vec<String>> {
+fn copy_local_files(view: &TicketView, source: &Path, workspace: &Workspace) -> Result<Vec<String>> {
     let wanted = local_files::wanted(source)?;
     let names: Vec<_> = wanted.iter().map(|path| path.display().to_string()).collect();
     if !wanted.is_empty() {
-        let copier = Copier::into_worktree(source, worktree)?;
+        let copier = Copier::into_worktree(source, &workspace.worktree)?;
         let label = format!("Copying {}", text::shorten(&names.join(", "), 200));
-        view.reporter.while_busy(&label, || wanted.iter().try_for_each(|path| copier.copy(path)))?;
+        let copy = || wanted.iter().try_for_each(|path| copier.copy(path));
+        view.reporter.while_busy(&label, || generating(workspace, copy))?;
     }
     Ok(names)
 }

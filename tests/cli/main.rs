@@ -20,6 +20,7 @@ mod issue;
 mod landing;
 mod man;
 mod model;
+mod moved;
 mod other_agents;
 mod output;
 mod plugin;

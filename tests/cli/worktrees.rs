@@ -218,3 +218,47 @@ fn a_worktree_that_was_moved_is_followed() {
     lab.ok("git worktree move \"$(git tf pickup 1)\" ../moved; git tf flow 1");
     assert!(lab.has("rain.txt") && !lab.has("../moved"));
 }
+
+/// A project that ignores the usual output folders, and has a `vendor` and a `node_modules` of its own.
+fn with_output_folders() -> Lab {
+    let lab = Lab::with_ticket();
+    lab.ok(r"printf 'build/\nvendor/\ntarget/\ndist/\ngen/\n__pycache__/\n' >> .gitignore; git commit -qam Ignore
+             mkdir -p vendor node_modules/dep; echo lib > vendor/lib; echo other > vendor/other; echo dep > node_modules/dep/index.js");
+    lab.ok("git config ticket-flow.setup 'mkdir -p build gen; echo made > build/made; echo made > gen/made; echo made > gen/edited; echo log > setup.log'");
+    lab
+}
+
+#[test]
+fn what_someone_wrote_in_an_output_folder_is_archived_and_nothing_else() {
+    let lab = with_output_folders();
+    lab.agent(&format!(
+        r"touch rain.txt; mkdir -p scripts/build target/debug dist __pycache__
+          for file in scripts/build/release.sh build/notes.md vendor/lib gen/edited target/notes.md node_modules/dep/index.js; do echo mine >> $file; done
+          for file in target/CACHEDIR.TAG target/debug/app.d __pycache__/a build/a.o; do echo output > $file; done
+          cp /bin/sh dist/app; {CLAIM}"
+    ));
+    lab.ok("git tf flow 1").says("Archived ignored files");
+    assert_eq!(
+        lab.out("cd .git/tf/archive/drip-1/1; find . -type f | sort | xargs"),
+        "./build/notes.md ./gen/edited ./node_modules/dep/index.js ./scripts/build/release.sh ./target/notes.md ./vendor/lib"
+    );
+}
+
+#[test]
+fn what_pickup_setup_and_an_install_wrote_is_not_archived() {
+    let lab = with_output_folders();
+    lab.agent(&format!(
+        "touch rain.txt; mkdir node_modules/new; echo new > node_modules/new/index.js; echo {{}} > node_modules/.package-lock.json; {CLAIM}"
+    ));
+    lab.ok("git tf flow 1 --hold; echo updated > vendor/lib; git tf finish 1").never_says("Archived");
+    lab.assert_nothing_left_behind();
+}
+
+#[test]
+fn what_was_written_between_two_tries_of_setup_is_archived() {
+    let lab = with_output_folders();
+    lab.exits(4, "git config ticket-flow.setup 'mkdir -p build; echo made > build/made; test -f $LAB/online'; git tf flow 1");
+    lab.in_worktree(1, "echo mine > build/mine");
+    lab.ok("touch ../online; git tf flow 1");
+    assert_eq!(lab.out("ls .git/tf/archive/drip-1/1/build"), "mine");
+}

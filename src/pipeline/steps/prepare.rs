@@ -72,13 +72,16 @@ pub fn plan(ticket: &mut LockedTicket) -> Result<()> {
 
 /// Runs the setup command in the worktree, and notes which files are its work and not the agent's.
 pub fn set_up(ticket: &mut LockedTicket) -> Result<()> {
-    let worktree = ticket.claim()?.workspace.worktree.clone();
+    let workspace = ticket.claim()?.workspace.clone();
+    let worktree = workspace.worktree.clone();
     let mut left = Fingerprints::new();
     if let Some(setup) = Task::setup(ticket.settings) {
         let before = fingerprints(&worktree, &edits_in(&worktree)?)?;
         let limits = ResourceLimits::of(ticket.settings);
-        let execution = ticket.watched(Scope::Repository, "its setup", |_, runner| {
-            runner.run(&setup, &worktree, limits, &[])
+        let execution = create::generating(&workspace, || {
+            ticket.watched(Scope::Repository, "its setup", |_, runner| {
+                runner.run(&setup, &worktree, limits, &[])
+            })
         })?;
         if !execution.ran.passed() {
             bail!(
