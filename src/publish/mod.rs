@@ -72,7 +72,11 @@ impl<'a> Publisher<'a> {
     }
 
     fn scanner(&self, patterns: Option<&Path>) -> Result<Scanner<'a>> {
-        Ok(Scanner::new(self.repo, Engine::new(Rules::load(self.repo, patterns)?), self.reporter))
+        let rules = Rules::load(self.repo, patterns)?;
+        for ignored in rules.warnings() {
+            self.reporter.warn(ignored.to_string());
+        }
+        Ok(Scanner::new(self.repo, Engine::new(rules), self.reporter))
     }
 
     /// Also fails before `init`, when no hook would hold anyone to a decision.

@@ -1,11 +1,12 @@
-//! Gitleaks' allowlists. A match is judged by its text once, and then in each place where it occurs.
+//! Allowlists, as gitleaks defines them. A match is judged once by its text, and then in each place where it occurs.
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 use serde::Deserialize;
 
-use super::Pattern;
+use super::pattern::Pattern;
 
+/// The text that an allowlist's regular expressions are tried on.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
@@ -26,12 +27,14 @@ pub struct Allowlist {
     pub(super) stopwords: Vec<String>,
 }
 
+/// A match, in each of the forms that `Target` can name.
 pub struct Matched<'a> {
     pub secret: &'a [u8],
     pub whole: &'a [u8],
     pub line: &'a [u8],
 }
 
+/// Where an allowlist excuses a match, judged by its text alone.
 pub enum Excuse {
     Everywhere,
     /// Where `covers` says so.
@@ -47,15 +50,18 @@ impl Allowlist {
             Target::Line => matched.line,
         };
         let secret = matched.secret.to_ascii_lowercase();
-        let stopped =
+        let has_stopword =
             (!self.stopwords.is_empty()).then(|| self.stopwords.iter().any(|word| secret.contains_str(word)));
-        let holds = self.combine([any_match(&self.regexes, target)?, stopped]);
+        let text_fits = self.combine([any_match(&self.regexes, target)?, has_stopword]);
         let has_places = !self.paths.is_empty() || !self.commits.is_empty();
-        Ok(match (holds, has_places, self.needs_all) {
-            (true, false, _) | (true, _, false) => Excuse::Everywhere,
-            (true, true, true) | (false, true, false) => Excuse::InPlaces,
-            (false, ..) => Excuse::Nowhere,
-        })
+        let place_decides = has_places && if self.needs_all { text_fits } else { !text_fits };
+        if place_decides {
+            Ok(Excuse::InPlaces)
+        } else if text_fits {
+            Ok(Excuse::Everywhere)
+        } else {
+            Ok(Excuse::Nowhere)
+        }
     }
 
     /// Whether `covers` alone can excuse a file.
@@ -63,6 +69,7 @@ impl Allowlist {
         !self.needs_all || (self.regexes.is_empty() && self.stopwords.is_empty())
     }
 
+    /// Whether its conditions on paths and commits hold.
     pub fn covers(&self, path: &[u8], commit: &str) -> Result<bool> {
         let listed =
             (!self.commits.is_empty()).then(|| self.commits.iter().any(|id| id.eq_ignore_ascii_case(commit)));

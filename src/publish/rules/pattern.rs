@@ -20,12 +20,17 @@ pub struct Pattern {
     dialect: Dialect,
     compiled: OnceLock<Result<Regex, String>>,
     /// The pattern without its assertions, if it has a Unicode word boundary.
-    outline: OnceLock<Option<Regex>>,
+    without_assertions: OnceLock<Option<Regex>>,
 }
 
 impl Pattern {
-    pub(super) fn new(source: &str, dialect: Dialect) -> Self {
-        Self { source: source.to_owned(), dialect, compiled: OnceLock::new(), outline: OnceLock::new() }
+    pub(super) fn new(source: impl Into<String>, dialect: Dialect) -> Self {
+        Self {
+            source: source.into(),
+            dialect,
+            compiled: OnceLock::new(),
+            without_assertions: OnceLock::new(),
+        }
     }
 
     /// The error is one line, without the pattern, which may be private.
@@ -59,13 +64,14 @@ impl Pattern {
     /// The first match that starts at `from` or later.
     ///
     /// Past one byte that is not ASCII, a Unicode word boundary makes a search a hundred times slower. So such a
-    /// pattern is tried only where its outline matches.
+    /// pattern is tried only where it matches without its assertions.
     pub fn find(&self, text: &[u8], mut from: usize) -> Result<Option<Range<usize>>> {
-        let (regex, input) = (self.regex()?, |from| Input::new(text).range(from..));
-        let Some(outline) = self.outline() else {
+        let regex = self.regex()?;
+        let input = |from| Input::new(text).range(from..);
+        let Some(looser) = self.without_assertions() else {
             return Ok(regex.search(&input(from)).map(|found| found.range()));
         };
-        while let Some(place) = outline.search(&input(from)) {
+        while let Some(place) = looser.search(&input(from)) {
             if let Some(found) = regex.search(&input(place.start()).anchored(Anchored::Yes)) {
                 return Ok(Some(found.range()));
             }
@@ -74,7 +80,7 @@ impl Pattern {
         Ok(None)
     }
 
-    fn outline(&self) -> Option<&Regex> {
+    fn without_assertions(&self) -> Option<&Regex> {
         let build = || {
             let parsed =
                 self.parse().ok().filter(|hir| hir.properties().look_set().contains_word_unicode())?;
@@ -83,7 +89,7 @@ impl Pattern {
             };
             compile(&anchor::rewritten(&parsed, &bare)).ok()
         };
-        self.outline.get_or_init(build).as_ref()
+        self.without_assertions.get_or_init(build).as_ref()
     }
 
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
@@ -94,4 +100,32 @@ impl Pattern {
 fn compile(pattern: &Hir) -> Result<Regex> {
     let config = Regex::config().utf8_empty(false).hybrid_cache_capacity(STATE_CACHE_BYTES);
     Ok(Regex::builder().configure(config).build_from_hir(pattern)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_dialect_keeps_its_meaning() {
+        for (dialect, pattern, matching, other) in [
+            (Dialect::Go, r"^\$(?:\d+|{\d+})$", "${12}", "$x"),
+            (Dialect::Go, r"^[\w-.]{2}$", "-.", "a,"),
+            (Dialect::Go, r"^[[a&&~~]+$", "[&~a", "b"),
+            (Dialect::Go, r"^\Qa.b\E\<$", "a.b<", "axb<"),
+            (Dialect::Go, r"^\p{Greek}\x{41}$", "λA", "lA"),
+            (Dialect::Go, r"^[a-c-e]$", "-", "d"),
+            (Dialect::Posix, r"greenhouse[[:digit:]]+\.lan", "GreenHouse7.LAN", "greenhouse.lan"),
+            (Dialect::Posix, r"c:[\]users", r"C:\Users", "c:users"),
+            (Dialect::Posix, r"^[]a]{,2}$", "x\r\n]a\r\ny", "aaa"),
+            (Dialect::Posix, r"\<m.ller\>", "Frau MÜLLER,", "Schmüllers"),
+            (Dialect::Posix, "mu\u{308}ller", "MÜLLER", "Muller"),
+            (Dialect::Posix, "^mü?ller", "Mu\u{308}ller", "Muller"),
+            (Dialect::Posix, r"^[\w-]+$", "a-b", "a b"),
+        ] {
+            let compiled = Pattern::new(pattern, dialect);
+            assert!(compiled.is_match(matching.as_bytes()).unwrap(), "{pattern} on {matching}");
+            assert!(!compiled.is_match(other.as_bytes()).unwrap(), "{pattern} on {other}");
+        }
+    }
 }

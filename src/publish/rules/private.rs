@@ -3,10 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use regex_syntax::hir::Hir;
 
 use super::dialect::Dialect;
-use super::{Origin, Pattern, Rule, anchor, edit_hint, read_text};
+use super::file::{copies_of, edit_hint, read_text};
+use super::pattern::Pattern;
+use super::rule::{Matcher, Origin, Rule};
+use super::{anchor, mistakes};
 use crate::error::Failure;
 use crate::repo::Repo;
 
@@ -30,22 +34,37 @@ pub(super) fn read(file: &Path) -> Result<Vec<Rule>> {
         if line.contains([char::REPLACEMENT_CHARACTER, '\0']) {
             bail!(fail("it is not UTF-8; save the file as UTF-8".into()));
         }
-        let pattern = Pattern::new(line, Dialect::Posix);
-        let parsed = pattern.parse().map_err(|why| fail(format!("bad pattern: {why}")))?;
-        if parsed.properties().minimum_len() == Some(0) {
-            bail!(fail("bad pattern: it matches the empty text, and so everything".into()));
-        }
+        let (pattern, parsed) = parse(line).map_err(|why| fail(format!("bad pattern: {why}")))?;
         rules.push(Rule {
             id: "private-pattern".into(),
             description: format!("Private pattern on line {number} of {name}"),
             origin: Origin::Private,
             keywords: anchor::keywords(&parsed),
-            pattern: Some(pattern),
+            pattern: Some(Matcher::Regex(pattern)),
             secret_group: Some(0),
             ..Rule::default()
         });
     }
     Ok(rules)
+}
+
+/// Fails for a line that is no pattern, or that could not match what it seems to mean.
+fn parse(line: &str) -> Result<(Pattern, Hir)> {
+    if let Some(why) = mistakes::in_line(line) {
+        bail!(why);
+    }
+    let mut pattern = Pattern::new(line, Dialect::Posix);
+    let mut parsed = pattern.parse()?;
+    ensure!(parsed.properties().minimum_len() != Some(0), "it matches the empty text, and so everything");
+    if let Some(why) = mistakes::in_pattern(&parsed) {
+        bail!(why);
+    }
+    // `me+tag@host` and `Acme (UK)` are valid patterns that would miss the very text that was pasted.
+    if line.contains(['+', '(', '?']) && !line.contains(['\\', '[', '{', '|', '*']) {
+        pattern = Pattern::new(format!("{line}|{}", regex_syntax::escape(line)), Dialect::Posix);
+        parsed = pattern.parse()?;
+    }
+    Ok((pattern, parsed))
 }
 
 /// Has git ignore the file in every worktree, without changing a tracked file.
@@ -63,5 +82,5 @@ pub fn keep_out_of_commits(repo: &Repo) -> Result<()> {
 }
 
 pub fn is_present(repo: &Repo) -> bool {
-    !super::copies_of(repo, FILE).is_empty()
+    !copies_of(repo, FILE).is_empty()
 }

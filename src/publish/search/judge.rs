@@ -1,4 +1,4 @@
-//! Whether a match is a secret, or a placeholder. One line recurs in many versions of a file, so answers are kept.
+//! Whether a match is a secret or a placeholder. One line recurs in many versions of a file, so answers are cached.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,104 +6,125 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
-use regex_automata::{Anchored, Input};
+use regex_automata::{Anchored, Input, PatternID};
 
-use super::Hit;
+use super::hit::{Hit, Secret};
 use crate::publish::finding::{self, FindingId};
-use crate::publish::rules::{Excuse, Matched, Origin, Rules};
+use crate::publish::rules::{Excuse, Matched, Origin, Rule, Rules, random};
 
 /// How far from a match its line is read. A minified file is one line.
 const LINE_REACH: usize = 1024;
-const MOST_BYTES_KEPT: usize = 8 << 20;
+const MOST_BYTES_CACHED: usize = 8 << 20;
 
-/// All that is kept of a secret.
-pub struct Secret {
+/// What a rule matched, not yet judged.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Match {
     pub rule: usize,
-    pub id: FindingId,
-    pub redacted: String,
-    /// The allowlists that excuse it in certain paths or commits.
-    pub excused_by: Vec<usize>,
+    pub whole: Range<usize>,
+    /// None if the rule's regular expression has yet to tell.
+    pub secret: Option<Range<usize>>,
 }
 
-/// A rule, its match within a line, and that line.
-type Case = (usize, Range<usize>, Vec<u8>);
+/// What the line breaks in a text are.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    Lines,
+    /// They were escapes, all in one line of the file.
+    OneLine,
+}
 
 pub struct Judge<'a> {
     rules: &'a Rules,
-    /// The hits' spans are within the line.
-    answers: HashMap<Case, Option<Hit>>,
-    bytes_kept: usize,
+    /// By a match and its line. All spans are within that line.
+    answers: HashMap<(Match, Vec<u8>), Option<Hit>>,
+    bytes_cached: usize,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(rules: &'a Rules) -> Self {
-        Self { rules, answers: HashMap::new(), bytes_kept: 0 }
+        Self { rules, answers: HashMap::new(), bytes_cached: 0 }
     }
 
-    pub fn hit(&mut self, rule: usize, text: &[u8], matched: Range<usize>) -> Result<Option<Hit>> {
-        let line = line_around(text, &matched);
-        let case = (rule, matched.start - line.start..matched.end - line.start, text[line.clone()].to_vec());
-        let answer = match self.answers.get(&case) {
+    /// None if the match is no secret. The hit's line is left for the caller to count.
+    pub fn hit(&mut self, found: Match, text: &[u8], layout: Layout) -> Result<Option<Hit>> {
+        let line = line_around(text, &found.whole, layout);
+        let in_line = |span: Range<usize>| span.start - line.start..span.end - line.start;
+        let found =
+            Match { rule: found.rule, whole: in_line(found.whole), secret: found.secret.map(in_line) };
+        let key = (found, text[line.clone()].to_vec());
+        let answer = match self.answers.get(&key) {
             Some(answer) => answer.clone(),
             None => {
-                let answer = self.decide(&case)?;
-                self.bytes_kept += line.len() + size_of::<(Case, Hit)>();
-                if self.bytes_kept > MOST_BYTES_KEPT {
+                let answer = self.decide(&key.0, &key.1)?;
+                self.bytes_cached += line.len() + size_of::<(Match, Vec<u8>, Hit)>();
+                if self.bytes_cached > MOST_BYTES_CACHED {
                     *self = Self::new(self.rules);
                 }
-                self.answers.insert(case, answer.clone());
+                self.answers.insert(key, answer.clone());
                 answer
             }
         };
         Ok(answer.map(|hit| Hit { span: hit.span.start + line.start..hit.span.end + line.start, ..hit }))
     }
 
-    fn decide(&self, (index, matched, line): &Case) -> Result<Option<Hit>> {
-        let rule = &self.rules.all[*index];
-        let Some(pattern) = &rule.pattern else { return Ok(None) };
-        let mut groups = pattern.regex()?.create_captures();
-        if groups.group_info().group_len(regex_automata::PatternID::ZERO) > 1 {
-            let input = Input::new(line).range(matched.clone()).anchored(Anchored::Yes);
-            pattern.regex()?.search_captures(&input, &mut groups);
-        }
-        let group = match rule.secret_group {
-            Some(group) => groups.get_group(group),
-            None => groups.iter().skip(1).flatten().find(|group| !group.is_empty()),
+    fn decide(&self, found: &Match, line: &[u8]) -> Result<Option<Hit>> {
+        let rule = &self.rules.all[found.rule];
+        let span = match &found.secret {
+            Some(span) => span.clone(),
+            None => secret_group(rule, line, &found.whole)?,
         };
-        let span = group.map_or(matched.clone(), |group| group.range());
         let secret = line[span.clone()].trim_ascii();
         let is_private = rule.origin == Origin::Private;
         let is_waived = self.rules.honours_comments && !is_private && line.contains_str("gitleaks:allow");
-        if span.is_empty() || is_waived || (rule.entropy > 0.0 && entropy(secret) <= rule.entropy) {
+        let is_too_regular = rule.entropy > 0.0 && entropy(secret) <= rule.entropy;
+        if span.is_empty() || is_waived || is_too_regular || (rule.must_be_random && random::is_words(secret))
+        {
             return Ok(None);
         }
+        let matched = Matched { secret, whole: &line[found.whole.clone()], line };
         let mut excused_by = Vec::new();
         for &list in &rule.allowlists {
-            match self.rules.allowlists[list].excuses(&Matched {
-                secret,
-                whole: &line[matched.clone()],
-                line,
-            })? {
+            match self.rules.allowlists[list].excuses(&matched)? {
                 Excuse::Everywhere => return Ok(None),
                 Excuse::InPlaces => excused_by.push(list),
                 Excuse::Nowhere => {}
             }
         }
         // Line endings and indentation do not make a key another one, nor does case a name.
-        let mut essence: Vec<_> = secret.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+        let mut identity: Vec<_> =
+            secret.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
         if is_private {
-            essence = essence.to_lowercase();
+            identity = identity.to_lowercase();
         }
-        let id = FindingId::of("secret", &essence);
-        let secret =
-            Secret { rule: *index, id, redacted: finding::redacted(secret, rule.is_personal), excused_by };
-        Ok(Some(Hit { secret: Arc::new(secret), span, line: 0, is_wide: false }))
+        let id = FindingId::of("secret", &identity);
+        let redacted = finding::redacted(secret, rule.is_personal);
+        let secret = Arc::new(Secret { rule: found.rule, id, redacted, excused_by });
+        Ok(Some(Hit { secret, span, line: 0, is_wide: false }))
     }
 }
 
+/// The part of a match that is the secret: the rule's `secretGroup`, else the first group that matched, else all.
+fn secret_group(rule: &Rule, line: &[u8], whole: &Range<usize>) -> Result<Range<usize>> {
+    let Some(pattern) = rule.regex() else { return Ok(whole.clone()) };
+    let regex = pattern.regex()?;
+    let mut groups = regex.create_captures();
+    if groups.group_info().group_len(PatternID::ZERO) > 1 {
+        regex.search_captures(&Input::new(line).range(whole.clone()).anchored(Anchored::Yes), &mut groups);
+    }
+    let group = match rule.secret_group {
+        Some(group) => groups.get_group(group),
+        None => groups.iter().skip(1).flatten().find(|group| !group.is_empty()),
+    };
+    Ok(group.map_or(whole.clone(), |group| group.range()))
+}
+
 /// The lines that hold `matched`. A match may take in the line break before or after it.
-fn line_around(text: &[u8], matched: &Range<usize>) -> Range<usize> {
-    let (first, last) = (matched.start.saturating_sub(LINE_REACH), text.len().min(matched.end + LINE_REACH));
+fn line_around(text: &[u8], matched: &Range<usize>, layout: Layout) -> Range<usize> {
+    let first = matched.start.saturating_sub(LINE_REACH);
+    let last = text.len().min(matched.end + LINE_REACH);
+    if let Layout::OneLine = layout {
+        return first..last;
+    }
     let inside = &text[matched.clone()];
     let start = if inside.starts_with(b"\n") {
         matched.start
@@ -118,10 +139,12 @@ fn line_around(text: &[u8], matched: &Range<usize>) -> Range<usize> {
     start..end
 }
 
-/// Shannon's, in bits a byte.
+/// Shannon's entropy, in bits a byte.
 fn entropy(text: &[u8]) -> f64 {
     let mut counts = [0_u32; 256];
-    text.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+    for &byte in text {
+        counts[usize::from(byte)] += 1;
+    }
     let shares = counts.iter().filter(|count| **count > 0).map(|&count| f64::from(count) / text.len() as f64);
     -shares.map(|share| share * share.log2()).sum::<f64>()
 }

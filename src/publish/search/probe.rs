@@ -29,7 +29,7 @@ impl Probe {
         if rule.keywords.is_empty() {
             return None;
         }
-        let anchor = Anchor::at(&rule.pattern.as_ref()?.parse().ok()?, &rule.keywords)?;
+        let anchor = Anchor::at(&rule.regex()?.parse().ok()?, &rule.keywords)?;
         let config = thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None);
         let config = config.nfa_size_limit(Some(LARGEST_BYTES));
         let states =

@@ -130,3 +130,102 @@ fn a_bad_rules_file_is_an_error_that_names_the_cause() {
         lab.exits(4, "git tf publish check").says(why).says("hint:");
     }
 }
+
+#[test]
+fn a_private_pattern_that_could_not_match_as_typed_is_an_error() {
+    let lab = Lab::project();
+    for (line, why) in [
+        (r"greenhouse\.lan # at home", "comment"),
+        ("greenhouse\t#home", "comment"),
+        ("greenhouse // at home", "comment"),
+        (r#""greenhouse""#, "quotes"),
+        ("“greenhouse”", "quotes"),
+        ("/greenhouse/i", "slashes"),
+        ("- greenhouse", "item of a list"),
+        ("greenhouse,", "last sign"),
+        ("greenhouse | shed", "spaces around |"),
+        (r"greenhouse\\.lan", "for a dot"),
+        ("greenhouse[:digit:]", "two pairs of brackets"),
+        ("green\u{a0}house", "U+00A0"),
+        ("\u{200b}greenhouse", "U+200B"),
+        ("shed|green$house", "end of a line"),
+        ("green^house", "start of a line"),
+        (r"GREENHOUSE\bob", "inside a word"),
+        (r"GREENHOUSE\nina", "control character"),
+    ] {
+        lab.write(PATTERNS, format!("# Hosts\n{line}\n"));
+        lab.exits(4, "git tf publish check").says("line 2").says(why).never_says("house");
+    }
+}
+
+#[test]
+fn a_private_pattern_matches_each_way_to_write_the_same_text() {
+    let lab = Lab::project();
+    let lines =
+        ["Müller", "Mu\u{308}ller", r#""M\u00fcller""#, r#""a\nshed""#, "me+farm@host", "issue #12", "$pump"];
+    lab.commit_file("notes", lines.join("\n"));
+    lab.write(PATTERNS, "Mu\u{308}ller\n\\<shed\\>\nme+farm@host\nissue #[0-9]+$\n^\\$pump\n");
+    // The third line has the same name as the first, and a file is listed once for each.
+    assert_eq!(lab.places(""), [1, 2, 4, 5, 6, 7].map(|line| format!("private-pattern notes:{line}")));
+    lab.ok("git switch -q --orphan escaped; git branch -qD main");
+    lab.commit_file("notes", lines[2]);
+    assert_eq!(lab.places(""), ["private-pattern notes:1"]);
+}
+
+#[test]
+fn a_rules_file_is_told_what_in_it_has_no_effect() {
+    let lab = Lab::with_remote("public");
+    let rules = r#"
+        title = "Ours"
+        [extend]
+        useDefault = true
+        disabledRules = ["no-such-rule", "jwt"]
+        [[rules]]
+        id = "valve"
+        regex = 'valve_\d{8}'
+        [[rules.required]]
+        id = "jwt"
+        "#;
+    lab.commit_file(".gitleaks.toml", rules);
+    lab.write(".gitleaksignore", "");
+    for command in ["git tf publish check", "git tf publish", "git tf publish check --json"] {
+        let ran = lab.ok(command);
+        ran.says("useDefault").says("no-such-rule").says("`required`").says(".gitleaksignore");
+        ran.never_says("title").never_says("jwt");
+    }
+    lab.ok("git push").never_says("useDefault");
+
+    lab.commit_file(".gitleaks.toml", "[[rule]]\nid = 'valve'\n[allowlist]\npath = ['^docs/']\n");
+    lab.ok("git push").says(r#"the key "rule" in .gitleaks.toml"#).says(r#"the key "path""#);
+}
+
+#[test]
+fn a_lockfiles_checksums_are_no_secrets_but_its_tokens_are() {
+    let lab = Lab::project();
+    let checksum = lab.out("git rev-parse HEAD");
+    let pods = format!("  AppAuth: {checksum}\n  JSONWebToken: {checksum}\n  Datadog: {checksum}\n");
+    lab.commit_file("ios/Podfile.lock", &pods);
+    lab.ok("git tf publish check");
+
+    let resolved = format!("resolved \"https://host/a.tgz?token={}\"\n{}\n", &token(1)[4..], token(2));
+    lab.commit_file("yarn.lock", resolved);
+    lab.commit_file("settings.yml", &pods);
+    assert_eq!(
+        lab.places(""),
+        ["generic-api-key settings.yml:1", "generic-api-key yarn.lock:1", "github-pat yarn.lock:2"]
+    );
+}
+
+#[test]
+fn a_key_in_a_notebook_stops_a_push_and_can_be_waived_in_its_line() {
+    let lab = Lab::with_remote("public");
+    let cell = format!("import os\nos.environ[\"WEATHER_API_KEY\"] = \"{}\"\n", &token(1)[4..]);
+    let notebook = serde_json::json!({ "cells": [{ "source": [cell] }] });
+    lab.commit_file("rain.ipynb", format!("{notebook:#}"));
+    lab.refuses("git push").says("rain.ipynb:5");
+
+    lab.ok("git reset -q --hard origin/main");
+    lab.write(".gitleaks.toml", "");
+    lab.commit_file("rain.py", format!("{} # gitleaks:allow\n", serde_json::json!(cell)));
+    lab.ok("git tf publish check");
+}

@@ -1,7 +1,6 @@
-//! A sample for each built-in rule. They are put together at run time, so that this file passes the scan.
+//! Sample secrets. They are put together at run time, so that this file passes the scan.
 
-use super::anchor::Anchor;
-use super::*;
+use crate::publish::rules::set::Rules;
 use crate::publish::search::Engine;
 
 pub fn engine() -> Engine {
@@ -9,7 +8,7 @@ pub fn engine() -> Engine {
 }
 
 /// Fills `{a36}` with 36 letters and digits; `u` is upper case, `l` lower, `h` hex and `d` digits. `{}` is dropped.
-fn filled(template: &str) -> String {
+pub fn filled(template: &str) -> String {
     let mut random = fastrand::Rng::with_seed(template.len() as u64);
     let fill = |blank: &regex::Captures| -> String {
         let mut next = || match &blank[1] {
@@ -24,6 +23,7 @@ fn filled(template: &str) -> String {
     regex::Regex::new(r"\{([aulhd])(\d+)\}").unwrap().replace_all(template, fill).replace("{}", "")
 }
 
+/// A text for each rule outside the tables of providers, and for the best-known ones in them.
 pub fn samples() -> Vec<(&'static str, String)> {
     let templates = [
         ("aws-access-token", "id = AKIA{u16}"),
@@ -92,6 +92,26 @@ pub fn samples() -> Vec<(&'static str, String)> {
         ("generic-api-key", "db_pass = '{a15}4'"),
         ("generic-short-password", "password: q{a8}4 # prod"),
         ("generic-short-password", "\"dbPassword\": \"q{a6}4\","),
+        ("firebase-server-key", "AAAA{a7}:APA91b{a134}"),
+        ("azure-api-key", "'{a52}JQQJ99{a26}'"),
+        (
+            "azure-signed-url",
+            "https://a.blob.core.windows.net/b?sp=r&se=2031-01-01T00:00:00Z&sr=b&sig={a43}%3D",
+        ),
+        ("new-relic-license-key", "{h36}NRAL"),
+        ("maxmind-license-key", "{a6}_{a29}_mmk"),
+        ("deepl-api-key", "Translator('{h8}-{h4}-{h4}-{h4}-{h12}:fx')"),
+        ("discord-bot-token", "client.run('M{a25}.G{a5}.{a38}')"),
+        ("microsoft-teams-webhook", "/IncomingWebhook/{h32}/{h8}-{h4}-{h4}-{h4}-{h12}"),
+        ("zapier-webhook-url", "https://hooks.zapier.com/hooks/catch/{d7}/{l7}/"),
+        ("mailchimp-api-key", "Mailchimp('{h32}-us14')"),
+        ("generic-prefixed-token", "Client('drip_live_{a32}')"),
+        ("generic-token-in-url", "git clone https://{h40}@github.com/o/r"),
+        ("generic-command-password", "curl -s -u drip:{a16} https://host/"),
+        ("generic-command-password", "mysql -h db -u drip -p{a16} drip"),
+        ("generic-login-password", "get(url, auth=('drip', '{a16}'))"),
+        ("generic-sql-password", "CREATE USER drip IDENTIFIED BY '{a11}4';"),
+        ("password-hash", "root:$6${a16}${a86}:19000:0:::"),
         ("jwt", "Bearer eyJ{a30}.eyJ{a60}.{a43}"),
         ("generic-connection-password", "\"Server=db;User Id=sa;Password={a11}4;Encrypt=true\""),
         ("generic-connection-password", "'Driver=x; Uid=sa; Pwd={a9}4!'"),
@@ -104,107 +124,7 @@ pub fn samples() -> Vec<(&'static str, String)> {
     templates.into_iter().map(|(rule, template)| (rule, filled(template))).collect()
 }
 
-fn rules_matching(engine: &Engine, text: &str) -> Vec<String> {
+pub fn rules_matching(engine: &Engine, text: &str) -> Vec<String> {
     let hits = engine.searcher().search(text.as_bytes()).unwrap();
     hits.iter().map(|hit| engine.rules.all[hit.secret.rule].id.clone()).collect()
-}
-
-#[test]
-fn each_rule_alone_finds_its_sample() {
-    let (engine, samples) = (engine(), samples());
-    for (rule, sample) in &samples {
-        for text in [sample.clone(), format!("one\n  {sample}\ntwo\n")] {
-            assert_eq!(rules_matching(&engine, &text), [*rule], "{text}");
-        }
-    }
-    for rule in &engine.rules.all {
-        assert!(samples.iter().any(|(id, _)| *id == rule.id), "{} has no sample", rule.id);
-    }
-}
-
-/// Otherwise a rule would miss matches that lack its keywords, and be slow where they are common.
-#[test]
-fn each_rule_is_anchored_at_its_keywords() {
-    for rule in Rules::built_in().unwrap().all {
-        let pattern = rule.pattern.unwrap().parse().unwrap();
-        assert!(Anchor::at(&pattern, &rule.keywords).is_some(), "{}", rule.id);
-    }
-}
-
-#[test]
-fn placeholders_and_ordinary_code_are_no_findings() {
-    let engine = engine();
-    let repeated = |prefix: &str, filler: &str, count| format!("{prefix}{}", filler.repeat(count));
-    for text in [
-        "AKIAIOSFODNN7EXAMPLE",
-        "aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
-        &repeated("ghp_", "x", 36),
-        &repeated("sk-ant-api03-", "0", 95),
-        &filled("STRIPE_SECRET=sk_test_{a24}"),
-        "gatewayToken = \"tkr_0123456789abcdef\"",
-        "API_KEY=your-api-key-goes-here",
-        "export GITHUB_TOKEN=<your personal token>",
-        "DB_PASSWORD=${DB_PASSWORD_2:-}",
-        "token: ${{ secrets.NPM_TOKEN_V2 }}",
-        "let token = parse_base64_token2(input);",
-        "password = config.database2.password",
-        "password: your-password-2 # change it",
-        "password: password123",
-        "password = 'test1234'",
-        "password: required",
-        "Server=db;User Id=sa;Password=myPassword123;",
-        "Server=db;Password=${DB_PASSWORD_2};Pwd={0};",
-        "connect(user=name, password=hash2bytes, pwd=self.pwd2);",
-        "PWD=/srv/drip2/current",
-        "<password>${env.NEXUS_PASSWORD2}</password> <password>password1</password>",
-        "machine example.com login me password PASSWORD_HERE",
-        "machine learning password cracking101",
-        "SHOULD_PASS=every_single_time",
-        &filled("eyJ{a30}.eyJzdWIiOiIxMjM0NTY3ODkw{a40}.{a43}"),
-        "tokenizer = \"Qwen2Tokenizer4bit\"",
-        "secret_name: prod-db-credentials-v2",
-        "https://user:password@example.com/",
-        "postgres://postgres:postgres@localhost/test",
-        "https://x-access-token:${TOKEN}@github.com/o/r",
-        "http://localhost:8080/@scope/name",
-        "-----BEGIN RSA PRIVATE KEY-----\n...\n-----END RSA PRIVATE KEY-----",
-        "starts_with(\"-----BEGIN PRIVATE KEY-----\")",
-        "/home/user/project and /Users/you/src and /home/runner/work/",
-        "https://example.org/home/garden/tools",
-    ] {
-        assert_eq!(rules_matching(&engine, text), [""; 0], "{text}");
-    }
-}
-
-/// The keywords, the probes and the skipping are only shortcuts.
-#[test]
-fn a_search_finds_just_what_the_bare_expression_does() {
-    let mut random = fastrand::Rng::with_seed(3);
-    for source in [
-        r"(?i)[a-c]{0,3}key[ab]{2,}",
-        r"\bkey\w*=|keya{2}",
-        r"a+key(?s:.){0,60}?=",
-        r"(?:ab|c)\s*KEY$",
-        r"[ab]{3}=",
-        r"(?i)ä?keyb\b",
-        r"\b[abÄ]{2}\b",
-        r"key[ab]{26,40}=",
-    ] {
-        let pattern = || Pattern::new(source, dialect::Dialect::Go);
-        let keywords = anchor::keywords(&pattern().parse().unwrap());
-        let rule = Rule { pattern: Some(pattern()), keywords, ..Rule::default() };
-        let (engine, bare) = (Engine::new(Rules { all: vec![rule], ..Rules::default() }), pattern());
-        let (mut searcher, mut matches) = (engine.searcher(), 0);
-        for _ in 0..300 {
-            let pieces = ["a", "b", "c", "key", "KEY", "=", " ", "\n", "Ä", "aaaaaaaaaaaaaaaaaaaaaaaaa"];
-            let text: String = (0..random.usize(..60)).map(|_| random.choice(pieces).unwrap()).collect();
-            let expected: Vec<_> =
-                bare.regex().unwrap().find_iter(&text).map(|found| found.range()).collect();
-            let found: Vec<_> =
-                searcher.search(text.as_bytes()).unwrap().into_iter().map(|hit| hit.span).collect();
-            assert_eq!(found, expected, "{source} in {text:?}");
-            matches += found.len();
-        }
-        assert!(matches > 0, "{source}");
-    }
 }

@@ -1,0 +1,8 @@
+//! Tests of the built-in rules, through the search.
+
+mod built_in;
+mod providers;
+mod samples;
+mod syntax;
+
+pub use samples::{engine, samples};
