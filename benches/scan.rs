@@ -19,7 +19,7 @@ const FLOOR: &str = "git cat-file --batch-all-objects --batch --unordered";
 const MOST_HEAP_MB: usize = 300;
 
 /// Where a secret can hide. Each script has it in `$SECRET`, and runs in a new repository.
-const HIDING_PLACES: [(&str, &str); 11] = [
+const HIDING_PLACES: [(&str, &str); 13] = [
     ("nowhere (a control)", "echo text > a; save"),
     ("a file", "echo $SECRET > a; save"),
     ("a file, later removed", "echo $SECRET > a; save; rm a; save"),
@@ -35,10 +35,9 @@ const HIDING_PLACES: [(&str, &str); 11] = [
     ("a commit message", "git commit -q --allow-empty -m $SECRET"),
     ("a tag message", "git tag -am $SECRET v1"),
     ("a file's name", "echo text > $SECRET; save"),
+    ("base64", "echo $SECRET | base64 -w0 > a; save"),
+    ("gzip", "echo $SECRET | gzip > a.gz; save"),
 ];
-/// Git tf does not look into these.
-const WRAPPINGS: [(&str, &str); 2] =
-    [("base64", "echo $SECRET | base64 -w0 > a; save"), ("gzip", "echo $SECRET | gzip > a.gz; save")];
 
 fn main() {
     let Some(source) = path_in("SCAN_REPO") else {
@@ -75,7 +74,7 @@ fn race(mut contenders: [Option<Contender>; 4]) {
     let samples = interleave(ROUNDS, runs.each_mut().map(|run| run as &mut dyn FnMut() -> Duration));
     let named = |position: usize| contenders[position].as_ref().map(|known| (known.name, &samples[position]));
     for ours in (0..2).filter_map(named) {
-        compare(ours, named(2).unwrap(), Some(1.5));
+        compare(ours, named(2).unwrap(), Some(1.0));
         named(3).into_iter().for_each(|rival| compare(ours, rival, Some(0.33)));
     }
     println!();
@@ -94,7 +93,7 @@ fn plant(sandbox: &Sandbox, kingfisher: Option<&str>) {
     let mut random = fastrand::Rng::with_seed(1);
     let secret: String = "sk_live_".chars().chain((0..24).map(|_| random.alphanumeric())).collect();
     println!("\n  {:32}git tf    {}", "A Stripe key in", kingfisher.map_or("", |_| "kingfisher"));
-    for (place, script) in HIDING_PLACES.iter().chain(&WRAPPINGS) {
+    for (place, script) in HIDING_PLACES {
         sandbox.shell(&format!(
             "rm -rf ../planted; git init -q -b main ../planted; cd ../planted
             save() {{ git add -A; git commit -q --allow-empty -m Work; }}
