@@ -108,9 +108,9 @@ impl Search<'_> {
                     self.follow_invocation(&site, &invocation)?;
                 }
                 // `cat x | sh` and `eval "$(cat x)"` run a file that only `cat` names.
-                let runs_what_is_read =
-                    script.has_gaps || site.later.iter().any(|later| later.program.starts_with("$("));
-                self.follow_arguments(&site, runs_what_is_read && command.name() == "cat")?;
+                let is_run_from_cat = command.name() == "cat"
+                    && (script.has_gaps || site.later.iter().any(|later| later.program.starts_with("$(")));
+                self.follow_arguments(&site, is_run_from_cat)?;
             }
         }
         Ok(())
@@ -176,6 +176,12 @@ impl Search<'_> {
             return Ok(());
         }
         for argument in command.arguments.iter().filter(|word| !word.starts_with('-')) {
+            // A suite has very many arguments such as `$tmp/out`, and each search for one reads the whole listing.
+            let words = files::expand(argument, site.variables);
+            let may_name_test = |word: &String| role::has_test_name(&shell::join(&command.folder, word));
+            if !runs_them_all && !words.iter().any(may_name_test) {
+                continue;
+            }
             for (file, is_one_of_many) in self.files_named(argument, site)? {
                 if runs_them_all || role::has_test_name(&file) && !role::is_document(&file) {
                     let source = self.tree.text(&file)?;
