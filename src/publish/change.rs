@@ -83,21 +83,6 @@ impl Publisher<'_> {
         });
     }
 
-    /// None for a remote that is not on GitHub. A record of `private` that GitHub contradicts is corrected.
-    pub(super) fn audience_of<'r>(&self, remote: &'r Remote) -> Result<Option<(&'r RepoName, Audience)>> {
-        let Some(name) = &remote.on_github else { return Ok(None) };
-        let audience = Repository::view(name)?.visibility;
-        if audience != Audience::Private
-            && Visibility::toward(self.repo, remote.url())? == Visibility::Private
-        {
-            Visibility::Public.record(self.repo, None)?;
-            self.reporter.warn(format!(
-                "{name} was recorded as private, but is {audience} on GitHub; pushes are scanned from now on"
-            ));
-        }
-        Ok(Some((name, audience)))
-    }
-
     /// While GitHub's answer is out, neither a kill nor a lost reply may leave `private` on record.
     fn open_up(&self, name: &RepoName, remote: &Remote) -> Result<()> {
         let was_private = Visibility::toward(self.repo, remote.url())? == Visibility::Private;

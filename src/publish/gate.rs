@@ -8,6 +8,7 @@ use super::remote::without_login;
 use super::scan::{Scan, Scanner, Tip};
 use super::server::Server;
 use super::side::Exposure;
+use super::trusted_rules::TrustedRules;
 use super::{Publisher, Visibility, check, side};
 use crate::error::{Failure, Hint};
 use crate::process::Actor;
@@ -96,7 +97,7 @@ impl Publisher<'_> {
             self.reporter.warn(format!("{OVERRIDE} is set, so this push is not checked"));
             return Ok(());
         }
-        let visibility = Visibility::toward(self.repo, push.server.url)?;
+        let visibility = self.confirmed_visibility(push.server.url)?;
         match visibility {
             Visibility::Local => bail!(
                 Failure::refused("nothing is pushed from a local repository until you publish it")
@@ -106,7 +107,9 @@ impl Publisher<'_> {
             Visibility::Public | Visibility::Unknown if push.updates.is_empty() => return Ok(()),
             Visibility::Public | Visibility::Unknown => {}
         }
-        let scanner = self.scanner(None)?;
+        let pushed: Vec<_> = push.updates.iter().map(|update| update.target.oid.clone()).collect();
+        let TrustedRules { rules, distrust } = self.trusted_rules(None, &pushed)?;
+        let scanner = self.scanner_with(rules);
         let told = Published::of(&scanner, push, &[]);
         // Asking costs a connection, and can only excuse: an update that is clean without it need not wait.
         if push.updates.iter().all(|update| update.old.as_ref().is_some_and(|old| scanner.has(old)))
@@ -131,6 +134,10 @@ impl Publisher<'_> {
         let Some(objection) = objection else { return Ok(()) };
         published.could_not_ask = answer.is_err();
         let mut failure = refusal(push, visibility, &published, &objection);
+        if let Some(distrust) = distrust {
+            failure.details.push(format!("Note: {}", distrust.describe()));
+            failure.hints.extend(distrust.hint());
+        }
         let elsewhere = |branch: &str| {
             self.repo.checkout_of(branch).ok()?.filter(|dir| Some(dir) != self.repo.here.as_ref())
         };

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::Publisher;
 use super::finding::{Finding, Kind};
-use super::rule_files::rules_in_commit;
 use super::scan::{Scanner, Tip};
 use super::search::Engine;
 use crate::repo::{Oid, Repo};
@@ -14,17 +13,18 @@ const MOST_PLACES: usize = 3;
 
 /// One line for each secret in the files and messages of the commits `trunk..tip`. No line holds a secret's value.
 ///
-/// The rules are those in the commit `trunk`, and only what a person allowed with `publish allow` is excused, so
-/// nothing on the branch can weaken this scan. What it cannot read is left to the scan before a push.
+/// The rules are the accepted ones on `trunk`, and what a person allowed with `publish allow` is excused. Nothing on
+/// the branch can weaken this scan. What it cannot read is left to the scan before a push.
 pub fn secrets_in_commits(repo: &Repo, trunk: &Oid, tip: &Oid) -> Result<Vec<String>> {
-    let mut rules = rules_in_commit(repo, trunk, None)?;
+    let publisher = Publisher::new(repo, &Silent);
+    let mut rules = publisher.accepted_rules(trunk)?;
     // The branch may have added the comment. A secret that trunk has already is not reported anyway.
     rules.honours_comments = false;
     let scanner = Scanner::new(repo, Engine::new(rules), &Silent);
     let tips = [Tip { name: "HEAD".into(), oid: tip.clone() }];
     let mut findings = scanner.scan(&tips, std::slice::from_ref(trunk))?.findings;
     findings.retain(|finding| finding.kind == Kind::Secret);
-    Publisher::new(repo, &Silent).drop_allowed(&mut findings)?;
+    publisher.drop_allowed(&mut findings)?;
     Ok(findings.iter().map(describe).collect())
 }
 

@@ -10,6 +10,7 @@ mod gap;
 mod gate;
 mod landing;
 mod overview;
+mod private_record;
 mod push;
 mod redact;
 mod remote;
@@ -19,6 +20,7 @@ mod scan;
 mod search;
 mod server;
 mod side;
+mod trusted_rules;
 mod upstream;
 mod visibility;
 
@@ -71,12 +73,27 @@ impl<'a> Publisher<'a> {
         Store::exists(&self.repo.common_dir).then(|| self.store()).transpose()
     }
 
+    /// For a scan of anything but a push, which explains the rules only if it refuses.
     fn scanner(&self, patterns: Option<&Path>) -> Result<Scanner<'a>> {
-        let rules = Rules::load(self.repo, patterns)?;
+        let trusted = self.trusted_rules(patterns, &[])?;
+        if let Some(distrust) = trusted.distrust {
+            self.reporter.warn(distrust.describe());
+        }
+        Ok(self.scanner_with(trusted.rules))
+    }
+
+    fn scanner_with(&self, rules: Rules) -> Scanner<'a> {
         for ignored in rules.warnings() {
             self.reporter.warn(ignored.to_string());
         }
-        Ok(Scanner::new(self.repo, Engine::new(rules), self.reporter))
+        Scanner::new(self.repo, Engine::new(rules), self.reporter)
+    }
+
+    /// The repository with its settings as they are now. `self.repo` has those from before this command changed any.
+    fn reopened(&self) -> Result<Repo> {
+        let mut repo = Repo::for_hook(&self.repo.common_dir)?;
+        repo.here.clone_from(&self.repo.here);
+        Ok(repo)
     }
 
     /// Also fails before `init`, when no hook would hold anyone to a decision.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::remote::{Remote, without_login};
-use super::rules::{RuleCount, Rules};
+use super::rules::RuleCount;
 use super::{Allowed, Publisher, Visibility};
 use crate::forge::{Audience, Repository};
 
@@ -37,7 +37,7 @@ impl Publisher<'_> {
                 None => Visibility::of(self.repo)?,
             },
             remote: remote.map(|remote| self.standing(remote)).transpose()?,
-            rules: Rules::load(self.repo, None)?.count(),
+            rules: self.scanner(None)?.engine.rules.count(),
             allowed: self.allowed()?,
         })
     }

@@ -8,13 +8,13 @@ use super::scan::Tip;
 use super::server::Server;
 use super::{Publisher, Visibility};
 use crate::error::Failure;
-use crate::repo::{Config, Repo, branch_ref};
+use crate::repo::{Config, branch_ref};
 
 impl Publisher<'_> {
     pub fn push(&self) -> Result<()> {
         self.must_be_person("push")?;
         let (trunk, remote) = (self.trunk()?, Remote::required(self.repo)?);
-        self.confirm_private(&remote)?;
+        self.recheck_recent_record(&remote)?;
         self.send(&remote, &trunk)
     }
 
@@ -33,25 +33,10 @@ impl Publisher<'_> {
         Ok(())
     }
 
-    /// Someone may have made it public on the web. Without an answer, the record stands.
-    pub(super) fn confirm_private(&self, remote: &Remote) -> Result<()> {
-        if self.is_private(remote)?
-            && let Err(error) = self.audience_of(remote)
-        {
-            self.reporter.warn(format!("{error}; going by the record, it is private"));
-        }
-        Ok(())
-    }
-
+    /// Whether what goes to `remote` needs no scan.
     pub(super) fn is_private(&self, remote: &Remote) -> Result<bool> {
-        Ok(Visibility::toward(&self.reopened()?, remote.url())? == Visibility::Private)
-    }
-
-    /// `self.repo` still has the settings from before this command recorded a visibility.
-    fn reopened(&self) -> Result<Repo> {
-        let mut repo = Repo::for_hook(&self.repo.common_dir)?;
-        repo.here.clone_from(&self.repo.here);
-        Ok(repo)
+        let repo = self.reopened()?;
+        Ok(Publisher::new(&repo, self.reporter).confirmed_visibility(remote.url())? == Visibility::Private)
     }
 
     /// False if git fails, which says why itself.

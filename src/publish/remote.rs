@@ -33,6 +33,19 @@ impl Remote {
         Ok(Some(Self { on_github, ..remote }))
     }
 
+    /// The remote that pushes to `url`, or one that stands for the bare URL.
+    pub fn with_url(repo: &Repo, url: &str) -> Result<Self> {
+        for name in Self::names(repo)? {
+            let is_it = Self::unidentified(repo, &name)?.is_some_and(|remote| remote.url() == url);
+            if is_it && let Some(remote) = Self::named(repo, &name)? {
+                return Ok(remote);
+            }
+        }
+        let config = Config::read(repo)?;
+        let on_github = RepoName::from_url(url).or_else(|| RepoName::behind_alias(url, &config));
+        Ok(Self { name: without_login(url), fetch_url: url.into(), push_urls: vec![url.into()], on_github })
+    }
+
     /// The URL of origin, without the work of finding out whose it is.
     pub fn origin_url(repo: &Repo) -> Result<Option<String>> {
         Ok(Self::unidentified(repo, "origin")?.map(|origin| origin.url().to_owned()))

@@ -30,6 +30,11 @@ pub fn scan_rules_differ(repo: &Repo, before: &Oid, after: &Oid) -> Result<bool>
     Ok(RuleFiles::in_commit(repo, before)? != RuleFiles::in_commit(repo, after)?)
 }
 
+/// The paths in `commit` that [`scan_rules_differ`] compares.
+pub fn rule_file_paths(repo: &Repo, commit: &Oid) -> Result<Vec<PathBuf>> {
+    Ok(RuleFiles::in_commit(repo, commit)?.0.into_iter().map(|(path, _)| path).collect())
+}
+
 /// A commit's `.gitleaks.toml` and the files that it extends, each with its path and its text.
 #[derive(PartialEq)]
 struct RuleFiles(Vec<(PathBuf, String)>);
@@ -70,20 +75,28 @@ impl RuleFiles {
     }
 }
 
-/// The built-in rules with those of `commit`, and the private patterns in the file `patterns`.
-pub fn rules_in_commit(repo: &Repo, commit: &Oid, patterns: Option<&Path>) -> Result<Rules> {
+/// The built-in rules with those of `commit`.
+pub fn rules_in_commit(repo: &Repo, commit: &Oid) -> Result<Rules> {
     // Rules are loaded from a checkout, so they get one that holds nothing but these files.
     let folder = tempfile::tempdir()?;
     RuleFiles::in_commit(repo, commit)?.write_to(folder.path(), repo.home())?;
-    let mut checkout = Repo::for_hook(&repo.common_dir)?;
-    checkout.here = None;
-    checkout.main_checkout = Some(folder.path().to_owned());
-    Rules::load(&checkout, patterns).map_err(|error| {
+    rules_in_folder(repo, folder.path()).map_err(|error| {
         let why = format!("{error:#}").replace(&format!("{}/", folder.path().display()), "");
         Failure::error(format!("the scan's rules in commit {} cannot be used: {why}", commit.short()))
             .details(["Correct the file, and commit it on trunk."])
             .into()
     })
+}
+
+pub fn built_in_rules(repo: &Repo) -> Result<Rules> {
+    rules_in_folder(repo, tempfile::tempdir()?.path())
+}
+
+fn rules_in_folder(repo: &Repo, folder: &Path) -> Result<Rules> {
+    let mut checkout = Repo::for_hook(&repo.common_dir)?;
+    checkout.here = None;
+    checkout.main_checkout = Some(folder.to_owned());
+    Rules::load(&checkout, None)
 }
 
 /// The `extend.path` of a rule file. None also if the file does not parse, which loading it will report.

@@ -106,7 +106,7 @@ impl<'a> Upstream<'a> {
         let lease = format!("--force-with-lease={name}:{}", old.map_or("", Oid::as_str));
         let update =
             Update { source: tip.as_str().into(), target: Tip { name, oid: tip.clone() }, old: None };
-        self.publisher.confirm_private(&self.remote)?;
+        self.publisher.recheck_recent_record(&self.remote)?;
         if !self.publisher.send_update(&self.remote, update, &["--quiet", &lease])? {
             bail!(Failure::error(format!("git could not push {branch} to {}", self.name)));
         }
@@ -124,7 +124,7 @@ impl<'a> Upstream<'a> {
 
     /// The same for a text that is about to be posted, and so passes no gate but this.
     pub fn fit_to_post(&self, what: &str, text: &str) -> Result<String> {
-        self.publisher.confirm_private(&self.remote)?;
+        self.publisher.recheck_recent_record(&self.remote)?;
         if self.publisher.is_private(&self.remote)? {
             return Ok(text.into());
         }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use gix::config::Source;
 use gix::config::file::Metadata;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use strum::{Display, EnumString};
 
@@ -11,6 +12,10 @@ use crate::error::Failure;
 use crate::forge::{Audience, Repository};
 use crate::repo::{Key, Repo};
 use crate::store::Store;
+
+/// The store's note of when a URL was last known to be private, as `TIME URL`.
+const CONFIRMED_KEY: &str = "private_confirmed";
+const CONFIRMATION_LASTS: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -54,15 +59,16 @@ impl Visibility {
     /// `private` holds only for `remote`.
     pub(super) fn record(self, repo: &Repo, remote: Option<&Remote>) -> Result<()> {
         let store = Store::open(&repo.common_dir)?;
-        [Key::Visibility, Key::PrivateUrl]
-            .iter()
-            .try_for_each(|key| store.vouch_for_setting(&key.to_string()))?;
+        for key in [Key::Visibility, Key::PrivateUrl] {
+            store.vouch_for_setting(&key.to_string())?;
+        }
         let set = |key: Key, value: &str| {
             repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), value]).run()
         };
         // In this order, no moment has `private` stand for a URL that it was not set for.
         if let Some(remote) = remote.filter(|_| self == Self::Private) {
             set(Key::PrivateUrl, &without_login(remote.url()))?;
+            confirm_private(&store, remote.url())?;
         }
         set(Key::Visibility, &self.to_string())?;
         if self != Self::Private {
@@ -87,6 +93,19 @@ impl Visibility {
     }
 }
 
+pub(super) fn confirm_private(store: &Store, url: &str) -> Result<()> {
+    store.set_meta(CONFIRMED_KEY, &format!("{} {}", Timestamp::now(), without_login(url)))
+}
+
+/// False also for a time in the future, which a wrong clock has left.
+pub(super) fn is_recently_confirmed(store: &Store, url: &str) -> Result<bool> {
+    let note = store.meta(CONFIRMED_KEY)?.unwrap_or_default();
+    let Some((time, confirmed_url)) = note.split_once(' ') else { return Ok(false) };
+    let age = Timestamp::now().duration_since(time.parse()?);
+    Ok(confirmed_url == without_login(url) && !age.is_negative() && age < CONFIRMATION_LASTS)
+}
+
+/// A setting from the repository's own config, and not from the user's or from `git -c`.
 fn own_setting(repo: &Repo, key: Key) -> Option<String> {
     let is_own = |file: &Metadata| matches!(file.source, Source::Local | Source::Worktree);
     repo.gix()

@@ -2,6 +2,7 @@
 
 mod backup;
 mod journal;
+mod landings;
 mod lock;
 mod migrate;
 mod permissions;

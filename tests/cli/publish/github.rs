@@ -93,6 +93,57 @@ fn a_repository_made_public_on_the_web_is_noticed() {
     assert_eq!(lab.recorded(), "public");
 }
 
+/// Dates the last confirmation of `private` back.
+fn age_record(lab: &Lab, hours: i64) {
+    let time = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours);
+    let store = rusqlite::Connection::open(lab.repo.join(".git/tf/tf.sqlite")).unwrap();
+    let update =
+        "UPDATE meta SET value = ? || substr(value, instr(value, ' ')) WHERE key = 'private_confirmed'";
+    assert_eq!(store.execute(update, [time.to_string()]).unwrap(), 1);
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_plain_push_asks_again_when_the_record_is_a_day_old() {
+    let (lab, forge) = on_github("PRIVATE");
+    let mut number = 0;
+    let mut push_a_token = || {
+        number += 1;
+        lab.commit_file("key", token(number));
+        forge.state().calls.clear();
+        (lab.run("git push -q"), forge.state().calls.len())
+    };
+    for (hours, calls) in [(Some(23), 0), (Some(25), 1), (None, 0), (Some(-25), 1)] {
+        if let Some(hours) = hours {
+            age_record(&lab, hours);
+        }
+        let (push, asked) = push_a_token();
+        assert_eq!((push.code, push.stderr.as_str(), asked), (0, "", calls), "{hours:?}");
+    }
+
+    age_record(&lab, 25);
+    forge.state().is_down = true;
+    lab.ok("git commit -q --allow-empty -m Clean; git push -q").says("may no longer be private");
+    push_a_token().0.says("refuses").says("github-pat");
+    lab.exits(3, "git tf push").says("github-pat");
+    assert_eq!(lab.recorded(), "private");
+
+    forge.state().is_down = false;
+    forge.state().repositories.insert("octo/demo".into(), "PUBLIC".into());
+    push_a_token().0.says("was recorded as private").says("github-pat");
+    assert_eq!(lab.recorded(), "public");
+}
+
+#[test]
+fn a_record_set_by_hand_is_not_trusted_while_github_cannot_be_asked() {
+    let lab = Lab::with_remote("private");
+    lab.script("../bin/gh", "exit 1");
+    lab.ok("git remote set-url origin https://github.com/octo/demo.git
+        git config \"url.$LAB/remote.git.insteadOf\" https://github.com/octo/demo.git");
+    lab.commit_file("key", token(1));
+    lab.refuses("git push").says("octo/demo may no longer be private").says("github-pat");
+}
+
 #[test]
 #[ignore = "needs gh in TEST_GH"]
 fn a_new_repository_gets_trunk_after_the_scan_and_a_yes() {

@@ -6,6 +6,7 @@ mod containers;
 mod gate;
 mod github;
 mod rules;
+mod trusted_rules;
 
 use serde_json::Value;
 
