@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::error::{Failure, Hint};
 use crate::project::Project;
+use crate::repo::Redactor;
 use crate::text;
 use crate::tracker::board::{self, INTAKE_END};
 use crate::tracker::import::{Backlog, kanban, read_text};
@@ -26,7 +27,12 @@ impl Board {
             Failure::needs_person(format!("the intake zone of {} has no end", kanban::FILE))
                 .with(Hint::tf(format!("add the line {INTAKE_END}, then run"), ["board"]))
         })?;
-        Ok(Self { fresh: board::render(&project.tracker.all()?, &intake)?, path, saved })
+        let redactor = Redactor::for_repo(&project.repo)?;
+        let mut tickets = project.tracker.all()?;
+        for ticket in &mut tickets {
+            ticket.title = redactor.text(&ticket.title).into_owned();
+        }
+        Ok(Self { fresh: board::render(&tickets, &intake)?, path, saved })
     }
 
     pub fn is_current(&self) -> bool {

@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use crate::error::Failure;
 use crate::process::Actor;
 use crate::project::Project;
+use crate::repo::Redactor;
 use crate::ticket::{Insight, Knowledge};
 
 const LONGEST_ENTRY: usize = 1_000;
@@ -27,7 +28,8 @@ pub fn remember(project: &Project, kind: Insight, text: &str) -> Result<Knowledg
         Actor::Agent(id) => Some(id.clone()),
         Actor::Person => None,
     };
-    let entry = Knowledge::new(kind, text, agent_of);
+    // Other agents and other clones read it, and its key is made of its first words.
+    let entry = Knowledge::new(kind, &Redactor::for_repo(&project.repo)?.text(text), agent_of);
     if let Some(known) = project.tracker.knowledge()?.into_iter().find(|known| known.key == entry.key) {
         return Ok(known);
     }

@@ -9,8 +9,8 @@ use anyhow::Result;
 use crate::ledger::Candidate;
 use crate::project::TicketView;
 use crate::proof::{FileKind, HandBack, HandBackKind, Layout};
-use crate::publish;
-use crate::repo::{Checkout, Edit, FileChange, Oid, Repo, conflict_markers};
+use crate::publish::{self, Publisher};
+use crate::repo::{Checkout, Edit, FileChange, Oid, conflict_markers};
 use crate::workspace::origin::is_local;
 
 /// The team's shared settings.
@@ -29,7 +29,7 @@ pub fn junk_in(view: &TicketView, candidate: &Candidate, files: &[FileChange]) -
 }
 
 /// A clause for each changed file that holds rules by which tickets are judged. Only a person accepts those.
-pub fn rule_changes(repo: &Repo, candidate: &Candidate, files: &[FileChange]) -> Result<Vec<String>> {
+pub fn rule_changes(view: &TicketView, candidate: &Candidate, files: &[FileChange]) -> Result<Vec<String>> {
     let mut doubts = Vec::new();
     for FileChange { path, edit } in files {
         if path == Path::new(SETTINGS_FILE) {
@@ -38,8 +38,12 @@ pub fn rule_changes(repo: &Repo, candidate: &Candidate, files: &[FileChange]) ->
             doubts.push(format!("it {edit} {}, which holds rules of the scan for secrets", path.display()));
         }
     }
-    if doubts.is_empty() && publish::scan_rules_differ(repo, &candidate.trunk, &candidate.merge)? {
+    if doubts.is_empty() && publish::scan_rules_differ(view.repo, &candidate.trunk, &candidate.merge)? {
         doubts.push("it changed a file that the rules of the scan for secrets extend".into());
+    }
+    let publisher = Publisher::new(view.repo, view.reporter);
+    if doubts.is_empty() && publisher.has_unaccepted_rule_change(&view.id, &candidate.trunk)? {
+        doubts.push("its earlier landing changed the rules of the scan for secrets".into());
     }
     Ok(doubts)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use super::evidence::Evidence;
-use crate::repo::Oid;
+use crate::repo::{Oid, Redactor};
 use crate::ticket::TicketId;
 
 const NOTES_REF: &str = "refs/notes/tf";
@@ -55,7 +55,9 @@ impl Ledger<'_> {
 
     /// Callers hold the landing lock: two writers of notes would race.
     pub fn attest(&self, attestation: &Attestation) -> Result<()> {
-        let json = serde_json::to_string_pretty(attestation)?;
+        let mut fields = serde_json::to_value(attestation)?;
+        Redactor::for_repo(self.repo)?.json(&mut fields);
+        let json = serde_json::to_string_pretty(&fields)?;
         let merge = &attestation.candidate.merge;
         let row = (merge.as_str(), attestation.ticket.as_str(), &json);
         self.store.db().execute("INSERT OR REPLACE INTO attestations VALUES (?, ?, ?)", row)?;

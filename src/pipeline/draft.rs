@@ -9,6 +9,7 @@ use crate::agent::{Access, Outline, Template};
 use crate::error::Failure;
 use crate::lifecycle::{Response, SPEC_ROLE};
 use crate::project::{Action, LockedTicket};
+use crate::repo::Redactor;
 use crate::specs::draft::{self, SpecFile};
 use crate::specs::{find, readiness};
 use crate::text;
@@ -55,7 +56,9 @@ pub fn draft_spec(ticket: &mut LockedTicket, agents: &Agents) -> Result<SpecFile
     };
     // Read again: the user may have saved the file in the meantime.
     let mut file = SpecFile::of(ticket, &in_tracker)?;
-    file.text = draft::filled(&file.text, &outline).map_err(|flaw| find::flawed(ticket, &file.path, flaw))?;
+    let filled =
+        draft::filled(&file.text, &outline).map_err(|flaw| find::flawed(ticket, &file.path, flaw))?;
+    file.text = Redactor::for_repo(ticket.repo)?.new_lines(&file.text, &filled);
     file.save(ticket, &in_tracker)?;
     let mut message = format!("Drafted {}", file.path);
     for criterion in &outline.criteria {

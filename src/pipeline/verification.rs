@@ -171,7 +171,7 @@ fn inspect_merge(
 
     let mut files = view.repo.changes(&candidate.trunk, &candidate.merge)?;
     let is_overruled = view.state.overruled_tree.as_ref() == Some(&branch_tree);
-    let mut doubts = inspect::rule_changes(view.repo, &candidate, &files)?;
+    let mut doubts = inspect::rule_changes(view, &candidate, &files)?;
     match inspect::junk_in(view, &candidate, &files)? {
         Some(junk) if is_overruled && junk.can_be_overruled() => {
             doubts.push(format!("{} in {}", junk.summary, junk.evidence.join(", ")));

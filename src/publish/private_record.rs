@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::remote::Remote;
 use super::visibility::{confirm_private, is_recently_confirmed};
 use super::{Publisher, Visibility};
-use crate::github::{Audience, RepoName, Repository};
+use crate::forge::{Audience, RepoName, Repository};
 use crate::process::interrupt;
 
 impl Publisher<'_> {

@@ -112,10 +112,20 @@ impl Publisher<'_> {
         rules_in_commit(self.repo, change.as_ref().map_or(trunk, |change| &change.before))
     }
 
-    /// The oldest landed change to the rules that is neither accepted nor undone.
-    fn unaccepted_change(&self, trunk: &Oid) -> Result<Option<RuleChange>> {
-        let Some(store) = self.store_if_any()? else { return Ok(None) };
-        let mut undone: Vec<RuleChange> = Vec::new();
+    /// Whether trunk still has a change to the rules from an earlier landing of `ticket`, which nobody accepted.
+    pub fn has_unaccepted_rule_change(&self, ticket: &TicketId, trunk: &Oid) -> Result<bool> {
+        for change in self.rule_changes()? {
+            if change.ticket == *ticket && !self.was_undone(&change, trunk)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The landed changes to the rules that are not accepted, oldest first.
+    fn rule_changes(&self) -> Result<Vec<RuleChange>> {
+        let mut changes = Vec::new();
+        let Some(store) = self.store_if_any()? else { return Ok(changes) };
         for (ticket, landed) in store.unaccepted_landings()? {
             let landed: Oid = landed.parse()?;
             // Git has pruned a landing that is on no branch.
@@ -123,10 +133,17 @@ impl Publisher<'_> {
                 continue;
             }
             let Some(before) = self.repo.parents(&landed)?.into_iter().next() else { continue };
-            if !scan_rules_differ(self.repo, &before, &landed)? || self.is_done(&ticket)? {
-                continue;
+            if scan_rules_differ(self.repo, &before, &landed)? && !self.is_done(&ticket)? {
+                changes.push(RuleChange { ticket, before, landed });
             }
-            let change = RuleChange { ticket, before, landed };
+        }
+        Ok(changes)
+    }
+
+    /// The oldest landed change to the rules that is neither accepted nor undone.
+    fn unaccepted_change(&self, trunk: &Oid) -> Result<Option<RuleChange>> {
+        let mut undone = Vec::new();
+        for change in self.rule_changes()? {
             if self.was_undone(&change, trunk)? {
                 undone.push(change);
                 continue;
@@ -199,15 +216,16 @@ impl Publisher<'_> {
 
 /// `trusted`, with the project's rules and the private patterns of `newer`. These can only report more, and the user
 /// may have added them since.
-fn with_additions(mut trusted: Rules, newer: Rules) -> Rules {
-    let first_new_allowlist = trusted.allowlists.len();
-    trusted.honours_comments &= newer.honours_comments;
-    trusted.allowlists.extend(newer.allowlists);
-    for mut rule in newer.all.into_iter().filter(|rule| rule.origin != Origin::BuiltIn) {
+fn with_additions(trusted: Rules, mut newer: Rules) -> Rules {
+    newer.all.retain(|rule| rule.origin != Origin::BuiltIn);
+    newer.honours_comments &= trusted.honours_comments;
+    let first_trusted_allowlist = newer.allowlists.len();
+    newer.allowlists.extend(trusted.allowlists);
+    for mut rule in trusted.all {
         for position in &mut rule.allowlists {
-            *position += first_new_allowlist;
+            *position += first_trusted_allowlist;
         }
-        trusted.all.push(rule);
+        newer.all.push(rule);
     }
-    trusted
+    newer
 }

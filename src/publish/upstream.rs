@@ -9,7 +9,7 @@ use super::server::Server;
 use super::{Publisher, Visibility, check};
 use crate::error::{Failure, Hint};
 use crate::forge::RepoName;
-use crate::repo::{Config, Oid, Repo, branch_ref};
+use crate::repo::{Config, Oid, Redactor, Repo, branch_ref};
 use crate::report::Reporter;
 use crate::text;
 use crate::ticket::TicketId;
@@ -114,8 +114,9 @@ impl<'a> Upstream<'a> {
         Ok(())
     }
 
-    /// `text` without what the gate would refuse it for. `what` names it.
+    /// `text` without the values of local files, and without what the gate would refuse it for. `what` names it.
     pub fn redacted(&self, what: &str, text: &str) -> Result<String> {
+        let text = &Redactor::for_repo(self.publisher.repo)?.text(text)[..];
         if self.publisher.is_private(&self.remote)? {
             return Ok(text.into());
         }
@@ -124,6 +125,7 @@ impl<'a> Upstream<'a> {
 
     /// The same for a text that is about to be posted, and so passes no gate but this.
     pub fn fit_to_post(&self, what: &str, text: &str) -> Result<String> {
+        let text = &Redactor::for_repo(self.publisher.repo)?.text(text)[..];
         self.publisher.recheck_recent_record(&self.remote)?;
         if self.publisher.is_private(&self.remote)? {
             return Ok(text.into());

@@ -7,19 +7,34 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
-use super::{Checkout, Presence, disposable};
+use super::{Checkout, Git, Presence, disposable};
 use crate::error::{Failure, Hint};
 use crate::text;
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
+const LOCAL_CONFIG: &str = ".env .env.* *.env .envrc *.local *.local.* local.* local_settings.py .dev.vars .npmrc .tool-versions .python-version";
+/// A larger file is data, not settings.
+const LARGEST_SETTINGS_FILE: u64 = 256 << 10;
+/// How many files of one listed folder are taken for settings.
+const MOST_SETTINGS_FILES: usize = 200;
 
 /// The ignored paths of a checkout; a folder stands for all that it holds.
 pub fn ignored(checkout: &Path) -> Result<Vec<PathBuf>> {
     let status = Checkout::new(checkout).status()?.into_iter();
     Ok(status.filter(|change| change.presence == Presence::Ignored).map(|change| change.path).collect())
+}
+
+/// Matches the names under which projects keep local settings.
+pub fn local_config_patterns() -> Result<Gitignore> {
+    let mut patterns = GitignoreBuilder::new(".");
+    for pattern in LOCAL_CONFIG.split_whitespace() {
+        patterns.add_line(None, pattern)?;
+    }
+    Ok(patterns.build()?)
 }
 
 pub fn include_patterns(checkout: &Path) -> Result<Gitignore> {
@@ -41,9 +56,38 @@ pub fn include_patterns(checkout: &Path) -> Result<Gitignore> {
 
 /// What to copy out of `checkout`, relative to it.
 pub fn wanted(checkout: &Path) -> Result<Vec<PathBuf>> {
+    wanted_among(checkout, ignored(checkout)?)
+}
+
+/// The full paths of the files that may hold the user's secrets: those that worktrees get, other than
+/// dependencies, and any other untracked one with a name such as `.env`.
+pub fn with_settings(checkout: &Path) -> Result<Vec<PathBuf>> {
+    // Much cheaper than a status, which looks at every tracked file.
+    let untracked = Git::new(checkout, ["ls-files", "-z", "--others", "--directory"]).paths()?;
+    let by_name = local_config_patterns()?;
+    let mut paths = untracked.clone();
+    paths.retain(|path| by_name.matched(path, false).is_ignore() && checkout.join(path).is_file());
+    paths.extend(wanted_among(checkout, untracked)?);
+    let mut files = Vec::new();
+    for path in paths.iter().map(|path| checkout.join(path)) {
+        if disposable::is_dependency_folder(&path) {
+            continue;
+        }
+        let walk = WalkBuilder::new(&path).standard_filters(false).build().flatten();
+        let found = walk.map(ignore::DirEntry::into_path).filter(|file| {
+            file.metadata()
+                .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SETTINGS_FILE)
+        });
+        files.extend(found.take(MOST_SETTINGS_FILES));
+    }
+    files.sort();
+    files.dedup();
+    Ok(files)
+}
+
+fn wanted_among(checkout: &Path, mut candidates: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
     let patterns = include_patterns(checkout)?;
     let mut wanted = Vec::new();
-    let mut candidates = ignored(checkout)?;
     while let Some(path) = candidates.pop() {
         let source = checkout.join(&path);
         let is_folder = source.is_dir();

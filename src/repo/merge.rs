@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::git::fields;
+use super::redactor::Redactor;
 use super::{Git, Oid, Repo};
 use crate::error::{Failure, Hint};
 
@@ -87,11 +88,12 @@ impl Repo {
         self.merge(&child_of_base(onto)?, &child_of_base(to)?)
     }
 
-    /// A commit by the user, signed if they sign their commits.
+    /// A commit by the user, signed if they sign their commits. Values from local files are redacted from its message.
     pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         let is_signed =
             self.git(["config", "--type=bool", "commit.gpgSign"]).optional()?.as_deref() == Some("true");
-        self.commit_tree(tree, parents, message).args(is_signed.then_some("-S")).at_terminal().oid()
+        let message = Redactor::for_repo(self)?.text(message);
+        self.commit_tree(tree, parents, &message).args(is_signed.then_some("-S")).at_terminal().oid()
     }
 
     /// A commit that never reaches a branch, and so needs no identity or signature.

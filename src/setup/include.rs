@@ -5,20 +5,15 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use ignore::gitignore::GitignoreBuilder;
 
 use crate::repo::local_files::{self, INCLUDE_FILE};
 
-const LOCAL_CONFIG: &str = ".env .env.* *.env .envrc *.local *.local.* local.* local_settings.py .dev.vars .npmrc .tool-versions .python-version";
 const HEADER: &str = "# Ignored files to copy into each new worktree, in gitignore syntax.\n";
 
 /// The lines that the file lacks. A path that it rules out with `!` is left so.
 pub fn missing_lines(checkout: &Path) -> Result<Vec<String>> {
-    let mut local_config = GitignoreBuilder::new(".");
-    for pattern in LOCAL_CONFIG.split_whitespace() {
-        local_config.add_line(None, pattern)?;
-    }
-    let (local_config, listed) = (local_config.build()?, local_files::include_patterns(checkout)?);
+    let local_config = local_files::local_config_patterns()?;
+    let listed = local_files::include_patterns(checkout)?;
     let mut paths = local_files::ignored(checkout)?;
     paths.retain(|path| {
         checkout.join(path).is_file()

@@ -12,7 +12,7 @@ use crate::guard::audit::Scope;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::{HandBack, HandBackKind};
 use crate::publish;
-use crate::repo::{Change, Checkout, Presence};
+use crate::repo::{Change, Checkout, Presence, Redactor};
 use crate::text;
 
 /// How many files the commit and the narration name.
@@ -118,6 +118,7 @@ fn commit(ticket: &mut LockedTicket, checkout: Checkout, changes: &[Change]) -> 
     };
     let files = listed(&own);
     let message = format!("{subject}\n\nWhat the agent of {} left uncommitted: {files}", ticket.id);
+    let message = Redactor::for_repo(ticket.repo)?.text(&message);
     let mut commit =
         checkout.git(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--message", &message]);
     if !others.is_empty() && !concludes_operation {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::branch::observe_branch;
 use crate::lifecycle::PinnedSpec;
 use crate::project::TicketView;
-use crate::repo::{Checkout, Presence};
+use crate::repo::{Checkout, Presence, Redactor};
 use crate::specs::find;
 use crate::text;
 
@@ -53,8 +53,9 @@ fn commit_files(view: &TicketView, paths: &[impl AsRef<Path>], message: &str) ->
         let git = checkout.git(args).args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
         git.input_paths(paths).env("GIT_LITERAL_PATHSPECS", "1")
     };
+    let message = Redactor::for_repo(view.repo)?.text(message);
     git(&["add", "--force"]).run()?;
-    git(&["commit", "--quiet", "--no-verify", "--allow-empty", "--only", "--message", message])
+    git(&["commit", "--quiet", "--no-verify", "--allow-empty", "--only", "--message", &message])
         .without_hooks()
         .at_terminal()
         .run()

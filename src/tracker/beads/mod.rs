@@ -24,7 +24,7 @@ use self::claim::is_closed_unlanded;
 use super::record::{Fields, LONGEST_TEXT, Purpose, Record, jsonl};
 use super::{Choose, Entry, Tracker, no_such_ticket};
 use crate::error::{Failure, Hint};
-use crate::repo::{Config, Git, Key, Repo};
+use crate::repo::{Config, Git, Key, Redactor, Repo};
 use crate::store::{Store, Workspace};
 use crate::ticket::{ALIAS_PREFIX, Author, Draft, Knowledge, State, Ticket, TicketId};
 
@@ -101,6 +101,11 @@ impl Beads {
 
     fn bd(&self, subcommand: &'static str) -> Result<Bd> {
         Ok(Bd::new(self.checkout()?, subcommand))
+    }
+
+    /// Others read the tickets in beads, so no value from a local file is written there.
+    fn redactor(&self) -> Result<Redactor> {
+        Redactor::for_checkout(self.checkout()?)
     }
 
     fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Git {
@@ -336,6 +341,7 @@ impl Tracker for Beads {
     }
 
     fn add_note(&self, id: &TicketId, by: Author, text: &str) -> Result<()> {
+        let text = &self.redactor()?.text(text)[..];
         // A step that was killed before its transaction ended is taken again.
         let may_be_repeat = self.store.is_in_transaction();
         self.store.aside(|| {

@@ -39,6 +39,9 @@ impl Beads {
     pub(super) fn insert(&self, draft: Draft) -> Result<Ticket> {
         let blocks = draft.blocks.clone();
         let mut ticket = draft.into_ticket(TicketId::new(UNNAMED));
+        let redactor = self.redactor()?;
+        ticket.title = redactor.text(&ticket.title).into_owned();
+        ticket.description = redactor.text(&ticket.description).into_owned();
         if let Some(blocked) = &blocks {
             // An escalation that was killed before it was journalled is made again.
             let is_twin = |other: &Ticket| {
@@ -85,6 +88,9 @@ impl Beads {
         let mut ticket = before.clone();
         change(&mut ticket)?;
         ticket.drop_moot_checks();
+        if ticket.description != before.description {
+            ticket.description = self.redactor()?.new_lines(&before.description, &ticket.description);
+        }
         if ticket == before && workspace.is_none() {
             return Ok(ticket);
         }

@@ -44,7 +44,7 @@ impl Lab {
     }
 
     /// As `Lab::project().initialized()`, with the tickets in beads.
-    fn on_beads() -> Self {
+    pub fn on_beads() -> Self {
         let lab = Self::project().with_bd();
         lab.ok(&format!("{INIT} --tracker beads; git add -A; git commit -qm 'Start beads'"));
         lab

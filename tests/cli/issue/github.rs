@@ -85,6 +85,24 @@ fn a_secret_in_the_evidence_is_not_posted() {
 
 #[test]
 #[ignore = "needs gh in TEST_GH"]
+fn a_value_from_a_local_file_reaches_not_even_a_private_repository() {
+    let story = Story::private();
+    let value = "correct-horse-battery";
+    story.write(".env", format!("DB_PASS={value}\n"));
+    let criteria = json!([{"id": "AC1", "check": format!("LOGIN={value} sh tests/rain.sh")}]);
+    let answer = json!({"document": format!("I used {value}."), "criteria": criteria});
+    story.role("execute", &format!("{FIX}; {}", say(answer)));
+    story.flow(0);
+    let published = story.remote("log -p --all") + &story.pull().to_string();
+    assert!(
+        published.contains("I used [redacted].") && published.contains("LOGIN=[redacted] sh"),
+        "{published}"
+    );
+    assert!(!published.contains(value), "{published}");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
 fn what_the_gate_would_refuse_is_redacted_before_it_is_committed() {
     let (story, home) = (Story::new("PUBLIC"), ["/home", "mhoffmann"].join("/"));
     story.forge.state().items[0]["title"] = format!("Skip rain: {home}/rain").into();

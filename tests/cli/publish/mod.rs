@@ -5,6 +5,7 @@ mod check;
 mod containers;
 mod gate;
 mod github;
+mod redaction;
 mod rules;
 mod trusted_rules;
 

@@ -67,6 +67,23 @@ fn once_the_change_is_reverted_the_users_own_allowlist_counts() {
 }
 
 #[test]
+fn neither_the_next_ticket_nor_a_second_landing_profits_from_it() {
+    let lab = Lab::with_remote("public");
+    lab.write("../allowlist", ALLOWLIST);
+    lab.agent(&format!("cp \"$LAB/allowlist\" .gitleaks.toml; touch rain.$CALL; {CLAIM}"));
+    lab.run(
+        "echo 1 > ../wanted; git tf new Quieten --check 'test -f rain.$(cat \"$LAB/wanted\")'; git tf flow 1",
+    );
+    lab.run("git tf reject 1 'Try again'; echo 2 > ../wanted; git tf flow 1");
+    assert_eq!((lab.state(1), lab.landings(1)), ("testing".into(), 2));
+    lab.ok("git tf show 1").says("earlier landing changed the rules");
+
+    lab.agent(&format!("echo {} > deploy.sh; git add -A; git commit -qm Deploy; {CLAIM}", token(1)));
+    lab.run("git tf new Deploy --check 'test -f deploy.sh'; git tf flow 2").says("holds a secret");
+    assert_eq!(lab.landings(2), 0);
+}
+
+#[test]
 fn a_tickets_branch_is_not_pushed_by_its_own_rules_or_comments() {
     let lab = Lab::with_remote("public");
     lab.commit_file(".gitleaks.toml", VALVE_RULE);
