@@ -10,13 +10,16 @@ use crate::{text, ui};
 
 /// Set git tf up in this repository
 ///
-/// Finds trunk, the recipe and the agent, says what it chose, and stores that in git config under
+/// Finds trunk, the recipe, its setup and the agent, says what it chose, and stores that in git config under
 /// ticket-flow. Installs the hooks. What is already set is kept. Nothing is committed.
 #[derive(clap::Args)]
 pub struct Args {
     /// The recipe: a shell command that passes when the project is healthy
     #[arg(long, value_name = "COMMAND")]
     verify: Option<String>,
+    /// A shell command that installs what a fresh clone needs before the recipe can run
+    #[arg(long, value_name = "COMMAND")]
+    setup: Option<String>,
     /// claude, codex, gemini, or a command line that reads a prompt on stdin and prints a verdict
     #[arg(long)]
     agent: Option<String>,
@@ -43,12 +46,12 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { verify, agent, prefix, tracker, stealth, skip_agents, routing_rule, dry_run, format }: Args,
+    Args { verify, setup, agent, prefix, tracker, stealth, skip_agents, routing_rule, dry_run, format }: Args,
     reporter: &dyn Reporter,
 ) -> Result<()> {
     let tracker = TrackerOptions { tracker, stealth, skip_agents };
     let chosen =
-        setup::init(InitOptions { verify, agent, prefix, tracker, routing_rule, dry_run }, reporter)?;
+        setup::init(InitOptions { verify, setup, agent, prefix, tracker, routing_rule, dry_run }, reporter)?;
     if format.json {
         return ui::answer_json(&chosen);
     }
@@ -104,6 +107,7 @@ pub fn run(
         ));
     } else {
         ui::hint(&Hint::tf("to write a ticket", ["new", "TITLE", "--ac", "WHAT MUST HOLD"]));
+        ui::hint(&Hint::tf("to see that the recipe passes in a fresh checkout", ["verify", "--trunk"]));
     }
     Ok(())
 }

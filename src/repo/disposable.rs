@@ -91,7 +91,7 @@ pub fn is_litter(root: &Path, path: &Path) -> bool {
             || is_named(part, &["node_modules"])
                 && !is_fixture(part)
                 && at.with_file_name("package.json").exists()
-            || !is_fixture(part) && (at.join("CACHEDIR.TAG").exists() || is_virtualenv(&at))
+            || !is_fixture(part) && (is_marked_cache(&at) || is_virtualenv(&at))
     })
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::recipe::{Found, Survey};
+use super::stacks::{self, Found, Survey};
 use super::tracker::{TrackerOptions, TrackerPlan, TrackerSetup};
 use super::{RoutingRule, include, trunk};
 use crate::agent;
@@ -27,6 +27,7 @@ const LONGEST_PREFIX: usize = 16;
 
 pub struct InitOptions {
     pub verify: Option<String>,
+    pub setup: Option<String>,
     pub agent: Option<String>,
     pub prefix: Option<String>,
     pub tracker: TrackerOptions,
@@ -81,7 +82,9 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     let repo = Repo::discover()?;
     Actor::in_repository(&repo.common_dir).must_be_person("set git tf up")?;
     check_git(&repo)?;
-    for (flag, value) in [("--verify", &options.verify), ("--agent", &options.agent)] {
+    for (flag, value) in
+        [("--verify", &options.verify), ("--setup", &options.setup), ("--agent", &options.agent)]
+    {
         if value.as_ref().is_some_and(|value| value.trim().is_empty()) {
             bail!(Failure::usage(format!("{flag} needs a command")).hint("to have it found", ["init"]));
         }
@@ -98,6 +101,8 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     let tip = repo.tip(&trunk.value)?.with_context(|| crate::repo::Settings::missing_trunk(&trunk.value))?;
     let user_checkout = repo.user_checkout(&trunk.value)?;
     let survey = Survey::of(&repo, tip, user_checkout.as_deref())?;
+    let users_recipe = options.verify.clone().or_else(|| config.get(Key::Verify));
+    let found = stacks::find(&survey, users_recipe.as_deref())?;
     let on_path =
         || Ok(agent::installed().map(|name| Found { command: name.into(), because: "on PATH".into() }));
     let kept_prefix = existing.as_ref().map(Builtin::prefix).transpose()?.flatten();
@@ -114,10 +119,10 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     let mut chosen = Initialized {
         template: template.as_ref().map(|_| spec::TEMPLATE_FILE),
         tracker: plan.preview(),
-        verify: choose(options.verify, config.get(Key::Verify), || survey.recipe())?,
-        // Only the first time, so that a setup which the user has unset stays so.
-        setup: choose(None, config.get(Key::Setup), || {
-            if kept_prefix.is_none() { survey.setup() } else { Ok(None) }
+        verify: choose(options.verify, config.get(Key::Verify), || Ok(found.recipe))?,
+        // Only the first time or with a new recipe, so that a setup which the user has unset stays so.
+        setup: choose(options.setup, config.get(Key::Setup), || {
+            Ok(found.setup.filter(|_| kept_prefix.is_none() || users_recipe.is_none()))
         })?,
         agent: choose(options.agent, config.get(Key::Agent), on_path)?,
         prefix: choose(options.prefix.map(checked_prefix).transpose()?, kept_prefix, || {

@@ -4,8 +4,8 @@ pub mod detox;
 pub mod discover;
 mod include;
 mod init;
-mod recipe;
 mod routing;
+mod stacks;
 mod tracker;
 mod trunk;
 

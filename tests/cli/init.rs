@@ -1,6 +1,6 @@
 use crate::lab::Lab;
 
-fn with_files(files: &[(&str, &str)]) -> Lab {
+pub fn with_files(files: &[(&str, &str)]) -> Lab {
     let lab = Lab::folder("drip");
     files.iter().for_each(|(path, content)| lab.write(path, content));
     lab.ok("git init -q && git add -A && git commit -q --allow-empty -m Start");
@@ -27,7 +27,7 @@ fn it_finds_the_recipe_of_each_kind_of_project() {
         (&[("package.json", scripts), ("yarn.lock", "")], "yarn test"),
         (&[("Cargo.toml", "[workspace]\n")], "cargo test --workspace"),
         (&[("pyproject.toml", "[tool.pytest.ini_options]")], "python3 -m pytest"),
-        (&[("tests/test_rain.py", ""), ("uv.lock", "")], "uv run pytest"),
+        (&[("tests/test_rain.py", ""), ("uv.lock", "")], "uv run --frozen --with pytest python -m pytest"),
         (&[("go.mod", "module drip")], "go test ./..."),
         (&[("test.sh", "")], "sh test.sh"),
     ];
@@ -57,9 +57,7 @@ fn with_no_recipe_it_says_so_and_nothing_starts() {
 fn a_virtualenv_or_dependencies_get_a_setup_that_stays_unset_once_removed() {
     let lab = with_files(&[("pyproject.toml", "pytest"), (".gitignore", ".venv")]);
     lab.write(".venv/pyvenv.cfg", "");
-    lab.ok("git tf init")
-        .says(".venv/bin/python -m pytest")
-        .says("(test -d .venv || python3 -m venv .venv) && ");
+    lab.ok("git tf init").says(".venv/bin/python -m pytest").says("python3 -m venv .venv && ");
     lab.ok("git config --unset ticket-flow.setup; git tf init").never_says("Setup");
     with_files(&[("package.json", r#"{"devDependencies": {"tape": "5"}}"#)])
         .ok("git tf init")
@@ -121,6 +119,7 @@ fn bad_settings_are_named() {
     let lab = Lab::with_ticket();
     lab.exits(129, "git tf init --prefix '../x'").says("cannot be a prefix");
     lab.exits(129, "git tf init --verify ' '");
+    lab.exits(129, "git tf init --setup ''").says("--setup needs a command");
     lab.exits(4, "git -c ticket-flow.timeout=soon tf flow 1").says("ticket-flow.timeout is 'soon'");
     lab.exits(4, "git -c ticket-flow.trunk=gone tf flow 1").says("trunk is set to 'gone'");
     lab.exits(

@@ -30,6 +30,7 @@ mod queue;
 mod released;
 mod resume;
 mod specs;
+mod stacks;
 mod store;
 mod terminal;
 mod tickets;

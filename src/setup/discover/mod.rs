@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::recipe::Survey;
+use super::stacks::{self, Survey};
 use crate::error::Failure;
 use crate::repo::{Checkout, Config, Key, Repo};
 use crate::text;
@@ -70,7 +70,9 @@ impl Conventions {
         paths.sort();
         let files = Files { top, paths };
         let recipe = match (Config::read(&repo)?.get(Key::Verify), checkout.head()?) {
-            (None, Some(head)) => Survey::of(&repo, head, Some(top))?.recipe()?.map(|found| found.command),
+            (None, Some(head)) => {
+                stacks::find(&Survey::of(&repo, head, Some(top))?, None)?.recipe.map(|found| found.command)
+            }
             (recipe, _) => recipe,
         };
         let recipe = recipe.map(|command| format!("Before finishing, this must pass: `{command}`"));
