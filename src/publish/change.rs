@@ -11,7 +11,7 @@ use super::{Check, Publisher, Visibility};
 use crate::error::{Failure, Kind};
 use crate::forge::{Audience, RepoName, Repository};
 
-/// The person at the other end of a change.
+/// Shows a person what a change of visibility would expose, and asks for their yes.
 pub trait Consent {
     fn show(&self, check: &Check) -> Result<()>;
 
@@ -57,13 +57,13 @@ impl Publisher<'_> {
         let shown = remote.shown();
         let github = self.audience_of(&remote)?;
         let check = self.check_remote(&remote)?;
-        clear(&check, consent, &format!("{shown} is left as it was"))?;
+        require_clean(&check, consent, &format!("{shown} is left as it was"))?;
         match github {
             Some((name, Audience::Private | Audience::Internal)) => {
                 consent.ask(&format!(
                     "Make {shown} public on GitHub? Anyone can then copy all of its history."
                 ))?;
-                self.open_up(name, &remote)?;
+                self.make_public_on_github(name, &remote)?;
             }
             _ if Visibility::of(self.repo)? == Visibility::Public => {}
             _ => consent.ask(&format!("Treat {shown} as public, and let scanned pushes through?"))?,
@@ -83,8 +83,8 @@ impl Publisher<'_> {
         });
     }
 
-    /// While GitHub's answer is out, neither a kill nor a lost reply may leave `private` on record.
-    fn open_up(&self, name: &RepoName, remote: &Remote) -> Result<()> {
+    /// Takes `private` off the record first, so that neither a kill nor a lost reply leaves it on a public repository.
+    fn make_public_on_github(&self, name: &RepoName, remote: &Remote) -> Result<()> {
         let was_private = Visibility::toward(self.repo, remote.url())? == Visibility::Private;
         if was_private {
             Visibility::Unknown.record(self.repo, None)?;
@@ -99,7 +99,7 @@ impl Publisher<'_> {
         bail!(Failure::from(error).hint("to try again", ["publish", "public"]))
     }
 
-    /// Every ref that the remote has, those of pull requests too, and trunk, which goes there next.
+    /// Scans every ref that the remote has, those of pull requests too, and trunk, which goes there next.
     fn check_remote(&self, remote: &Remote) -> Result<Check> {
         let (start, scanner) = (Instant::now(), self.scanner(None)?);
         let unseen = |error: anyhow::Error| {
@@ -132,7 +132,7 @@ impl Publisher<'_> {
 }
 
 /// Shows the check, and refuses unless it passes. No yes gets past this.
-pub(super) fn clear(check: &Check, consent: &dyn Consent, outcome: &str) -> Result<()> {
+pub(super) fn require_clean(check: &Check, consent: &dyn Consent, outcome: &str) -> Result<()> {
     consent.show(check)?;
     let Some(objection) = check.objection() else { return Ok(()) };
     bail!(Failure { kind: Kind::Refused, message: format!("{outcome}: {}", objection.message), ..objection })

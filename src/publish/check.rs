@@ -9,14 +9,14 @@ use serde::Serialize;
 use super::finding::{Finding, Kind, Within};
 use super::gap::{self, Gap};
 use super::rules::{RuleCount, private};
-use super::scan::{Extent, Scanner, Tip};
+use super::scan::{ScanSize, Scanner, Tip};
 use super::side::Exposure;
 use super::{Publisher, side};
 use crate::error::{Failure, Hint};
 use crate::text;
 
 pub struct Scope {
-    /// Rather than only branches and tags.
+    /// Scan every ref, and not only branches and tags.
     pub all_refs: bool,
     pub patterns: Option<PathBuf>,
 }
@@ -30,7 +30,7 @@ pub struct Check {
     pub allowed_unread: usize,
     pub complete: bool,
     pub gaps: Vec<Gap>,
-    pub scanned: Extent,
+    pub scanned: ScanSize,
     /// Refs of git tf's own that were left out.
     pub own_refs: usize,
     pub rules: RuleCount,
@@ -38,7 +38,7 @@ pub struct Check {
 }
 
 impl Publisher<'_> {
-    /// Needs no network.
+    /// Scans the whole history. It needs no network.
     pub fn check(&self, scope: &Scope) -> Result<Check> {
         let start = Instant::now();
         let scanner = self.scanner(scope.patterns.as_deref())?;
@@ -105,6 +105,8 @@ impl Check {
     }
 }
 
+/// The commands that deal with `findings`.
+///
 /// `checkout_of` gives the worktree in which a branch has to be edited, if that is not the current one.
 pub(super) fn remedies(findings: &[Finding], checkout_of: impl Fn(&str) -> Option<PathBuf>) -> Vec<Hint> {
     let mut hints = Vec::new();

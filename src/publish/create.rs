@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 
-use super::change::clear;
+use super::change::require_clean;
 use super::remote::{Remote, without_login};
 use super::{Consent, Publisher, Visibility};
 use crate::error::{Failure, Hint};
@@ -14,7 +14,7 @@ use crate::forge::{Audience, RepoName, Repository};
 use crate::repo::{Config, branch_ref};
 
 /// The store's note of the repository that was last asked for.
-const BEGUN: &str = "publish_begun";
+const CREATING_KEY: &str = "publish_begun";
 
 impl Publisher<'_> {
     pub fn create(&self, name: &RepoName, audience: Audience, consent: &dyn Consent) -> Result<()> {
@@ -42,9 +42,9 @@ impl Publisher<'_> {
         let url = Repository::git_url(name)?;
         let existing = Repository::view(name).ok().map(|repository| repository.visibility);
         if let Some(existing) = existing {
-            let is_ours = origin.is_some() || self.store()?.meta(BEGUN)? == Some(name.in_full());
+            let is_ours = origin.is_some() || self.store()?.meta(CREATING_KEY)? == Some(name.in_full());
             if !is_ours || existing != audience {
-                bail!(taken(name, existing, audience, origin.is_none().then_some(&url)));
+                bail!(name_is_taken(name, existing, audience, origin.is_none().then_some(&url)));
             }
         }
         if audience != Audience::Private {
@@ -54,7 +54,7 @@ impl Publisher<'_> {
                 Vec::new(),
                 Instant::now(),
             )?;
-            clear(&check, consent, "nothing was published")?;
+            require_clean(&check, consent, "nothing was published")?;
         }
         consent.ask(&match existing {
             Some(_) => format!("{name} exists, and is {audience}. Push {branch} to it?"),
@@ -63,7 +63,7 @@ impl Publisher<'_> {
 
         let complete = || -> Result<()> {
             if existing.is_none() {
-                self.store()?.set_meta(BEGUN, &name.in_full())?;
+                self.store()?.set_meta(CREATING_KEY, &name.in_full())?;
                 Repository::create(name, audience)?;
                 self.reporter.done(format!("Created {name} as {audience}"));
             }
@@ -93,7 +93,7 @@ impl Publisher<'_> {
 }
 
 /// `url` is given where origin has yet to be added.
-fn taken(name: &RepoName, existing: Audience, wanted: Audience, url: Option<&String>) -> Failure {
+fn name_is_taken(name: &RepoName, existing: Audience, wanted: Audience, url: Option<&String>) -> Failure {
     let mut failure = Failure::error(format!("{name} exists already, and is {existing}"));
     failure
         .hints

@@ -11,15 +11,15 @@ use crate::text;
 pub(super) const ID_DIGITS: usize = 12;
 const MOST_SHOWN_CHARS: usize = 6;
 
-/// Derived from what was found, not from where, so that it is the same after a rebase or a move.
+/// Names a finding. It is derived from what was found, not from where, so that it is the same after a rebase or a move.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(transparent)]
 pub struct FindingId(String);
 
 impl FindingId {
-    pub(super) fn of(namespace: &str, essence: &[u8]) -> Self {
+    pub(super) fn of(namespace: &str, contents: &[u8]) -> Self {
         let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha256);
-        [namespace.as_bytes(), b"\0", essence].iter().for_each(|part| hasher.update(part));
+        [namespace.as_bytes(), b"\0", contents].iter().for_each(|part| hasher.update(part));
         let hash = hasher.try_finalize().expect("only SHA-1 can fail, on a collision attack");
         Self(hash.to_hex_with_len(ID_DIGITS).to_string())
     }
@@ -33,7 +33,7 @@ impl FindingId {
     }
 }
 
-/// In the order of the report.
+/// What sort of thing was found. The report lists them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -96,7 +96,7 @@ pub struct Finding {
     pub places: Vec<Place>,
 }
 
-/// Enough to recognise a secret by, and too little to guess the rest.
+/// The start of a secret: enough to recognise it by, and too little to guess the rest.
 pub(super) fn redacted(secret: &[u8], is_personal: bool) -> String {
     let length = secret.chars().count();
     let shown = if is_personal { length * 3 / 4 } else { (length / 5).min(MOST_SHOWN_CHARS) };
@@ -114,7 +114,7 @@ impl Finding {
         let line = |place: &Place| {
             let is_named_above = place.within == Within::Path && place.path.as_ref() == Some(&self.subject);
             let what = if is_named_above { "added".into() } else { place.what() };
-            format!("  {}", single_line(&(what + &place.whence())))
+            format!("  {}", single_line(&(what + &place.commit_and_ref())))
         };
         lines.extend(self.places.iter().take(most_places).map(line));
         if let Some(more @ 1..) = self.places.len().checked_sub(most_places) {
@@ -124,7 +124,7 @@ impl Finding {
     }
 }
 
-/// A path may hold a line break, and must not pass for a line of the report.
+/// Escapes line breaks, so that a path cannot pass for a line of the report.
 pub(super) fn single_line(text: &str) -> String {
     text.replace('\n', "\\n")
 }
@@ -160,7 +160,7 @@ impl Place {
         if self.is_base64 { format!("{place} (base64)") } else { place }
     }
 
-    fn whence(&self) -> String {
+    fn commit_and_ref(&self) -> String {
         let commit = self.commit.iter().map(|commit| format!(" in commit {}", commit.short()));
         let name = |name: &String| format!(" ({})", name.strip_prefix("refs/heads/").unwrap_or(name));
         commit.chain(self.reference.iter().map(name)).collect()

@@ -23,7 +23,7 @@ const MOST_PLACES: usize = 2;
 /// One ref that a push sets.
 #[derive(Clone)]
 pub(super) struct Update {
-    /// As the user named it.
+    /// The local ref or commit, as the user named it.
     pub source: String,
     pub target: Tip,
     /// What the remote has there now, if that is known.
@@ -31,11 +31,11 @@ pub(super) struct Update {
 }
 
 pub(super) struct Push<'a> {
-    /// Its name, or else its URL.
+    /// The remote's name, or else its URL.
     pub remote: &'a str,
     pub server: Server<'a>,
     pub updates: Vec<Update>,
-    /// What refs that the push deletes hold.
+    /// The old values of the refs that the push deletes.
     pub deleted: Vec<Oid>,
 }
 
@@ -49,7 +49,7 @@ struct Published {
     could_not_ask: bool,
 }
 
-struct Objection {
+struct Problems {
     findings: Vec<Finding>,
     gaps: Vec<Gap>,
 }
@@ -81,7 +81,7 @@ impl<'a> Push<'a> {
 }
 
 impl Publisher<'_> {
-    /// Fails to refuse the push. The arguments are those of the hook.
+    /// Checks a push; an error refuses it. The arguments are those of the hook.
     pub fn gate(&self, remote: &str, url: &str, input: &[u8]) -> Result<()> {
         // `git push . A:B` moves a branch within the repository.
         if url == "." {
@@ -89,10 +89,10 @@ impl Publisher<'_> {
         }
         let here = self.repo.here.clone().map_or_else(std::env::current_dir, Ok);
         let here = here.context("the current folder is gone")?;
-        self.judge(&Push::parse(remote, Server { repo: self.repo, url, from: Some(&here) }, input)?)
+        self.check_push(&Push::parse(remote, Server { repo: self.repo, url, from: Some(&here) }, input)?)
     }
 
-    pub(super) fn judge(&self, push: &Push) -> Result<()> {
+    pub(super) fn check_push(&self, push: &Push) -> Result<()> {
         if self.is_overridden() {
             self.reporter.warn(format!("{OVERRIDE} is set, so this push is not checked"));
             return Ok(());
@@ -110,10 +110,10 @@ impl Publisher<'_> {
         let pushed: Vec<_> = push.updates.iter().map(|update| update.target.oid.clone()).collect();
         let TrustedRules { rules, distrust } = self.trusted_rules(None, &pushed)?;
         let scanner = self.scanner_with(rules);
-        let told = Published::of(&scanner, push, &[]);
-        // Asking costs a connection, and can only excuse: an update that is clean without it need not wait.
+        let known = Published::of(&scanner, push, &[]);
+        // Asking the remote what it has costs a connection and can only remove findings, so try without first.
         if push.updates.iter().all(|update| update.old.as_ref().is_some_and(|old| scanner.has(old)))
-            && self.examine(&scanner, push, &told)?.is_none()
+            && self.examine(&scanner, push, &known)?.is_none()
         {
             return Ok(());
         }
@@ -121,19 +121,19 @@ impl Publisher<'_> {
         let answer = push.server.branches_and_tags();
         let theirs = answer.as_deref().unwrap_or_default();
         let mut published = Published::of(&scanner, push, theirs);
-        let mut objection = self.examine(&scanner, push, &published)?;
-        // Tips that are not here hide nothing, though what was found may lie behind them.
+        let mut problems = self.examine(&scanner, push, &published)?;
+        // A finding may be in history that the remote has already, behind a tip that is not here yet.
         let absent = scanner.absent(theirs);
-        if objection.is_some() && !absent.is_empty() {
+        if problems.is_some() && !absent.is_empty() {
             let fetch = || push.server.fetch_objects(absent);
             if self.reporter.while_busy("Fetching what only the remote has", fetch).is_ok() {
                 published = Published::of(&scanner, push, theirs);
-                objection = self.examine(&scanner, push, &published)?;
+                problems = self.examine(&scanner, push, &published)?;
             }
         }
-        let Some(objection) = objection else { return Ok(()) };
+        let Some(problems) = problems else { return Ok(()) };
         published.could_not_ask = answer.is_err();
-        let mut failure = refusal(push, visibility, &published, &objection);
+        let mut failure = refusal(push, visibility, &published, &problems);
         if let Some(distrust) = distrust {
             failure.details.push(format!("Note: {}", distrust.describe()));
             failure.hints.extend(distrust.hint());
@@ -141,7 +141,7 @@ impl Publisher<'_> {
         let elsewhere = |branch: &str| {
             self.repo.checkout_of(branch).ok()?.filter(|dir| Some(dir) != self.repo.here.as_ref())
         };
-        failure.hints.extend(check::remedies(&objection.findings, elsewhere));
+        failure.hints.extend(check::remedies(&problems.findings, elsewhere));
         bail!(failure)
     }
 
@@ -150,7 +150,7 @@ impl Publisher<'_> {
             && Actor::in_repository(&self.repo.common_dir).is_person()
     }
 
-    fn examine(&self, scanner: &Scanner, push: &Push, published: &Published) -> Result<Option<Objection>> {
+    fn examine(&self, scanner: &Scanner, push: &Push, published: &Published) -> Result<Option<Problems>> {
         let tips: Vec<_> = push.updates.iter().map(|update| update.target.clone()).collect();
         let Scan { mut findings, mut gaps, .. } = scanner.scan(&tips, &published.all)?;
         // Pushing a remote-tracking ref to a branch is ordinary.
@@ -168,12 +168,12 @@ impl Publisher<'_> {
         findings.extend(self.side_history(scanner, exposure)?);
         self.drop_allowed(&mut findings)?;
         self.drop_allowed_gaps(&mut gaps)?;
-        Ok((!findings.is_empty() || !gaps.is_empty()).then_some(Objection { findings, gaps }))
+        Ok((!findings.is_empty() || !gaps.is_empty()).then_some(Problems { findings, gaps }))
     }
 }
 
 impl Published {
-    /// From what git told the hook, and the tips that the remote has named as `theirs`.
+    /// From what git known the hook, and the tips that the remote has named as `theirs`.
     fn of(scanner: &Scanner, push: &Push, theirs: &[Tip]) -> Self {
         let mut published = Self::default();
         published.all.extend(push.deleted.iter().filter(|oid| scanner.has(oid)).cloned());
@@ -198,7 +198,7 @@ fn refusal(
     push: &Push,
     visibility: Visibility,
     published: &Published,
-    Objection { findings, gaps }: &Objection,
+    Problems { findings, gaps }: &Problems,
 ) -> Failure {
     let remote = without_login(push.remote);
     let audience = if visibility == Visibility::Public { "is public" } else { "is not known to be private" };

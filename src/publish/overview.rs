@@ -12,13 +12,13 @@ use crate::forge::{Audience, Repository};
 pub struct Overview {
     /// What holds for a push to the remote.
     pub visibility: Visibility,
-    pub remote: Option<Standing>,
+    pub remote: Option<RemoteStatus>,
     pub rules: RuleCount,
     pub allowed: Vec<Allowed>,
 }
 
 #[derive(Serialize)]
-pub struct Standing {
+pub struct RemoteStatus {
     pub name: String,
     pub url: String,
     /// What GitHub says now.
@@ -36,13 +36,13 @@ impl Publisher<'_> {
                 Some(remote) => Visibility::toward(self.repo, remote.url())?,
                 None => Visibility::of(self.repo)?,
             },
-            remote: remote.map(|remote| self.standing(remote)).transpose()?,
+            remote: remote.map(|remote| self.remote_status(remote)).transpose()?,
             rules: self.scanner(None)?.engine.rules.count(),
             allowed: self.allowed()?,
         })
     }
 
-    fn standing(&self, remote: Remote) -> Result<Standing> {
+    fn remote_status(&self, remote: Remote) -> Result<RemoteStatus> {
         let answer = remote.on_github.as_ref().map(Repository::view).transpose();
         let count = |trunk: super::scan::Tip| -> Result<usize> {
             let theirs = format!("--remotes={}", remote.name);
@@ -52,7 +52,7 @@ impl Publisher<'_> {
                 .text()?
                 .parse()?)
         };
-        Ok(Standing {
+        Ok(RemoteStatus {
             url: without_login(remote.url()),
             github_error: answer.as_ref().err().map(ToString::to_string),
             github: answer.ok().flatten().map(|repository| repository.visibility),

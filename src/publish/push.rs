@@ -46,7 +46,7 @@ impl Publisher<'_> {
         let gate = Publisher::new(&reopened, self.reporter);
         for url in remote.push_urls.iter().filter(|_| !self.is_overridden()) {
             let (server, updates) = (Server::at(self.repo, url), vec![update.clone()]);
-            gate.judge(&Push { remote: &remote.name, server, updates, deleted: Vec::new() })?;
+            gate.check_push(&Push { remote: &remote.name, server, updates, deleted: Vec::new() })?;
         }
         let refspec = format!("{}:{}", update.source, update.target.name);
         let push =

@@ -10,7 +10,7 @@ use crate::repo::{Config, Key, Repo};
 pub struct Remote {
     pub name: String,
     fetch_url: String,
-    /// As git rewrites them, which is how the hook sees them.
+    /// Its URLs after `insteadOf`, which is how the hook sees them.
     pub push_urls: Vec<String>,
     pub on_github: Option<RepoName>,
 }
@@ -65,12 +65,12 @@ impl Remote {
         }))
     }
 
-    /// The settings that send pushes of `branch` elsewhere than to its upstream, the weightier first.
+    /// The settings that send pushes of `branch` elsewhere than to its upstream, in order of precedence.
     pub fn diverting_keys(branch: &str) -> [String; 2] {
         [format!("branch.{branch}.pushRemote"), "remote.pushDefault".into()]
     }
 
-    /// The one that `git push` would choose on trunk.
+    /// The remote that `git push` would choose on trunk.
     pub fn of_trunk(repo: &Repo) -> Result<Option<Self>> {
         let (config, names) = (Config::read(repo)?, Self::names(repo)?);
         let trunk = config.get(Key::Trunk).unwrap_or_default();

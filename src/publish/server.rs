@@ -10,7 +10,7 @@ use crate::repo::{Git, Repo};
 
 pub struct Server<'a> {
     pub repo: &'a Repo,
-    /// As git has rewritten it for the push.
+    /// The URL of the push, after `insteadOf`.
     pub url: &'a str,
     /// The folder that a relative URL starts from, unless that is the repository's own.
     pub from: Option<&'a Path>,

@@ -14,7 +14,7 @@ use crate::ticket::TicketId;
 
 pub const OWN_REFS: [&str; 2] = ["refs/tf/*", "refs/notes/tf"];
 
-/// What is about to be seen.
+/// The refs that a push or a publication would show.
 #[derive(Default)]
 pub struct Exposure<'a> {
     pub tips: &'a [Tip],
@@ -28,7 +28,7 @@ pub struct Exposure<'a> {
     pub published: &'a [Oid],
 }
 
-/// Gerrit's `refs/for/*` is one too.
+/// Whether a ref is a branch. Gerrit's `refs/for/*` counts as one.
 pub fn is_branch(name: &str) -> bool {
     name.starts_with("refs/heads/") || name.starts_with("refs/for/")
 }
@@ -65,7 +65,7 @@ pub fn id_prefix(ticket: &TicketId) -> String {
     format!("{ticket}@").to_lowercase()
 }
 
-/// Its id depends on `url`, so that a yes for one remote is none for another.
+/// The finding for a ticket's unlanded commits. Its id depends on `url`, so that a yes for one remote is none for another.
 pub fn of_ticket(ticket: &TicketId, url: &str) -> Finding {
     let url = without_login(url);
     let found = finding("unlanded-ticket", "Work that has not landed", &url, format!("{ticket} for {url}"));
@@ -115,8 +115,8 @@ fn stray_tags(scanner: &Scanner, tips: &[Tip], branches: &[Oid]) -> Result<Vec<F
     Ok(findings)
 }
 
-/// The ref that git makes such a commit for, told by the subject that it gives it.
-fn made_for(subject: &str) -> Option<&'static str> {
+/// For a commit of the stash or of notes, told by the subject that git gives it, the ref that it belongs to.
+fn ref_of_special_commit(subject: &str) -> Option<&'static str> {
     let rest = subject.strip_prefix("index on ").and_then(|rest| rest.split_once(": "));
     let base = rest.and_then(|(_, rest)| rest.split(' ').next());
     if base.is_some_and(|base| base.len() >= 4 && base.bytes().all(|byte| byte.is_ascii_hexdigit())) {
@@ -169,7 +169,7 @@ impl Publisher<'_> {
             Ok(())
         };
         for (name, tip) in
-            commits.iter().filter_map(|reached| Some((made_for(&reached.subject)?, reached.tip)))
+            commits.iter().filter_map(|reached| Some((ref_of_special_commit(&reached.subject)?, reached.tip)))
         {
             add(finding("extra-ref", "Commits of a stash or of notes", name, name.into()), tip)?;
         }

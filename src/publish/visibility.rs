@@ -35,7 +35,7 @@ impl From<Audience> for Visibility {
 }
 
 impl Visibility {
-    /// `private` turns the scan off, so it counts only in the repository's own config.
+    /// The recorded visibility. `private` turns the scan off, so it counts only in the repository's own config.
     pub fn of(repo: &Repo) -> Result<Self> {
         match Self::read(repo.setting(Key::Visibility))? {
             Self::Private => Self::read(own_setting(repo, Key::Visibility)),
@@ -56,7 +56,7 @@ impl Visibility {
         })?)
     }
 
-    /// `private` holds only for `remote`.
+    /// Writes this visibility to git config. `private` is recorded for the URL of `remote` only.
     pub(super) fn record(self, repo: &Repo, remote: Option<&Remote>) -> Result<()> {
         let store = Store::open(&repo.common_dir)?;
         for key in [Key::Visibility, Key::PrivateUrl] {
@@ -114,13 +114,13 @@ fn own_setting(repo: &Repo, key: Key) -> Option<String> {
         .map(|value| value.to_string())
 }
 
-/// What `init` finds.
+/// The visibility that `init` finds, and why.
 #[derive(Serialize)]
 pub struct Detected {
     pub value: Visibility,
     pub because: String,
     #[serde(skip)]
-    is_news: bool,
+    needs_recording: bool,
     #[serde(skip)]
     remote: Option<Remote>,
 }
@@ -130,12 +130,12 @@ impl Detected {
         let found = |value, because: &str, remote| Self {
             value,
             because: because.into(),
-            is_news: value != Visibility::Unknown,
+            needs_recording: value != Visibility::Unknown,
             remote,
         };
         let recorded = Visibility::of(repo)?;
         if recorded != Visibility::Unknown {
-            return Ok(Self { is_news: false, ..found(recorded, "already set", None) });
+            return Ok(Self { needs_recording: false, ..found(recorded, "already set", None) });
         }
         if Remote::names(repo)?.is_empty() {
             return Ok(found(Visibility::Local, "there is no remote", None));
@@ -157,6 +157,6 @@ impl Detected {
     }
 
     pub fn record(&self, repo: &Repo) -> Result<()> {
-        if self.is_news { self.value.record(repo, self.remote.as_ref()) } else { Ok(()) }
+        if self.needs_recording { self.value.record(repo, self.remote.as_ref()) } else { Ok(()) }
     }
 }

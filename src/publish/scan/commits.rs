@@ -55,7 +55,8 @@ struct Walk<'a> {
     buffer: Vec<u8>,
 }
 
-/// A wrong clock can add a commit to the result, but never drops one.
+/// Lists the commits that `starts` reach and `hidden` do not. A wrong clock can add a commit to the result,
+/// but never drops one.
 pub fn walk(objects: &Objects, starts: &[ObjectId], hidden: &[ObjectId], visit: Visitor) -> Result<Walked> {
     let (nodes, positions, queue, buffer) = Default::default();
     let mut walk = Walk { objects, visit, nodes, positions, queue, pending: 0, buffer };

@@ -33,9 +33,9 @@ use crate::repo::{Oid, Repo};
 use crate::report::{Report, Reporter};
 use commits::Walked;
 use objects::{Objects, binary, hex, merged_tags, message};
-use places::Found;
+use places::SearchResults;
 use reader::Searched;
-use tally::{Spot, Tally};
+use tally::{Source, Tally};
 use tips::Starts;
 use trees::{Change, Differ};
 use workers::Stage;
@@ -51,7 +51,7 @@ pub struct Scanner<'a> {
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Extent {
+pub struct ScanSize {
     pub refs: usize,
     pub commits: usize,
     pub blobs: usize,
@@ -60,7 +60,7 @@ pub struct Extent {
 
 pub struct Scan {
     pub findings: Vec<Finding>,
-    pub extent: Extent,
+    pub extent: ScanSize,
     pub gaps: Vec<Gap>,
 }
 
@@ -96,7 +96,7 @@ impl<'a> Scanner<'a> {
 
     pub fn scan_text(&self, text: &str) -> Result<Vec<Finding>> {
         let mut tally = Tally::new(&self.engine);
-        let spot = Spot { within: Within::Text, commit: None, age: None, path: None, reference: None };
+        let spot = Source { within: Within::Text, commit: None, age: None, path: None, reference: None };
         tally.add_text(text.as_bytes(), spot)?;
         Ok(tally.finish().0)
     }
@@ -150,7 +150,7 @@ impl<'a> Scanner<'a> {
             changes.iter().filter_map(|change| change.blob).chain(starts.blobs.iter().map(|(_, id)| *id));
         let searched = self.search_blobs(wanted.collect())?;
 
-        let found = Found {
+        let found = SearchResults {
             tips,
             starts: &starts,
             walked: &walked,
@@ -164,7 +164,7 @@ impl<'a> Scanner<'a> {
         findings.retain(|finding| !old.contains(&finding.id));
         unread.retain(|file| !old.contains(&file.id));
         let missing = [starts.missing, missing_trees, searched.missing].concat();
-        let extent = Extent {
+        let extent = ScanSize {
             refs: tips.len(),
             commits: walked.commits.len(),
             blobs: searched.blobs,

@@ -13,7 +13,7 @@ use crate::repo::{Oid, Repo};
 /// All threads' caches of delta bases together.
 const CACHE_BYTES: usize = 64 << 20;
 
-/// Each thread takes a clone.
+/// The object database. Each thread takes a clone.
 #[derive(Clone)]
 pub struct Objects {
     handle: gix::OdbHandle,

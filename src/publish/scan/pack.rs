@@ -42,7 +42,7 @@ impl Forest {
                 None => wanted.push(id),
             }
         }
-        forest.weigh()?;
+        forest.sort_by_family_size()?;
         Ok(Some(forest))
     }
 
@@ -81,7 +81,7 @@ impl Forest {
     }
 
     /// With a base's largest family read last, few versions are in memory at once.
-    fn weigh(&mut self) -> Result<()> {
+    fn sort_by_family_size(&mut self) -> Result<()> {
         let order = self.families(&self.roots);
         ensure!(
             order.len() == self.nodes.len(),

@@ -11,14 +11,14 @@ use super::commits::Walked;
 use super::ignored;
 use super::objects::message;
 use super::reader::Searched;
-use super::tally::{Spot, Tally};
+use super::tally::{Source, Tally};
 use super::tips::{Starts, Tip};
 use super::trees::Change;
 use crate::publish::containers::Occurrence;
 use crate::publish::finding::{Age, Within};
 use crate::repo::Repo;
 
-pub struct Found<'a> {
+pub struct SearchResults<'a> {
     pub tips: &'a [Tip],
     pub starts: &'a Starts,
     pub walked: &'a Walked,
@@ -28,7 +28,7 @@ pub struct Found<'a> {
     pub in_blobs: &'a Searched,
 }
 
-impl<'a> Found<'a> {
+impl<'a> SearchResults<'a> {
     pub fn add_to(&self, tally: &mut Tally<'a>, repo: &Repo) -> Result<()> {
         self.add_sources(tally, repo)?;
         for (tip, blob) in &self.starts.blobs {
@@ -43,7 +43,7 @@ impl<'a> Found<'a> {
         Ok(())
     }
 
-    fn add_blob(&self, tally: &mut Tally<'a>, blob: &ObjectId, spot: Spot<'a>) -> Result<()> {
+    fn add_blob(&self, tally: &mut Tally<'a>, blob: &ObjectId, spot: Source<'a>) -> Result<()> {
         if let Some(occurrences) = self.in_blobs.occurrences.get(blob) {
             tally.add_occurrences(occurrences, spot)?;
         }
@@ -53,8 +53,8 @@ impl<'a> Found<'a> {
         Ok(())
     }
 
-    fn at(&self, tip: usize, within: Within) -> Spot<'a> {
-        Spot { within, commit: None, age: None, path: None, reference: Some(&self.tips[tip].name) }
+    fn at(&self, tip: usize, within: Within) -> Source<'a> {
+        Source { within, commit: None, age: None, path: None, reference: Some(&self.tips[tip].name) }
     }
 
     fn add_sources(&self, tally: &mut Tally<'a>, repo: &Repo) -> Result<()> {
@@ -64,7 +64,7 @@ impl<'a> Found<'a> {
         paths.sort_unstable();
         let ignored = ignored::among(repo, &paths)?;
 
-        let commits = self.walked.commits.iter().enumerate().map(|(position, commit)| Spot {
+        let commits = self.walked.commits.iter().enumerate().map(|(position, commit)| Source {
             commit: Some(commit.id),
             age: Some(Age { position, is_root: commit.parent_trees.is_empty() }),
             ..self.at(self.starts.commits[commit.start].0, Within::CommitMessage)
@@ -77,7 +77,7 @@ impl<'a> Found<'a> {
             }
             while let Some(change) = changes.next_if(|change| change.source == source) {
                 let path = change.path.as_bstr();
-                let spot = |within| Spot { within, path: Some(path), ..spot };
+                let spot = |within| Source { within, path: Some(path), ..spot };
                 if change.is_judged_by_path() && unjudged.remove(path) {
                     tally.add_path(path, ignored.get(path).copied(), spot(Within::Path))?;
                 }

@@ -15,7 +15,7 @@ use crate::publish::search::{Engine, Hit};
 
 /// The file, message or name that was searched.
 #[derive(Clone, Copy)]
-pub struct Spot<'a> {
+pub struct Source<'a> {
     pub within: Within,
     pub commit: Option<ObjectId>,
     pub age: Option<Age>,
@@ -34,7 +34,7 @@ struct PlaceKey<'a> {
 }
 
 impl<'a> PlaceKey<'a> {
-    fn new(finding: usize, spot: Spot<'a>, member: Option<&str>) -> Self {
+    fn new(finding: usize, spot: Source<'a>, member: Option<&str>) -> Self {
         let commit = spot.commit.filter(|_| spot.path.is_none());
         Self { finding, within: spot.within, path: spot.path, member: member.map(str::to_owned), commit }
     }
@@ -63,12 +63,12 @@ impl<'a> Tally<'a> {
         }
     }
 
-    pub fn add_text(&mut self, text: &[u8], spot: Spot<'a>) -> Result<()> {
+    pub fn add_text(&mut self, text: &[u8], spot: Source<'a>) -> Result<()> {
         let occurrences = self.unpacker.search_text(text)?;
         self.add_occurrences(&occurrences, spot)
     }
 
-    pub fn add_occurrences(&mut self, occurrences: &[Occurrence], spot: Spot<'a>) -> Result<()> {
+    pub fn add_occurrences(&mut self, occurrences: &[Occurrence], spot: Source<'a>) -> Result<()> {
         for occurrence in occurrences {
             let secret = &occurrence.hit.secret;
             let member = occurrence.member.as_deref();
@@ -90,7 +90,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Notes a blob that was not read in full, unless the project's rules would excuse all that it might hold.
-    pub fn add_unread(&mut self, blob: &ObjectId, why: Unread, spot: Spot<'a>) -> Result<()> {
+    pub fn add_unread(&mut self, blob: &ObjectId, why: Unread, spot: Source<'a>) -> Result<()> {
         if self.unread_blobs.contains(blob) || self.is_exempt(spot)? {
             return Ok(());
         }
@@ -102,7 +102,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Whether allowlists excuse every secret in this place.
-    fn is_exempt(&self, spot: Spot) -> Result<bool> {
+    fn is_exempt(&self, spot: Source) -> Result<bool> {
         for rule in self.engine.rules.all.iter().filter(|rule| rule.origin != Origin::Private) {
             if self.applies(rule, &self.allowlists_about_places(rule), spot, None)? {
                 return Ok(false);
@@ -118,7 +118,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Judges a path by its name. `ignored` is the part of it that an ignore rule matches.
-    pub fn add_path(&mut self, path: &'a BStr, ignored: Option<&BStr>, spot: Spot<'a>) -> Result<()> {
+    pub fn add_path(&mut self, path: &'a BStr, ignored: Option<&BStr>, spot: Source<'a>) -> Result<()> {
         self.add_text(path, spot)?;
         for rule in self.engine.rules.all.iter().filter(|rule| rule.pattern.is_none()) {
             if self.applies(rule, &self.allowlists_about_places(rule), spot, None)? {
@@ -139,7 +139,7 @@ impl<'a> Tally<'a> {
     }
 
     /// A member of an archive has two paths: the archive's, and its own as if the archive were a folder.
-    fn applies(&self, rule: &Rule, allowlists: &[usize], spot: Spot, member: Option<&str>) -> Result<bool> {
+    fn applies(&self, rule: &Rule, allowlists: &[usize], spot: Source, member: Option<&str>) -> Result<bool> {
         let file = spot.path.map_or(&[][..], |path| path.as_bytes());
         let inside = member.map(|member| [file, b"/", member.replace('!', "/").as_bytes()].concat());
         let mut is_for_path = false;
@@ -158,13 +158,13 @@ impl<'a> Tally<'a> {
         Ok(is_for_path)
     }
 
-    fn is_known(&self, id: &FindingId, spot: Spot<'a>, member: Option<&str>) -> bool {
+    fn is_known(&self, id: &FindingId, spot: Source<'a>, member: Option<&str>) -> bool {
         let Some(&position) = self.positions.get(id) else { return false };
         spot.path.is_some() && self.places.contains(&PlaceKey::new(position, spot, member))
     }
 
     /// `occurrence` is None for a finding about a path as a whole.
-    fn add(&mut self, finding: Finding, spot: Spot<'a>, occurrence: Option<&Occurrence>) -> Result<()> {
+    fn add(&mut self, finding: Finding, spot: Source<'a>, occurrence: Option<&Occurrence>) -> Result<()> {
         let position = *self.positions.entry(finding.id.clone()).or_insert(self.findings.len());
         if position == self.findings.len() {
             self.findings.push(finding);

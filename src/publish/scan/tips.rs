@@ -16,13 +16,13 @@ pub struct Tip {
     pub oid: Oid,
 }
 
-/// Each with the position of its tip.
+/// The objects that a scan starts from, each with the position of its tip.
 #[derive(Default)]
 pub struct Starts {
     pub commits: Vec<(usize, ObjectId)>,
     pub trees: Vec<(usize, ObjectId)>,
     pub blobs: Vec<(usize, ObjectId)>,
-    /// Raw.
+    /// The raw tag objects on the way to those.
     pub tags: Vec<(usize, Vec<u8>)>,
     pub missing: Vec<ObjectId>,
 }
