@@ -75,7 +75,9 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
     }
     let flags =
         ["--quiet", "--autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto"];
-    let output = checkout.git(["rebase"]).args(flags).args([trunk, &base]).without_hooks().output()?;
+    // The branch is named each time, since the user may switch in a worktree that was adopted.
+    let rebase = checkout.git(["rebase"]).args(flags).args([trunk, &base]).arg(&workspace.branch);
+    let output = rebase.without_hooks().output()?;
     let parent = if checkout.operation()?.is_some() {
         checkout.git(["rebase", "--abort"]).run()?;
         trunk.clone()
@@ -89,7 +91,11 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
             &[&parent],
             &format!("Carry the work of {} over to {name}\n", view.id),
         )?;
-        checkout.git(["reset", "--quiet", "--keep"]).arg(commit).run()?;
+        checkout
+            .git(["switch", "--quiet", "--force-create", &workspace.branch])
+            .arg(commit)
+            .without_hooks()
+            .run()?;
     }
     observe_branch(view)?;
     view.reporter.done(format!(

@@ -43,10 +43,10 @@ pub fn advance(target: &Target, ledger: &Ledger, attestation: &Attestation, retr
             );
             (Failure::needs_person(message), "finish or abort that")
         }
-        Advance::Locked { complaint } => {
+        Advance::Locked { lock_file } => {
             let message = format!("cannot {action} yet: another git command holds a lock");
             (
-                Failure::needs_person(message).details([complaint]),
+                Failure::needs_person(message).details([lock_file.display().to_string()]),
                 "let it end, or remove the lock if none is running",
             )
         }

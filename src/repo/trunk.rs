@@ -44,9 +44,9 @@ pub enum Advance {
         checkout: PathBuf,
         operation: &'static str,
     },
-    /// Another git command holds the index or the ref. The line names the file.
+    /// Another git command holds the index or the ref.
     Locked {
-        complaint: String,
+        lock_file: PathBuf,
     },
 }
 
@@ -157,7 +157,7 @@ impl FastForward<'_> {
             _ => return Ok(Some(Advance::Moved)),
         }
         if let Some(lock) = locks.iter().find(|lock| lock.exists()) {
-            return Ok(Some(Advance::Locked { complaint: format!("{} exists", lock.display()) }));
+            return Ok(Some(Advance::Locked { lock_file: lock.clone() }));
         }
         // `read-tree` would overwrite an ignored file without asking.
         match checkout {
