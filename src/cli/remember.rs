@@ -4,7 +4,7 @@ use super::args::Format;
 use crate::commands::knowledge;
 use crate::error::{Failure, Hint};
 use crate::project::Project;
-use crate::ticket::{Insight, Knowledge};
+use crate::ticket::{Knowledge, KnowledgeType};
 use crate::{text, ui};
 
 /// Record what later tickets should know, or list it
@@ -54,13 +54,13 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     Ok(())
 }
 
-fn list(project: &Project, kind: Option<Insight>, format: &Format) -> Result<()> {
+fn list(project: &Project, kind: Option<KnowledgeType>, format: &Format) -> Result<()> {
     let mut entries = project.tracker.knowledge()?;
     entries.retain(|entry| kind.is_none() || entry.kind == kind);
     if format.json {
         return ui::answer_json(&entries);
     } else if entries.is_empty() {
-        let kind = kind.unwrap_or(Insight::Learned).to_string();
+        let kind = kind.unwrap_or(KnowledgeType::Learned).to_string();
         ui::hint(&Hint::tf("nothing is recorded; to record something", ["remember", &kind, "TEXT"]));
         return Ok(());
     }

@@ -6,12 +6,12 @@ use crate::error::Failure;
 use crate::process::Actor;
 use crate::project::Project;
 use crate::repo::Redactor;
-use crate::ticket::{Insight, Knowledge};
+use crate::ticket::{Knowledge, KnowledgeType};
 
 const LONGEST_ENTRY: usize = 1_000;
 
 /// An agent's entry is signed with its ticket, so that readers know it for a claim.
-pub fn remember(project: &Project, kind: Insight, text: &str) -> Result<Knowledge> {
+pub fn remember(project: &Project, kind: KnowledgeType, text: &str) -> Result<Knowledge> {
     let text = text.trim();
     if text.is_empty() || text.chars().count() > LONGEST_ENTRY {
         bail!(

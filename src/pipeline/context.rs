@@ -6,7 +6,7 @@ use crate::agent::{Outcome, Status, Verdict};
 use crate::lifecycle::Event;
 use crate::project::Project;
 use crate::text;
-use crate::ticket::{Insight, Knowledge, Ticket};
+use crate::ticket::{Knowledge, KnowledgeType, Ticket};
 use crate::tracker::Entry;
 
 /// In bytes.
@@ -41,7 +41,7 @@ pub fn for_prompt(project: &Project, ticket: &Ticket) -> Result<String> {
     let related: Vec<_> = ticket.needs.iter().chain([&ticket.id]).cloned().collect();
     let (relevant, mut others) = Knowledge::by_relevance(&knowledge, &subject.join("\n"), &related);
     // These tend to hold for the whole project.
-    others.sort_by_key(|entry| !matches!(entry.kind, Some(Insight::Decision | Insight::Pattern)));
+    others.sort_by_key(|entry| !matches!(entry.kind, Some(KnowledgeType::Decision | KnowledgeType::Pattern)));
     let shown = |entry: &Knowledge| {
         Knowledge { text: text::shorten(&entry.text, LONGEST_ENTRY).into(), ..entry.clone() }.to_string()
     };

@@ -12,10 +12,10 @@ mod runs;
 mod scan_findings;
 mod tickets;
 mod trusted_checks;
+mod watch;
 mod workspaces;
 
 use std::cell::Cell;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -138,33 +138,6 @@ impl Store {
         Ok(folder)
     }
 
-    /// Where the audit keeps a log for each ticket whose code is running. The hooks write to them.
-    pub fn watch_folder(&self) -> Result<PathBuf> {
-        self.folder("watch")
-    }
-
-    /// Tells the audit of each running ticket that a person is about to change a setting.
-    pub fn vouch_for_setting(&self, key: &str) -> Result<()> {
-        self.vouch(&key.to_lowercase())
-    }
-
-    /// The same for a file in the user's checkout that git tf is about to write or remove.
-    pub fn vouch_for_file(&self, name: &str) -> Result<()> {
-        self.vouch(&format!("file {name} ."))
-    }
-
-    fn vouch(&self, line: &str) -> Result<()> {
-        for log in self.watch_folder()?.read_dir()? {
-            let log = log?.path();
-            if log.extension().is_some_and(|extension| extension == "log")
-                && let Ok(mut file) = std::fs::File::options().append(true).open(log)
-            {
-                file.write_all(format!("{line}\n").as_bytes())?;
-            }
-        }
-        Ok(())
-    }
-
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -200,7 +173,7 @@ impl Store {
 
     /// Runs slow `work` that no transaction could undo. An `atomically` around it that has written
     /// nothing yet lets other writers in meanwhile.
-    pub fn aside<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn outside_transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.db.is_autocommit() || self.db.total_changes() != self.changes_before.get() {
             return work();
         }

@@ -1,3 +1,5 @@
+//! A ticket's acceptance criteria, and the checks that decide them.
+
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -5,7 +7,7 @@ use strum::Display;
 use crate::error::Failure;
 use crate::text;
 
-const MOST: usize = 200;
+const MOST_CRITERIA: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -51,9 +53,9 @@ impl Criterion {
             match (named.take(), check) {
                 (Some(index), check @ Some(_)) => criteria[index].decide_by(check),
                 (_, None) if criteria.iter().any(is_same) => named = criteria.iter().position(is_same),
-                _ if criteria.len() >= MOST => {
+                _ if criteria.len() >= MOST_CRITERIA => {
                     bail!(
-                        Failure::usage(format!("a ticket has at most {MOST} criteria"))
+                        Failure::usage(format!("a ticket has at most {MOST_CRITERIA} criteria"))
                             .hint("to split it", ["new", "TITLE", "-t", "epic"])
                     )
                 }

@@ -33,15 +33,15 @@ impl From<&Ticket> for Node {
     }
 }
 
-/// Tickets, oldest first. One that is absent blocks nothing.
+/// The dependency graph of some tickets, given oldest first. A ticket that is not among them blocks nothing.
 pub struct Graph<'a> {
     nodes: &'a [Node],
     positions: HashMap<&'a TicketId, usize>,
 }
 
-/// A moment in a ticket's life that can have to wait for another.
+/// A point in a ticket's life that can have to wait for another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Moment {
+enum Milestone {
     Start(usize),
     Land(usize),
     /// All that lies below it has landed.
@@ -72,13 +72,13 @@ impl<'a> Graph<'a> {
         self.needs(position).filter(|&need| self.nodes[need].holds)
     }
 
-    fn lineage(&self, position: usize) -> impl Iterator<Item = usize> {
+    fn with_ancestors(&self, position: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(position), |&child| self.parent(child)).take(self.nodes.len())
     }
 
     /// The unlanded tickets that `id` or one of its ancestors needs.
     pub fn blockers(&self, id: &TicketId) -> Vec<TicketId> {
-        let lineage = self.position(id).into_iter().flat_map(|position| self.lineage(position));
+        let lineage = self.position(id).into_iter().flat_map(|position| self.with_ancestors(position));
         let mut seen = HashSet::new();
         lineage
             .flat_map(|position| self.own_blockers(position))
@@ -103,13 +103,17 @@ impl<'a> Graph<'a> {
         let children = self.children();
         let mut open: Vec<_> = (0..marks.len()).filter(|&position| marks[position]).collect();
         while let Some(parent) = open.pop() {
-            open.extend(
-                children[parent].iter().filter(|&&child| !std::mem::replace(&mut marks[child], true)),
-            );
+            for &child in &children[parent] {
+                if !marks[child] {
+                    marks[child] = true;
+                    open.push(child);
+                }
+            }
         }
     }
 
-    /// What can start now: by priority, then by row on an imported board, then by how many tickets wait for it, then bugs, then age.
+    /// What can start now. The order is by priority, row on an imported board, the number of tickets
+    /// that wait for it, bugs before others, and age.
     pub fn ready(&self) -> Vec<&'a Node> {
         let mut waiting_for = vec![0_usize; self.nodes.len()];
         let mut is_blocked = vec![false; self.nodes.len()];
@@ -138,25 +142,27 @@ impl<'a> Graph<'a> {
         ready.into_iter().map(|(_, node)| node).collect()
     }
 
-    /// A child waits for what its parent needs, and an epic lands with the last ticket below it.
-    fn waits_for(&self, moment: Moment, children: &[Vec<usize>]) -> Vec<Moment> {
-        match moment {
-            Moment::Start(at) => {
-                self.needs(at).map(Moment::Land).chain(self.parent(at).map(Moment::Start)).collect()
+    /// What must come before `milestone`. A child waits for what its parent needs, and an epic lands with the last ticket below it.
+    fn waits_for(&self, milestone: Milestone, children: &[Vec<usize>]) -> Vec<Milestone> {
+        match milestone {
+            Milestone::Start(at) => {
+                self.needs(at).map(Milestone::Land).chain(self.parent(at).map(Milestone::Start)).collect()
             }
-            Moment::Land(at) => {
-                let parts = (self.nodes[at].kind == Type::Epic).then_some(Moment::Parts(at));
-                parts.into_iter().chain([Moment::Start(at)]).collect()
+            Milestone::Land(at) => {
+                let parts = (self.nodes[at].kind == Type::Epic).then_some(Milestone::Parts(at));
+                parts.into_iter().chain([Milestone::Start(at)]).collect()
             }
-            Moment::Parts(at) => {
-                children[at].iter().flat_map(|&child| [Moment::Parts(child), Moment::Land(child)]).collect()
-            }
+            Milestone::Parts(at) => children[at]
+                .iter()
+                .flat_map(|&child| [Milestone::Parts(child), Milestone::Land(child)])
+                .collect(),
         }
     }
 
     /// The tickets along a cycle, ending with the first again.
-    fn ids(&self, cycle: impl IntoIterator<Item = Moment>) -> Vec<TicketId> {
-        let id = |(Moment::Start(at) | Moment::Land(at) | Moment::Parts(at))| self.nodes[at].id.clone();
+    fn ids(&self, cycle: impl IntoIterator<Item = Milestone>) -> Vec<TicketId> {
+        let id =
+            |(Milestone::Start(at) | Milestone::Land(at) | Milestone::Parts(at))| self.nodes[at].id.clone();
         let mut ids: Vec<_> = cycle.into_iter().map(id).collect();
         ids.dedup();
         if let [only] = &ids[..] {
@@ -167,21 +173,24 @@ impl<'a> Graph<'a> {
 
     /// A chain of waiting from `id` back to itself.
     pub fn cycle_through(&self, id: &TicketId) -> Option<Vec<TicketId>> {
-        let (origin, children) = (self.position(id)?, self.children());
-        let cycle = [Moment::Start(origin), Moment::Land(origin), Moment::Parts(origin)]
+        let origin = self.position(id)?;
+        let children = self.children();
+        let cycle = [Milestone::Start(origin), Milestone::Land(origin), Milestone::Parts(origin)]
             .into_iter()
-            .find_map(|moment| shortest_cycle(moment, |moment| self.waits_for(moment, &children)))?;
+            .find_map(|milestone| {
+                shortest_cycle(milestone, |milestone| self.waits_for(milestone, &children))
+            })?;
         Some(self.ids(cycle))
     }
 
-    /// Up to `most` cycles, in one pass over the graph. Every tangle has at least one among them all.
+    /// Up to `most` cycles, in one pass over the graph. If there is any cycle, one is found.
     pub fn cycles(&self, most: usize) -> Vec<Vec<TicketId>> {
         let children = self.children();
         let mut cycles = Vec::new();
-        // A moment's depth while it is on the path, and None once it is left.
+        // A milestone's depth while it is on the path, and None once it is left.
         let mut visited = HashMap::new();
-        let mut path: Vec<(Moment, Vec<Moment>)> = Vec::new();
-        let mut roots = (0..self.nodes.len()).map(Moment::Land);
+        let mut path: Vec<(Milestone, Vec<Milestone>)> = Vec::new();
+        let mut roots = (0..self.nodes.len()).map(Milestone::Land);
         while cycles.len() < most {
             let next = match path.last_mut() {
                 Some((_, untried)) => untried.pop(),
@@ -198,7 +207,7 @@ impl<'a> Graph<'a> {
                     path.push((next, self.waits_for(next, &children)));
                 }
                 Some(&Some(depth)) => {
-                    let cycle = self.ids(path[depth..].iter().map(|(moment, _)| *moment).chain([next]));
+                    let cycle = self.ids(path[depth..].iter().map(|(milestone, _)| *milestone).chain([next]));
                     if !cycles.contains(&cycle) {
                         cycles.push(cycle);
                     }
@@ -210,21 +219,24 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn shortest_cycle(origin: Moment, waits_for: impl Fn(Moment) -> Vec<Moment>) -> Option<Vec<Moment>> {
+fn shortest_cycle(
+    origin: Milestone,
+    waits_for: impl Fn(Milestone) -> Vec<Milestone>,
+) -> Option<Vec<Milestone>> {
     let mut reached_from = HashMap::new();
     let mut queue = VecDeque::from([origin]);
-    while let Some(moment) = queue.pop_front() {
-        for next in waits_for(moment) {
+    while let Some(milestone) = queue.pop_front() {
+        for next in waits_for(milestone) {
             if next == origin {
                 let mut cycle: Vec<_> =
-                    std::iter::successors(Some(moment), |at| reached_from.get(at).copied()).collect();
+                    std::iter::successors(Some(milestone), |at| reached_from.get(at).copied()).collect();
                 cycle.reverse();
                 cycle.push(origin);
                 return Some(cycle);
             }
             reached_from.entry(next).or_insert_with(|| {
                 queue.push_back(next);
-                moment
+                milestone
             });
         }
     }

@@ -20,7 +20,7 @@ const COMMON_WORDS: &str = "about after all also and any are been before but can
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
-pub enum Insight {
+pub enum KnowledgeType {
     Decision,
     Learned,
     Pattern,
@@ -34,7 +34,7 @@ pub struct Knowledge {
     pub key: String,
     /// None for an entry that was made with `bd remember` and names no type.
     #[serde(rename = "type")]
-    pub kind: Option<Insight>,
+    pub kind: Option<KnowledgeType>,
     pub text: String,
     /// The ticket whose agent recorded it.
     pub agent_of: Option<TicketId>,
@@ -42,7 +42,7 @@ pub struct Knowledge {
 
 impl Knowledge {
     /// The key comes from the content, so recording the same again adds nothing.
-    pub fn new(kind: Insight, text: &str, agent_of: Option<TicketId>) -> Self {
+    pub fn new(kind: KnowledgeType, text: &str, agent_of: Option<TicketId>) -> Self {
         // FNV-1a, because a key must be the same on every machine and in every release.
         let hash = format!("{kind}{text}")
             .bytes()
@@ -73,7 +73,9 @@ impl Knowledge {
         let wanted = stems(subject);
         let shared: Vec<_> = all.iter().map(|entry| &stems(&entry.text) & &wanted).collect();
         let mut entries_with = HashMap::<_, usize>::new();
-        shared.iter().flatten().for_each(|stem| *entries_with.entry(stem).or_default() += 1);
+        for stem in shared.iter().flatten() {
+            *entries_with.entry(stem).or_default() += 1;
+        }
         // In whole numbers, so that the order does not depend on the order of adding.
         let weight = |entries: usize| (100.0 * (1.0 + all.len() as f64 / entries as f64).ln()) as usize;
         let score = |(entry, stems): (&'a Self, &HashSet<String>)| {
@@ -92,9 +94,14 @@ impl Knowledge {
 
 impl fmt::Display for Knowledge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kind.iter().try_for_each(|kind| write!(f, "{kind}: "))?;
+        if let Some(kind) = self.kind {
+            write!(f, "{kind}: ")?;
+        }
         f.write_str(&self.text)?;
-        self.agent_of.iter().try_for_each(|id| write!(f, "{AGENT_OF}{id})"))
+        if let Some(id) = &self.agent_of {
+            write!(f, "{AGENT_OF}{id})")?;
+        }
+        Ok(())
     }
 }
 

@@ -17,7 +17,7 @@ use strum::{Display, EnumString, IntoStaticStr};
 
 pub use criterion::{Criterion, CriterionDraft, Standing};
 pub use graph::{Graph, Node};
-pub use knowledge::{Insight, Knowledge};
+pub use knowledge::{Knowledge, KnowledgeType};
 pub use markers::Markers;
 
 use crate::error::Failure;
@@ -154,7 +154,7 @@ pub struct Ticket {
     pub criteria: Vec<Criterion>,
     pub untrusted_checks: Vec<UntrustedCheck>,
     pub done_by: Option<DoneBy>,
-    /// Exact, as it tells two tickets with one id apart.
+    /// Stored to the nanosecond, since it tells two tickets with one id apart. JSON shows whole seconds.
     #[serde(serialize_with = "whole_seconds")]
     pub created_at: Timestamp,
     /// Its row on the board that it was imported from, which orders tickets of one priority.
@@ -167,7 +167,7 @@ fn whole_seconds<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok
 }
 
 impl Ticket {
-    /// Evidence counts for one landing only, so a reopened ticket loses it.
+    /// Changes the state. Evidence counts for one landing only, so a reopened ticket loses it.
     pub fn move_to(&mut self, state: State) {
         self.state = state;
         self.done_by = (state == State::Done).then(|| self.done_by.unwrap_or(DoneBy::Accepted));
@@ -175,7 +175,9 @@ impl Ticket {
             self.description = checklist::without(&self.description).into();
         }
         if !state.has_landed() {
-            self.criteria.iter_mut().for_each(|criterion| criterion.status = Standing::Open);
+            for criterion in &mut self.criteria {
+                criterion.status = Standing::Open;
+            }
         }
     }
 
@@ -205,7 +207,8 @@ impl Ticket {
         self.criteria.iter().find(|own| (&own.id, &own.text) == (&other.id, &other.text))?.check.as_deref()
     }
 
-    /// An untrusted check goes with its criterion, so that it cannot attach itself to a later one.
+    /// Removes the untrusted checks whose criterion is gone or has a real check, so that none can
+    /// attach itself to a later criterion.
     pub fn drop_moot_checks(&mut self) {
         self.untrusted_checks.retain(|untrusted| {
             self.criteria

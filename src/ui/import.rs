@@ -40,7 +40,7 @@ pub fn narrate(outcome: &Outcome) {
             some_of(&ids, " waits for ")
         ));
     }
-    if let Some((waiting, need)) = &outcome.weak_link {
+    if let Some((waiting, need)) = &outcome.edge_to_cut {
         super::hint(&Hint::tf("to break one", ["dep", waiting.as_str(), "--remove", need.as_str()]));
     }
     if !outcome.untrusted.is_empty() {

@@ -26,13 +26,13 @@ pub struct Bd {
 }
 
 /// What bd said when it failed.
-pub struct Complaint {
+pub struct BdError {
     subcommand: &'static str,
     text: String,
     pub cause: Cause,
 }
 
-/// Why bd failed. It exits 1 for everything, so this is the one place that reads its words.
+/// Why bd failed. It exits 1 for all_records, so this is the one place that reads its words.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     NoSuchTicket,
@@ -106,7 +106,7 @@ impl Bd {
     }
 
     /// Its stdout; a complaint is the caller's to judge.
-    pub fn attempt(mut self) -> Result<Result<String, Complaint>> {
+    pub fn attempt(mut self) -> Result<Result<String, BdError>> {
         // Files and not pipes, which a server that bd starts would keep open.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         self.command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
@@ -120,7 +120,7 @@ impl Bd {
             |said: &String| Some(serde_json::from_str::<Value>(said).ok()?["error"].as_str()?.to_owned());
         let plain = || stderr.split("\nUsage:").next().unwrap_or_default().to_owned() + &stdout;
         let text = in_json(&stdout).or_else(|| in_json(&stderr)).unwrap_or_else(plain);
-        Ok(Err(Complaint { subcommand: self.subcommand, cause: Cause::of(&text), text }))
+        Ok(Err(BdError { subcommand: self.subcommand, cause: Cause::of(&text), text }))
     }
 
     fn wait(&mut self) -> Result<ExitStatus> {
@@ -175,8 +175,8 @@ fn not_installed() -> Failure {
         .with(Hint::shell("or install bd, and check it with", "bd version"))
 }
 
-impl From<Complaint> for Failure {
-    fn from(Complaint { subcommand, text, cause }: Complaint) -> Self {
+impl From<BdError> for Failure {
+    fn from(BdError { subcommand, text, cause }: BdError) -> Self {
         let said = text::last_lines(&text::from_output(text.as_bytes()), 20);
         if cause == Cause::ServerDown {
             let failure = Self::error("this project's tickets are in beads, but bd cannot reach its server");

@@ -37,31 +37,31 @@ impl Beads {
         Ok(user.unwrap_or_else(|| "someone".into()))
     }
 
-    fn signature(&self) -> Result<String> {
+    fn assignee_suffix(&self) -> Result<String> {
         Ok(format!("{CLONE_MARK}{})", self.clone_name()?))
     }
 
-    pub(super) fn is_signed_elsewhere(&self, record: &Record) -> Result<bool> {
+    pub(super) fn is_assigned_to_other_clone(&self, record: &Record) -> Result<bool> {
         let holder = record.text("assignee");
-        Ok(holder.contains(CLONE_MARK) && !holder.ends_with(&self.signature()?))
+        Ok(holder.contains(CLONE_MARK) && !holder.ends_with(&self.assignee_suffix()?))
     }
 
     pub(super) fn refuse_if_held_elsewhere(&self, record: &Record) -> Result<()> {
-        if is_under_way(record) && self.is_signed_elsewhere(record)? {
+        if is_under_way(record) && self.is_assigned_to_other_clone(record)? {
             bail!(taken(&TicketId::new(&record.id), record.text("assignee")));
         }
         Ok(())
     }
 
     /// Makes this clone the assignee, or refuses. Of two that try at once, the server lets one through.
-    pub(super) fn seize(&self, record: &Record) -> Result<()> {
+    pub(super) fn assign_to_this_clone(&self, record: &Record) -> Result<()> {
         let (id, holder) = (TicketId::checked(&record.id)?, record.text("assignee"));
-        let signature = self.signature()?;
-        if holder.ends_with(&signature) {
+        let assignee_suffix = self.assignee_suffix()?;
+        if holder.ends_with(&assignee_suffix) {
             return Ok(());
         }
         let user = self.user()?;
-        let me = format!("{user}{signature}");
+        let me = format!("{user}{assignee_suffix}");
         let has_won = if holder.is_empty() {
             match self.bd("update")?.switch("claim").flag("actor", &me).operands([id.as_str()]).attempt()? {
                 Ok(_) => true,
@@ -69,7 +69,7 @@ impl Beads {
                 Err(_) if !self.fetch_one(&id)?.text("assignee").is_empty() => false,
                 Err(complaint) => bail!(Failure::from(complaint)),
             }
-        } else if !is_under_way(record) || self.is_in_flight_here(record, &user)? {
+        } else if !is_under_way(record) || self.was_begun_here(record, &user)? {
             self.swap_assignee(&id, holder, &me)?
         } else {
             bail!(taken(&id, holder));
@@ -81,7 +81,7 @@ impl Beads {
     }
 
     /// Whether this user began it with another tool, or its branch is in this repository.
-    fn is_in_flight_here(&self, record: &Record, user: &str) -> Result<bool> {
+    fn was_begun_here(&self, record: &Record, user: &str) -> Result<bool> {
         let holder = record.text("assignee");
         let has_branch = |branch: String| {
             self.git(["show-ref", "--quiet", "--verify", &branch_ref(&branch)])
@@ -92,6 +92,7 @@ impl Beads {
             && (holder == user || record.markers().branch.map_or(Ok(false), has_branch)?))
     }
 
+    /// Replaces the assignee if it is still `from`.
     /// `--claim` refuses any assigned ticket, and releasing it first would let two clones through.
     fn swap_assignee(&self, id: &TicketId, from: &str, to: &str) -> Result<bool> {
         // In hexadecimal, a name cannot be read as SQL.
@@ -106,6 +107,7 @@ impl Beads {
     }
 }
 
+/// Whether the ticket was closed in bd while a clone had it in progress.
 /// bd's instructions tell an agent to close its ticket, but that is a claim: git tf has landed nothing.
 pub(super) fn is_closed_unlanded(record: &Record) -> bool {
     record.ours.state == Some(State::InProgress) && record.state().is_some_and(|state| !state.blocks())

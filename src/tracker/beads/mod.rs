@@ -112,10 +112,10 @@ impl Beads {
         Git::new(&self.checkout, args)
     }
 
-    /// bd loses concurrent writes to one ticket, so the writers of this clone take turns.
+    /// Runs `work` as the only writer in this clone, since bd loses concurrent writes.
     ///
     /// `work` must not write to the store: a holder of the store's lock may be waiting here.
-    fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn with_write_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let lock = File::create(self.store.folder("locks")?.join("beads"))?;
         lock.lock().context("cannot take the lock for writing to beads")?;
         work()
@@ -148,21 +148,21 @@ impl Beads {
     }
 
     /// Every ticket, oldest first, with only the fields that a `Ticket` needs.
-    fn everything(&self) -> Result<Vec<Record>> {
-        self.read_tables()?.map_or_else(|| self.exported(), |tickets| self.survey(tickets))
+    fn all_records(&self) -> Result<Vec<Record>> {
+        self.read_tables()?.map_or_else(|| self.exported_records(), |tickets| self.sort_and_index(tickets))
     }
 
     /// Every ticket, oldest first, with all its fields but no comments.
-    fn exported(&self) -> Result<Vec<Record>> {
+    fn exported_records(&self) -> Result<Vec<Record>> {
         let lines = self.bd("export")?.switch("all").text()?;
         let values = lines.lines().filter(|line| !line.trim().is_empty()).map(bd::parse);
         let mut values = values.collect::<Result<Vec<_>>>()?;
         values.retain(|value| value.get("_type").is_none_or(|kind| kind == "issue"));
-        self.survey(values)
+        self.sort_and_index(values)
     }
 
     /// Orders all the tickets, and notes what only all of them together can show.
-    fn survey(&self, tickets: Vec<Value>) -> Result<Vec<Record>> {
+    fn sort_and_index(&self, tickets: Vec<Value>) -> Result<Vec<Record>> {
         let mut records = records(tickets.into())?;
         records.sort_by_cached_key(|record| {
             (record.ours.created_at.or(record.created_at), record.id.len(), record.id.clone())
@@ -188,7 +188,8 @@ impl Beads {
         Ok(state)
     }
 
-    /// Once git tf has moved every labelled ticket, nothing else would show that the project has columns.
+    /// Records in bd's config that the project has columns. Once git tf has moved every labelled
+    /// ticket, nothing else would show it.
     fn remember_columns(&self) -> Result<()> {
         if setting(self.checkout()?, UNLABELLED_KEY)?.is_none() {
             self.bd("config set")?.operands([UNLABELLED_KEY, State::Inbox.into()]).run()?;
@@ -201,13 +202,13 @@ impl Beads {
             || Ok(self.labelled("inbox,backlog,in-progress,testing")?.iter().any(Record::shows_columns));
         let mut ticket = record.ticket(record.state().map_or_else(|| self.unlabelled(has_columns), Ok)?);
         if is_closed_unlanded(record)
-            && (self.store.has_workspace(&ticket.id)? || self.is_signed_elsewhere(record)?)
+            && (self.store.has_workspace(&ticket.id)? || self.is_assigned_to_other_clone(record)?)
         {
             ticket.move_to(State::InProgress);
         }
         for name in record.marked_blockers() {
             if self.by_alias.get().is_none() {
-                self.everything()?;
+                self.all_records()?;
             }
             let blocker = self.by_alias.get().and_then(|ids| ids.get(&name));
             let blocker = blocker.filter(|&id| *id != ticket.id && !ticket.needs.contains(id));
@@ -266,30 +267,34 @@ impl Tracker for Beads {
     fn find(&self, typed: &str) -> Result<Ticket> {
         let name =
             TicketId::checked(typed.trim().trim_start_matches('#')).map_err(|_| no_such_ticket(typed))?;
-        let record = self.store.aside(|| self.search(name.as_str()))?.ok_or_else(|| no_such_ticket(typed))?;
+        let record = self
+            .store
+            .outside_transaction(|| self.search(name.as_str()))?
+            .ok_or_else(|| no_such_ticket(typed))?;
         TicketId::checked(&record.id)?;
         self.ticket(&record)
     }
 
     fn get(&self, id: &TicketId) -> Result<Ticket> {
-        self.store.aside(|| self.ticket(&self.fetch_one(id)?))
+        self.store.outside_transaction(|| self.ticket(&self.fetch_one(id)?))
     }
 
     fn entries(&self, ids: &[TicketId]) -> Result<Vec<Entry>> {
-        self.store.aside(|| self.fetch(ids)?.into_iter().map(|record| self.entry(record)).collect())
+        self.store
+            .outside_transaction(|| self.fetch(ids)?.into_iter().map(|record| self.entry(record)).collect())
     }
 
     fn create(&self, draft: Draft) -> Result<TicketId> {
-        self.store.aside(|| {
-            let ticket = self.in_turn(|| self.insert(draft))?;
+        self.store.outside_transaction(|| {
+            let ticket = self.with_write_lock(|| self.insert(draft))?;
             self.trust_checks_of([&ticket])?;
             Ok(ticket.id)
         })
     }
 
     fn update(&self, id: &TicketId, change: &mut dyn FnMut(&mut Ticket) -> Result<()>) -> Result<Ticket> {
-        self.store.aside(|| {
-            let ticket = self.in_turn(|| self.rewrite(id, change, None))?;
+        self.store.outside_transaction(|| {
+            let ticket = self.with_write_lock(|| self.rewrite(id, change, None))?;
             self.trust_checks_of([&ticket])?;
             Ok(ticket)
         })
@@ -300,19 +305,21 @@ impl Tracker for Beads {
     }
 
     fn claim(&self, id: &TicketId, workspace: &Workspace) -> Result<Ticket> {
-        self.store.aside(|| self.in_turn(|| self.rewrite(id, &mut super::start, Some(workspace))))
+        self.store.outside_transaction(|| {
+            self.with_write_lock(|| self.rewrite(id, &mut super::start, Some(workspace)))
+        })
     }
 
     fn refuse_if_taken(&self, id: &TicketId) -> Result<()> {
-        self.store.aside(|| self.refuse_if_held_elsewhere(&self.fetch_one(id)?))
+        self.store.outside_transaction(|| self.refuse_if_held_elsewhere(&self.fetch_one(id)?))
     }
 
     fn all(&self) -> Result<Vec<Ticket>> {
-        self.store.aside(|| self.tickets(&self.everything()?))
+        self.store.outside_transaction(|| self.tickets(&self.all_records()?))
     }
 
     fn all_entries(&self) -> Result<Vec<Entry>> {
-        let records = self.exported()?;
+        let records = self.exported_records()?;
         let with_comments = records.iter().filter(|record| record.comment_count > record.comments.len());
         let whole = self.fetch(&with_comments.map(|record| TicketId::new(&record.id)).collect::<Vec<_>>())?;
         let mut comments: HashMap<_, _> =
@@ -325,7 +332,7 @@ impl Tracker for Beads {
     }
 
     fn add(&self, choose: Choose) -> Result<()> {
-        let added = self.in_turn(|| {
+        let added = self.with_write_lock(|| {
             let added = choose(&self.all()?)?;
             self.import(jsonl(&added, &[], Purpose::Tracker)).map(|()| added)
         })?;
@@ -333,18 +340,18 @@ impl Tracker for Beads {
     }
 
     fn ready(&self) -> Result<Vec<Ticket>> {
-        self.store.aside(|| self.queue())
+        self.store.outside_transaction(|| self.queue())
     }
 
     fn blockers(&self, ticket: &Ticket) -> Result<Vec<TicketId>> {
-        self.store.aside(|| self.holding(&ticket.id))
+        self.store.outside_transaction(|| self.find_blockers(&ticket.id))
     }
 
     fn add_note(&self, id: &TicketId, by: Author, text: &str) -> Result<()> {
         let text = &self.redactor()?.text(text)[..];
         // A step that was killed before its transaction ended is taken again.
         let may_be_repeat = self.store.is_in_transaction();
-        self.store.aside(|| {
+        self.store.outside_transaction(|| {
             if may_be_repeat
                 && self.fetch_one(id)?.comments.last().is_some_and(|last| last.by == by && last.text == text)
             {
@@ -364,7 +371,7 @@ impl Tracker for Beads {
     }
 
     fn knowledge(&self) -> Result<Vec<Knowledge>> {
-        let memories = self.store.aside(|| self.bd("memories")?.operands([]).json())?;
+        let memories = self.store.outside_transaction(|| self.bd("memories")?.operands([]).json())?;
         let entry = |(key, value): (&String, &Value)| Some(Knowledge::parse(key.clone(), value.as_str()?));
         let mut entries: Vec<_> = memories.as_object().into_iter().flatten().filter_map(entry).collect();
         entries.sort_by(|a, b| a.key.cmp(&b.key));
@@ -372,7 +379,7 @@ impl Tracker for Beads {
     }
 
     fn remember(&self, entries: &[Knowledge]) -> Result<()> {
-        self.store.aside(|| self.import(jsonl(&[], entries, Purpose::Tracker)))
+        self.store.outside_transaction(|| self.import(jsonl(&[], entries, Purpose::Tracker)))
     }
 
     fn forget(&self, key: &str) -> Result<()> {

@@ -15,7 +15,7 @@ const CLOCK_SLACK: i64 = 30 * 24 * 60 * 60;
 
 impl Beads {
     pub(super) fn queue(&self) -> Result<Vec<Ticket>> {
-        let records = self.everything()?;
+        let records = self.all_records()?;
         let tickets = self.tickets(&records)?;
         let nodes = self.nodes(&records, &tickets)?;
         let mut by_id: HashMap<_, _> =
@@ -26,7 +26,7 @@ impl Beads {
     }
 
     /// Asks bd once for each level of ancestors, unless only all the tickets can give the answer.
-    pub(super) fn holding(&self, id: &TicketId) -> Result<Vec<TicketId>> {
+    pub(super) fn find_blockers(&self, id: &TicketId) -> Result<Vec<TicketId>> {
         let (mut records, mut tickets) = (Vec::<Record>::new(), Vec::<Ticket>::new());
         let (mut wanted, mut lineage) = (vec![id.clone()], HashSet::new());
         let mut next = Some(id.clone());
@@ -45,7 +45,7 @@ impl Beads {
         }
         let is_landed_epic = |ticket: &Ticket| ticket.kind == Type::Epic && ticket.state.has_landed();
         if tickets.iter().any(is_landed_epic) {
-            records = self.everything()?;
+            records = self.all_records()?;
             tickets = self.tickets(&records)?;
         }
         Ok(Graph::new(&self.nodes(&records, &tickets)?).blockers(id))

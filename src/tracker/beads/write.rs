@@ -9,13 +9,15 @@ use super::{Bd, Beads};
 use crate::error::Failure;
 use crate::store::Workspace;
 use crate::ticket::{Draft, Markers, Node, State, Ticket, TicketId};
-use crate::tracker::record::{Edge, METADATA_KEY, Ours, PARENT_EDGE, Record, column_label, is_column_label};
+use crate::tracker::record::{
+    Edge, METADATA_KEY, OwnFields, PARENT_EDGE, Record, column_label, is_column_label,
+};
 use crate::tracker::{Tracker, refuse_cycle_through};
 
 /// Stands for a new ticket until bd has named it. No real id has a space.
 const UNNAMED: &str = "the new ticket";
 
-fn with_ours(mut bd: Bd, ours: &Ours) -> Result<Bd> {
+fn with_metadata(mut bd: Bd, ours: &OwnFields) -> Result<Bd> {
     let file = bd.file(&json!({METADATA_KEY: ours}).to_string())?;
     Ok(bd.flag("metadata", format_args!("@{file}")))
 }
@@ -44,11 +46,11 @@ impl Beads {
         ticket.description = redactor.text(&ticket.description).into_owned();
         if let Some(blocked) = &blocks {
             // An escalation that was killed before it was journalled is made again.
-            let is_twin = |other: &Ticket| {
+            let is_duplicate = |other: &Ticket| {
                 (&other.title, &other.description, other.state)
                     == (&ticket.title, &ticket.description, ticket.state)
             };
-            if let Some(twin) = self.get_many(&self.get(blocked)?.needs)?.into_iter().find(is_twin) {
+            if let Some(twin) = self.get_many(&self.get(blocked)?.needs)?.into_iter().find(is_duplicate) {
                 return Ok(twin);
             }
         }
@@ -64,7 +66,7 @@ impl Beads {
             record.edges.iter().map(edge).chain(blocks.map(|id| format!("blocks:{id}"))).collect();
         let bd = self.bd("create")?.flag("title", &record.title).flag("type", &record.issue_type);
         let bd = bd.flag("priority", ticket.priority).flag("acceptance", &record.acceptance);
-        let bd = with_ours(with_description(bd, &record.description)?, &record.ours)?;
+        let bd = with_metadata(with_description(bd, &record.description)?, &record.ours)?;
         let created = bd.list("labels", &record.labels).list("deps", &edges).operands([]).json()?;
         ticket.id = TicketId::checked(created["id"].as_str().context("bd did not name the new ticket")?)?;
         // An edge that `create` refuses is only warned of.
@@ -99,7 +101,7 @@ impl Beads {
         }
         lock.renew(&stored)?;
         if workspace.is_some() || ticket.state == State::InProgress && before.state != State::InProgress {
-            self.seize(&stored)?;
+            self.assign_to_this_clone(&stored)?;
         }
         // The clone that has it may have unlanded work. Work that has landed here closes it regardless.
         if !ticket.state.blocks() && !self.store.has_workspace(id)? {
@@ -144,7 +146,7 @@ impl Beads {
             (true, true) => stored.ours.landing.clone(),
             (false, true) => self.landing(id)?,
         };
-        with_ours(bd, &new.ours)?.operands([id.as_str()]).run()?;
+        with_metadata(bd, &new.ours)?.operands([id.as_str()]).run()?;
         Ok(ticket)
     }
 

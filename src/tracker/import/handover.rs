@@ -34,20 +34,25 @@ impl Backlog {
     /// What has changed since the last move replaces the copy in `tracker`, unless that has changed
     /// too: other clones may have gone on using it.
     pub fn hand_over(mut self, tracker: &dyn Tracker, store: &Store) -> Result<Outcome> {
-        let last = store.meta(LAST_MOVE_KEY)?.map(|json| serde_json::from_str(&json)).transpose()?;
-        let (last, mut now): (Versions, Versions) = (last.unwrap_or_default(), Versions::default());
+        let last: Versions = match store.meta(LAST_MOVE_KEY)? {
+            Some(json) => serde_json::from_str(&json)?,
+            None => Versions::default(),
+        };
+        let mut now = Versions::default();
         let mut copies: HashMap<_, _> =
             tracker.all_entries()?.into_iter().map(|copy| (copy.ticket.id.clone(), copy)).collect();
-        let (mut changed, mut notes, mut twins) = (Vec::new(), Vec::new(), 0);
+        let mut changed = Vec::new();
+        let mut notes = Vec::new();
+        let mut in_both = 0;
         for entry in std::mem::take(&mut self.entries) {
             let (id, ours) = (entry.ticket.id.clone(), version(&entry.ticket)?);
             now.tickets.insert(id.clone(), ours.clone());
-            let is_twin = |copy: &Entry| copy.ticket.created_at == entry.ticket.created_at;
-            let Some(copy) = copies.remove(&id).filter(is_twin) else {
+            let is_same_ticket = |copy: &Entry| copy.ticket.created_at == entry.ticket.created_at;
+            let Some(copy) = copies.remove(&id).filter(is_same_ticket) else {
                 self.entries.push(entry);
                 continue;
             };
-            twins += 1;
+            in_both += 1;
             let (theirs, base) = (version(&copy.ticket)?, last.tickets.get(&id));
             if ours != theirs && base == Some(&theirs) {
                 changed.push(entry.ticket);
@@ -70,20 +75,25 @@ impl Backlog {
             }
         }
         // Its new wording, if it has one, is then added like any that is missing.
-        reworded.iter().try_for_each(|key| tracker.forget(key))?;
+        for key in &reworded {
+            tracker.forget(key)?;
+        }
 
         let outcome = self.add_to(tracker)?;
         replace(tracker, &changed)?;
         for (id, notes) in notes {
-            notes.into_iter().try_for_each(|note| tracker.add_note(&id, note.by, &note.text))?;
+            for note in notes {
+                tracker.add_note(&id, note.by, &note.text)?;
+            }
         }
         store.set_meta(LAST_MOVE_KEY, &serde_json::to_string(&now)?)?;
-        let already_here = outcome.already_here + twins - changed.len();
+        let already_here = outcome.already_here + in_both - changed.len();
         Ok(Outcome { already_here, updated: changed.len(), ..outcome })
     }
 }
 
-/// By their words alone, since a tracker stamps a note with its own time.
+/// Those of `notes` that are not among `copies`. They are compared by their words alone, since
+/// a tracker stamps a note with its own time.
 fn missing(mut notes: Vec<Note>, copies: Vec<Note>) -> Vec<Note> {
     for copy in copies {
         if let Some(position) = notes.iter().position(|note| note.text.trim() == copy.text.trim()) {

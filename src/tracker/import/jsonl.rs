@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Deserializer, Value};
 
-use super::{Place, Reading};
+use super::{Location, Parsed};
 use crate::ticket::Knowledge;
 use crate::tracker::record::{Fields, Record};
 
@@ -21,9 +21,9 @@ fn invalid(error: &serde_json::Error) -> anyhow::Error {
     anyhow!("it is not valid JSON ({})", why.rsplit_once(" at line ").map_or(why.as_str(), |(why, _)| why))
 }
 
-impl Reading {
+impl Parsed {
     pub(super) fn jsonl(&mut self, file: &Path, content: &str) -> Result<()> {
-        let place = Place::of(file);
+        let place = Location::of(file);
         if !is_json(content) && !matches!(content.trim(), "" | "[]") {
             bail!("{}: it is neither beads JSONL nor a board with columns", place.at(1));
         }
@@ -60,7 +60,7 @@ impl Reading {
         }
     }
 
-    fn json_value(&mut self, value: Value, place: &Place) -> Result<()> {
+    fn json_value(&mut self, value: Value, place: &Location) -> Result<()> {
         let mut fields = Fields::of(value)?;
         match fields.word("_type")?.as_str() {
             "" | "issue" => {
@@ -83,13 +83,13 @@ impl Reading {
     pub(super) fn json_file(&mut self, file: &Path) -> Result<()> {
         let content = super::read_text(file)?;
         if content.trim().is_empty() {
-            bail!("{}: the file is empty", Place::of(file).at(1));
+            bail!("{}: the file is empty", Location::of(file).at(1));
         }
         // A task that is spread over many lines is broken at one of them, not at its first.
         if content.trim_start().starts_with('{')
             && let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(&content)
         {
-            bail!(Place::of(file).at(error.line()).broken(invalid(&error)));
+            bail!(Location::of(file).at(error.line()).broken(invalid(&error)));
         }
         self.jsonl(file, &content)
     }

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde_json::json;
 
-use super::{Place, Reading, read_text};
+use super::{Location, Parsed, read_text};
 use crate::repo::digest;
 use crate::text;
 use crate::ticket::{ALIAS_PREFIX, State, TicketId};
@@ -185,7 +185,7 @@ fn is_rule(line: &str) -> bool {
     line.chars().all(|c| "|-:=*_ \t".contains(c))
 }
 
-impl Reading {
+impl Parsed {
     pub(super) fn board(&mut self, file: &Path, content: &str) -> Result<()> {
         let is_done_file =
             file.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains("-done."));
@@ -219,7 +219,7 @@ impl Reading {
         // The columns that the line is in, the innermost last.
         let mut open: Vec<(HeadingLevel, State)> = Vec::new();
         let mut headings: Option<Vec<Heading>> = None;
-        let (mut is_in_foreign_table, file) = (false, Place::of(file));
+        let (mut is_in_foreign_table, file) = (false, Location::of(file));
         let mut lines = lines(content).peekable();
         while let Some((number, line)) = lines.next() {
             let (place, state) = (file.at(number), open.last().map(|(_, state)| *state).or(otherwise));

@@ -28,7 +28,7 @@ pub struct Outcome {
     pub cycles: Vec<Vec<TicketId>>,
     /// A dependency in the first cycle: the ticket that waits, and the one that it needs.
     #[serde(skip)]
-    pub weak_link: Option<(TicketId, TicketId)>,
+    pub edge_to_cut: Option<(TicketId, TicketId)>,
     pub remarks: Vec<Remark>,
 }
 
@@ -48,7 +48,7 @@ impl Outcome {
             already_here: self.already_here + next.already_here,
             updated: self.updated + next.updated,
             knowledge: self.knowledge + next.knowledge,
-            weak_link: self.weak_link.or(next.weak_link),
+            edge_to_cut: self.edge_to_cut.or(next.edge_to_cut),
             ..self
         }
     }
@@ -75,30 +75,30 @@ impl Backlog {
             if self.is_from_board && !in_file.as_str().starts_with(&format!("{prefix}-")) {
                 entry.ticket.id = TicketId::new(format!("{prefix}-{in_file}"));
             }
-            let twin = names.place(in_file, &mut entry.ticket, self.is_from_board, &mut self.remarks);
-            placed.push((entry, twin));
+            let same_here = names.place(in_file, &mut entry.ticket, self.is_from_board, &mut self.remarks);
+            placed.push((entry, same_here));
         }
-        if !placed.is_empty() && placed.iter().all(|(_, twin)| twin.is_some()) {
+        if !placed.is_empty() && placed.iter().all(|(_, same_here)| same_here.is_some()) {
             // How the file maps was said when it was imported.
             self.remarks = Remarks::default();
         }
         let pinned: HashSet<_> = self.pinned.iter().collect();
         let mut added = Vec::new();
-        for (mut entry, twin) in placed {
+        for (mut entry, same_here) in placed {
             let ticket = &entry.ticket;
-            match twin {
-                Some(twin)
-                    if (&twin.title, twin.state, twin.priority)
+            match same_here {
+                Some(same_here)
+                    if (&same_here.title, same_here.state, same_here.priority)
                         == (&ticket.title, ticket.state, ticket.priority) => {}
-                Some(twin) => self
+                Some(same_here) => self
                     .remarks
-                    .add("here already, with another title, state or priority, and left so", &twin.id),
+                    .add("here already, with another title, state or priority, and left so", &same_here.id),
                 None => {
                     names.connect(&mut entry, &pinned, &mut self.remarks);
                     added.push(entry);
                 }
             }
-            outcome.already_here += usize::from(twin.is_some());
+            outcome.already_here += usize::from(same_here.is_some());
         }
         break_parent_cycles(&mut added, &mut self.remarks);
         let tickets = || added.iter().map(|entry| &entry.ticket);
@@ -107,7 +107,7 @@ impl Backlog {
         let is_need =
             |pair: &&[TicketId]| open.iter().any(|node| node.id == pair[0] && node.needs.contains(&pair[1]));
         let link = outcome.cycles.first().and_then(|cycle| cycle.windows(2).find(is_need));
-        outcome.weak_link = link.map(|pair| (pair[0].clone(), pair[1].clone()));
+        outcome.edge_to_cut = link.map(|pair| (pair[0].clone(), pair[1].clone()));
         let has_checks = |ticket: &&Ticket| ticket.state.blocks() && !ticket.untrusted_checks.is_empty();
         outcome.untrusted = tickets().filter(has_checks).map(|ticket| ticket.id.clone()).collect();
         outcome.imported = added.len();
@@ -163,24 +163,24 @@ impl<'a> Names<'a> {
     ) -> Option<&'a Ticket> {
         let wanted = ticket.id.clone();
         let namesake = ticket.alias().and_then(|alias| self.by_alias.get(&alias.to_lowercase())).copied();
-        let mut twin = namesake.filter(|_| is_row);
+        let mut same_here = namesake.filter(|_| is_row);
         for number in 2.. {
             let id = key(&ticket.id);
             let holder = self.by_id.get(&id).copied();
-            twin = twin.or(holder.filter(|holder| is_same(holder, ticket)));
+            same_here = same_here.or(holder.filter(|holder| is_same(holder, ticket)));
             let is_reserved = self.given.contains(&id) || ticket.id != in_file && self.in_file.contains(&id);
-            if twin.is_some() || holder.is_none() && !is_reserved {
+            if same_here.is_some() || holder.is_none() && !is_reserved {
                 break;
             }
             ticket.id = TicketId::new(format!("{wanted}_{number}"));
         }
-        if twin.is_none() && ticket.id != wanted {
+        if same_here.is_none() && ticket.id != wanted {
             remarks.add("renamed, as another ticket has the id", format!("{wanted} to {}", ticket.id));
         }
-        let id = twin.map_or(&ticket.id, |twin| &twin.id);
+        let id = same_here.map_or(&ticket.id, |same_here| &same_here.id);
         self.given.insert(key(id));
         self.placed.insert(key(&in_file), id.clone());
-        twin
+        same_here
     }
 
     fn resolve(&self, id: &TicketId) -> Option<TicketId> {
@@ -212,10 +212,15 @@ impl<'a> Names<'a> {
                 remarks.add("a parent that does not exist is left out", format!("{id} in {parent}"));
             }
         }
-        kept.links.retain_mut(|link| self.resolve(&link.to).map(|to| link.to = to).is_some());
+        for link in std::mem::take(&mut kept.links) {
+            if let Some(to) = self.resolve(&link.to) {
+                kept.links.push(Edge { to, ..link });
+            }
+        }
     }
 }
 
+/// Removes each parent that closes a cycle.
 /// A cycle of needs is a person's to resolve, but no tree can be drawn around a cycle of parents.
 fn break_parent_cycles(entries: &mut [Entry], remarks: &mut Remarks) {
     let positions: HashMap<_, _> =

@@ -39,19 +39,20 @@ pub struct Backlog {
 
 /// What a reader has found so far.
 #[derive(Default)]
-struct Reading {
-    records: Vec<(Place, Record)>,
+struct Parsed {
+    records: Vec<(Location, Record)>,
     knowledge: Vec<Knowledge>,
     remarks: Remarks,
 }
 
+/// Where a record was read, for error messages.
 #[derive(Clone)]
-struct Place {
+struct Location {
     file: std::rc::Rc<Path>,
     line: Option<usize>,
 }
 
-impl Place {
+impl Location {
     fn of(file: &Path) -> Self {
         Self { file: file.into(), line: None }
     }
@@ -65,14 +66,16 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.file.display())?;
-        self.line.iter().try_for_each(|line| write!(f, ", line {line}"))
+        match self.line {
+            Some(line) => write!(f, "{}, line {line}", self.file.display()),
+            None => write!(f, "{}", self.file.display()),
+        }
     }
 }
 
-/// With Unix line ends. Text in another encoding is refused rather than stored with holes in it.
+/// Reads a text file, and gives it Unix line ends. Text in another encoding is refused rather than stored with holes in it.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let unreadable = |error| anyhow!("cannot read {}: {error}", path.display());
@@ -85,7 +88,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     let (content, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
         let line = content.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
-        bail!("{}: it is not UTF-8; save the file in that encoding", Place::of(path).at(line));
+        bail!("{}: it is not UTF-8; save the file in that encoding", Location::of(path).at(line));
     }
     Ok(if content.contains('\r') {
         content.replace("\r\n", "\n").replace('\r', "\n")
@@ -95,7 +98,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 impl Backlog {
-    /// The format is told by the content.
+    /// Reads a backlog in any of the formats, which the content tells apart.
     pub fn read(path: &Path) -> Result<Self> {
         Self::read_any(path).map_err(|error| {
             Failure::error(format!("nothing was imported: {error:#}"))
@@ -105,22 +108,18 @@ impl Backlog {
     }
 
     fn read_any(path: &Path) -> Result<Self> {
-        let mut reading = Reading::default();
+        let mut parsed = Parsed::default();
         let mut is_from_board = false;
         match source(path)? {
-            Source::Ticker(folder) => reading.ticker(&folder)?,
+            Source::Ticker(folder) => parsed.ticker(&folder)?,
             Source::File(file) => {
                 let content = read_text(&file)?;
                 let is_markdown = file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
                 is_from_board = is_markdown || !jsonl::is_json(&content) && kanban::has_columns(&content);
-                if is_from_board {
-                    reading.board(&file, &content)?
-                } else {
-                    reading.jsonl(&file, &content)?
-                }
+                if is_from_board { parsed.board(&file, &content)? } else { parsed.jsonl(&file, &content)? }
             }
         }
-        Ok(Self { is_from_board, ..reading.into_backlog()? })
+        Ok(Self { is_from_board, ..parsed.into_backlog()? })
     }
 
     pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
@@ -154,7 +153,7 @@ fn source(path: &Path) -> Result<Source> {
     }
 }
 
-impl Reading {
+impl Parsed {
     fn into_backlog(self) -> Result<Backlog> {
         let Self { mut records, knowledge, mut remarks } = self;
         records.retain(|(_, record)| {
@@ -178,7 +177,7 @@ impl Reading {
 }
 
 /// Checks what every ticket needs. A merge in git can repeat a line, which is harmless.
-fn without_repeats(records: Vec<(Place, Record)>) -> Result<Vec<Record>> {
+fn without_repeats(records: Vec<(Location, Record)>) -> Result<Vec<Record>> {
     let mut firsts = HashMap::new();
     let mut sound: Vec<Record> = Vec::new();
     for (place, record) in records {

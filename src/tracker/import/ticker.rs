@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::Reading;
+use super::Parsed;
 use crate::ticket::{State, acceptance};
 use crate::tracker::record::Fields;
 
@@ -23,7 +23,7 @@ pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-impl Reading {
+impl Parsed {
     pub(super) fn ticker(&mut self, folder: &Path) -> Result<()> {
         files(folder)?.iter().try_for_each(|file| self.json_file(file))
     }

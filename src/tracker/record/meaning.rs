@@ -20,7 +20,7 @@ const COLUMNS: [State; 4] = [State::Testing, State::Inbox, State::Backlog, State
 const NOT_WORK: [&str; 8] = ["merge-request", "message", "gate", "agent", "role", "rig", "event", "convoy"];
 const DEFAULT_PRIORITY: u8 = 2;
 
-/// Done is the one state that bd's status tells by itself.
+/// The label that marks a state. Done has none: it is the one state that bd's status tells by itself.
 pub fn column_label(state: State) -> Option<&'static str> {
     (state != State::Done).then(|| state.into())
 }
@@ -79,11 +79,17 @@ impl Record {
 
     /// None for an open ticket with no column label, whose state depends on the project.
     pub fn state(&self) -> Option<State> {
-        // bd leaves `in-progress` on a ticket that is reopened, which then is free again.
-        let by_label = || COLUMNS.into_iter().find(|&state| self.has_label_of(state));
-        let by_label =
-            || by_label().map(|state| if state == State::InProgress { State::Backlog } else { state });
-        self.state_by_status().or_else(|| self.why_parked().map(|_| State::Inbox)).or_else(by_label)
+        if let Some(state) = self.state_by_status() {
+            return Some(state);
+        }
+        if self.why_parked().is_some() {
+            return Some(State::Inbox);
+        }
+        match COLUMNS.into_iter().find(|&state| self.has_label_of(state)) {
+            // bd leaves this label on a ticket that is reopened, which then is free again.
+            Some(State::InProgress) => Some(State::Backlog),
+            by_label => by_label,
+        }
     }
 
     /// None for a type that has no counterpart here.
@@ -100,7 +106,7 @@ impl Record {
         self.kind().unwrap_or(if self.issue_type == "molecule" { Type::Epic } else { Type::Task })
     }
 
-    /// bd allows several parents. The one that its id names counts, else the first by id.
+    /// Its one parent, though bd allows several. The one that its id names counts, else the first by id.
     fn parent(&self) -> Option<&TicketId> {
         let parents = self.edges.iter().filter(|edge| edge.kind == PARENT_EDGE).map(|edge| &edge.to);
         parents.min_by_key(|parent| (!self.id.starts_with(&format!("{parent}.")), *parent))
@@ -127,7 +133,7 @@ impl Record {
         })
     }
 
-    /// ticket-flow's own import left the markers in the description.
+    /// The markers in its notes and its description, where ticket-flow's own import left them.
     pub fn markers(&self) -> Markers {
         Markers::read([self.description.as_str(), self.text("notes")])
     }
@@ -139,7 +145,7 @@ impl Record {
         names
     }
 
-    /// bd's field says which criteria there are. Ours adds the ids and checks of those still worded alike.
+    /// bd's field says which criteria there are. Our own fields add the ids and checks of those still worded alike.
     fn criteria(&self) -> Vec<Criterion> {
         let known = self.ours.criteria.as_deref().unwrap_or_default();
         let texts = match &self.ours.criteria {
@@ -167,14 +173,18 @@ impl Record {
         texts.into_iter().map(criterion).collect()
     }
 
-    /// No check in it is trusted. `unlabelled` is the state of an open ticket with no column label.
+    /// The record as a ticket, with no check trusted.
+    /// `unlabelled` is the state of an open ticket with no column label.
     pub fn ticket(&self, unlabelled: State) -> Ticket {
         let state = self.state().unwrap_or(unlabelled);
-        let (mut criteria, mut untrusted_checks) = (self.criteria(), Vec::new());
+        let mut criteria = self.criteria();
+        let mut untrusted_checks = Vec::new();
         for criterion in &mut criteria {
-            let command = criterion.check.take().filter(|command| !command.trim().is_empty());
-            untrusted_checks
-                .extend(command.map(|command| UntrustedCheck { criterion: criterion.id.clone(), command }));
+            if let Some(command) = criterion.check.take()
+                && !command.trim().is_empty()
+            {
+                untrusted_checks.push(UntrustedCheck { criterion: criterion.id.clone(), command });
+            }
         }
         let mut labels = self.labels.clone();
         labels.retain(|label| !is_column_label(label) && !label.eq_ignore_ascii_case(State::Dropped.into()));
@@ -207,13 +217,13 @@ impl Record {
         let mut notes = self.ours.notes;
         let mut copies: Vec<_> =
             notes.iter().map(|note| super::write::fit(&note.text, super::LONGEST_TEXT).to_string()).collect();
-        notes.extend(self.comments.into_iter().filter(|comment| {
-            copies
-                .iter()
-                .position(|copy| *copy == comment.text)
-                .map(|position| copies.remove(position))
-                .is_none()
-        }));
+        for comment in self.comments {
+            if let Some(position) = copies.iter().position(|copy| *copy == comment.text) {
+                copies.remove(position);
+            } else {
+                notes.push(comment);
+            }
+        }
         let kept = Kept {
             status: self.status,
             issue_type: self.ours.issue_type.unwrap_or(self.issue_type),

@@ -17,7 +17,7 @@ pub use write::{LONGEST_TEXT, Purpose, export, jsonl};
 use crate::repo::Oid;
 use crate::ticket::{Author, Criterion, DoneBy, Note, State, TicketId};
 
-/// The key in a ticket's `metadata` that holds [`Ours`].
+/// The key in a ticket's `metadata` that holds [`OwnFields`].
 pub const METADATA_KEY: &str = "git_tf";
 /// A label that starts so says that a clone is changing the ticket now.
 pub const EDIT_LOCK_PREFIX: &str = "git-tf-editing-";
@@ -51,7 +51,7 @@ pub struct Record {
     pub comments: Vec<Note>,
     /// `bd export` counts the comments and leaves them out.
     pub comment_count: usize,
-    pub ours: Ours,
+    pub ours: OwnFields,
     pub rest: Map<String, Value>,
 }
 
@@ -64,7 +64,7 @@ pub struct Edge {
 /// What beads has no field for. Where bd's own fields have been changed since, they win.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ours {
+pub struct OwnFields {
     /// The state that git tf left it in.
     pub state: Option<State>,
     pub created_at: Option<Timestamp>,
@@ -143,8 +143,10 @@ impl Record {
         let id = fields.text("id")?.trim().to_owned();
         let mut metadata = fields.object("metadata");
         // Anything else under our key is not worth refusing a ticket for.
-        let ours =
-            metadata.remove(METADATA_KEY).and_then(|ours| Ours::deserialize(ours).ok()).unwrap_or_default();
+        let ours = metadata
+            .remove(METADATA_KEY)
+            .and_then(|ours| OwnFields::deserialize(ours).ok())
+            .unwrap_or_default();
         let created_at = fields.time("created_at")?;
         let mut edges = fields.list("dependencies")?.into_iter().map(edge).collect::<Result<Vec<_>>>()?;
         let parent = fields.text("parent")?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{Edge, METADATA_KEY, Ours, PARENT_EDGE, Record, column_label};
+use super::{Edge, METADATA_KEY, OwnFields, PARENT_EDGE, Record, column_label};
 use crate::ticket::{Criterion, DoneBy, Knowledge, Markers, State, Ticket};
 use crate::tracker::{Entry, Tracker};
 
@@ -73,7 +73,7 @@ impl From<&Ticket> for Record {
                 .collect(),
             created_at: Some(ticket.created_at),
             edges: parent.chain(needs).map(|(to, kind)| Edge { to: to.clone(), kind: kind.into() }).collect(),
-            ours: Ours {
+            ours: OwnFields {
                 state: Some(ticket.state),
                 created_at: Some(ticket.created_at),
                 done_by: ticket.done_by,
@@ -82,7 +82,7 @@ impl From<&Ticket> for Record {
                 needs: ticket.needs.clone(),
                 title: overflow(&ticket.title, LONGEST_TITLE),
                 description: overflow(&ticket.description, LONGEST_TEXT),
-                ..Ours::default()
+                ..OwnFields::default()
             },
             ..Self::default()
         }
