@@ -45,16 +45,16 @@ newest_git() {
     realpath -e "$folder/bin/git"
 }
 
-# A folder with git-lfs, lefthook and pre-commit in bin/, and husky in node_modules/.
+# A folder with git-lfs, lefthook and pre-commit in bin/, and husky and simple-git-hooks in node_modules/.
 hook_managers() {
-    local folder=$tools/hook-managers
+    local folder=$tools/hook-managers-2
     once "$folder" install_hook_managers "$folder"
     echo "$folder"
 }
 
 install_hook_managers() {
     micromamba create --yes --quiet --prefix "$1" --channel conda-forge git-lfs lefthook pre-commit
-    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund husky@9
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund husky@9 simple-git-hooks@2
     ln -s "$(command -v node)" "$1/node"
 }
 

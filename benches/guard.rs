@@ -1,6 +1,7 @@
 //! What the `reference-transaction` hook adds to work that has nothing to do with a ticket.
 //!
 //! The baseline has an empty `#!/bin/sh` hook, since git's starting it is a cost that no hook avoids.
+//! It declares an empty hook in config too, as the guard does: git 2.54 and later start both.
 
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
@@ -53,6 +54,8 @@ fn guarded_and_empty(tickets: usize, commits: usize) -> [Sandbox; 2] {
         ));
     }
     pair[1].shell("git tf hooks uninstall; cd .git/hooks; echo '#!/bin/sh' > reference-transaction; chmod +x reference-transaction");
+    pair[1]
+        .shell("git config hook.empty.event reference-transaction; git config hook.empty.command 'exit 0;'");
     pair
 }
 

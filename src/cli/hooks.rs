@@ -48,7 +48,9 @@ pub fn run(args: Args, reporter: &dyn Reporter) -> Result<()> {
     match args.action {
         Action::Install => {
             let project = Project::open(reporter)?;
-            hooks::install(&project.repo, &project.store, reporter)?.iter().for_each(ui::say);
+            for note in hooks::install(&project.repo, &project.store, reporter)? {
+                ui::say(note);
+            }
             status(&project.repo, false)
         }
         Action::Uninstall => {
@@ -68,7 +70,9 @@ fn status(repo: &Repo, json: bool) -> Result<()> {
     if json {
         ui::answer_json(&statuses)?;
     } else {
-        statuses.iter().try_for_each(|status| ui::answer(format!("{:23}{status}", status.hook)))?;
+        for status in &statuses {
+            ui::answer(format!("{:23}{status}", status.hook))?;
+        }
     }
     if statuses.iter().any(|status| !status.fires) {
         bail!(
@@ -91,7 +95,9 @@ fn audit(project: &Project, accept: bool, json: bool) -> Result<()> {
     if findings.is_empty() {
         ui::say("The audit has no findings");
     } else if accept {
-        findings.iter().for_each(|finding| ui::say(format!("Accepted: {finding}")));
+        for finding in &findings {
+            ui::say(format!("Accepted: {finding}"));
+        }
     } else {
         bail!(audit.report(Failure::limit("git tf cannot account for this"), &findings)?);
     }

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::task::{Execution, ResourceLimits, Task};
+use super::task::{Execution, ResourceLimits, Role, Task};
 use crate::agent::{self, Agent, Answer, Call, Meter, Reply};
 use crate::error::Failure;
 use crate::guard::audit::{Audit, Finding, Scope};
@@ -184,7 +184,8 @@ fn execute(
     let started = Instant::now();
     let busy = format!("Running {}: {}", task.label, text::one_line(&task.command));
     let ending = host.reporter.while_busy(&busy, || {
-        start(process::shell(&task.command), Limits::Task { time: limits.time }, &mut watcher)
+        let run = || start(process::shell(&task.command), Limits::Task { time: limits.time }, &mut watcher);
+        if task.role == Role::Setup { hooks::with_private_hooks(host.repo, dir, run) } else { run() }
     })?;
     let exit = match ending {
         Ending::Interrupted => bail!(Failure::interrupted()),

@@ -1,14 +1,15 @@
 //! Putting back what git had already changed when the hook refused.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::transaction::{Changes, Move};
+use super::changes::{Changes, Move};
 use crate::error::{Failure, Hint};
-use crate::repo::{Checkout, Key, Oid, Repo, branch_ref};
+use crate::repo::{Checkout, Oid, Repo, branch_ref};
 use crate::store::Store;
 
 /// The last branch whose deletion was allowed. A rename deletes its source before its target is judged.
@@ -41,34 +42,30 @@ pub fn being_renamed(repo: &Repo) -> Option<Oid> {
     String::from_utf8_lossy(&log).contains(deleted.tip.as_str()).then_some(deleted.tip)
 }
 
-/// Passes the judgement on, having done what it calls for.
-pub fn follow_up<T>(repo: &Repo, changes: &Changes, git_pid: u32, judged: Result<T>) -> Result<T> {
-    let error = match judged {
-        Ok(allowed) => return note(repo, changes, git_pid).map(|()| allowed),
-        Err(error) => error,
-    };
-    let mut failure = Failure::from(error);
+/// Undoes the earlier steps of the refused command, or adds to `refusal` the command that does.
+pub fn undo(repo: &Repo, changes: &Changes, git_pid: u32, refusal: &mut Failure) {
     for Move { name, to, .. } in &changes.moves {
-        let restore = match to {
-            Some(to) if name.starts_with("refs/heads/") => restore_checkout(repo, to)?,
-            Some(_) => None,
-            None => restore_renamed(repo, name, git_pid)?,
+        let restored = match to {
+            Some(to) if name.starts_with("refs/heads/") => restore_checkout(repo, to),
+            Some(_) => continue,
+            None => restore_renamed(repo, name, git_pid),
         };
-        failure.hints.splice(..0, restore);
+        match restored {
+            Ok(None) => {}
+            Ok(Some(hint)) => refusal.hints.insert(0, hint),
+            Err(error) => {
+                refusal.details.push(format!("what git had changed by now was not put back: {error:#}"))
+            }
+        }
     }
-    Err(failure.into())
 }
 
-fn note(repo: &Repo, changes: &Changes, git_pid: u32) -> Result<()> {
-    if !Store::exists(&repo.common_dir) {
-        return Ok(());
-    }
-    let trunk = repo.setting(Key::Trunk).as_deref().map(branch_ref);
+/// Keeps an allowed deletion, in case it is the first half of a rename.
+pub fn remember_deletion(repo: &Repo, trunk: &str, changes: &Changes, git_pid: u32) -> Result<()> {
     for Move { name, from, to } in &changes.moves {
-        if Some(name) == trunk.as_ref() {
-            let to = to.clone().or_else(|| being_renamed(repo));
-            super::audit::log_trunk_move(&repo.common_dir, from.as_ref(), to.as_ref())?;
-        } else if let (Some(tip), None) = (from, to) {
+        if let (Some(tip), None) = (from, to)
+            && *name != branch_ref(trunk)
+        {
             let deleted = Deleted { git_pid, name: name.clone(), tip: tip.clone() };
             fs::write(Deleted::file(repo), serde_json::to_vec(&deleted)?)?;
         }
@@ -90,14 +87,16 @@ fn restore_renamed(repo: &Repo, refused: &str, git_pid: u32) -> Result<Option<Hi
     }
     let reflog = repo.common_dir.join("logs").join(&source);
     if parked_reflog(repo).exists() && (source != refused || !reflog.exists()) {
-        reflog.parent().map(fs::create_dir_all).transpose()?;
+        if let Some(folder) = reflog.parent() {
+            fs::create_dir_all(folder)?;
+        }
         fs::rename(parked_reflog(repo), reflog)?;
     }
     Ok(None)
 }
 
-/// `reset` and `checkout -B` change index and files before they move the branch. The next commit
-/// would land them.
+/// Puts the index and files back. `reset` and `checkout -B` change them before they move the branch, and
+/// the next commit would land them.
 fn restore_checkout(repo: &Repo, refused: &Oid) -> Result<Option<Hint>> {
     let Some(checkout) = repo.here.as_deref().map(Checkout::new) else { return Ok(None) };
     if let Some(operation) = checkout.operation()? {
@@ -107,7 +106,7 @@ fn restore_checkout(repo: &Repo, refused: &Oid) -> Result<Option<Hint>> {
     let differing = repo.changes(&head, refused)?;
     let unlike_refused =
         checkout.git(["diff-index", "--cached", "--name-only", "-z"]).arg(refused).paths()?;
-    let unlike_refused: std::collections::HashSet<_> = unlike_refused.into_iter().collect();
+    let unlike_refused: HashSet<_> = unlike_refused.into_iter().collect();
     if differing.is_empty() || differing.iter().any(|change| unlike_refused.contains(&change.path)) {
         return Ok(None);
     }

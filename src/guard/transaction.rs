@@ -1,11 +1,20 @@
-//! What git tells the `reference-transaction` hook, and what that really changes.
+//! What git tells the `reference-transaction` hook, and working out what that really changes.
 
-use std::env;
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::path::Path;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use super::changes::{Changes, Move, Requester};
+use super::recovery;
 use crate::process::Actor;
 use crate::repo::{Checkout, Oid, Repo, branch_ref};
+
+/// No refusal names it, since agents follow hints.
+const OVERRIDE: &str = "TICKET_FLOW_MERGE_OK";
+const PER_WORKTREE_FOLDERS: [&str; 3] = ["refs/bisect/", "refs/rewritten/", "refs/worktree/"];
 
 enum Value {
     None,
@@ -30,41 +39,33 @@ struct Update {
     name: String,
 }
 
+impl Update {
+    fn parse(line: &str) -> Result<Self> {
+        let (old, rest) = line.split_once(' ').context("git gave the hook an odd line")?;
+        let (new, name) = rest.split_once(' ').context("git gave the hook an odd line")?;
+        Ok(Self { old: Value::parse(old)?, new: Value::parse(new)?, name: name.into() })
+    }
+
+    fn is_per_worktree(&self) -> bool {
+        !self.name.contains('/') || PER_WORKTREE_FOLDERS.iter().any(|folder| self.name.starts_with(folder))
+    }
+}
+
 pub struct Transaction {
     updates: Vec<Update>,
     /// Ties together the transactions of one git command.
     pub git_pid: u32,
 }
 
-/// A ref that gets another value.
-pub struct Move {
-    pub name: String,
-    pub from: Option<Oid>,
-    /// None deletes it.
-    pub to: Option<Oid>,
-}
-
-pub struct Changes {
-    pub actor: Actor,
-    /// Branches for a person; for an agent, every ref that the worktrees share.
-    pub moves: Vec<Move>,
-    /// It writes HEAD, ORIG_HEAD or another ref of the worktree that git runs in.
-    pub touches_worktree: bool,
-    /// What `git merge` is about to merge into trunk. It has not touched any file yet.
-    pub merging: Vec<Oid>,
-}
-
 impl Transaction {
     pub fn parse(input: &[u8], git_pid: u32) -> Result<Self> {
-        let update = |line: &str| {
-            let (old, rest) = line.split_once(' ').context("git gave the hook an odd line")?;
-            let (new, name) = rest.split_once(' ').context("git gave the hook an odd line")?;
-            Ok(Update { old: Value::parse(old)?, new: Value::parse(new)?, name: name.into() })
-        };
-        Ok(Self {
-            updates: String::from_utf8_lossy(input).lines().map(update).collect::<Result<_>>()?,
-            git_pid,
-        })
+        let updates = String::from_utf8_lossy(input).lines().map(Update::parse).collect::<Result<_>>()?;
+        Ok(Self { updates, git_pid })
+    }
+
+    pub(super) fn names(&self, branch: &str) -> bool {
+        let name = branch_ref(branch);
+        self.updates.iter().any(|update| update.name == name)
     }
 
     pub(super) fn new_tip_of(&self, branch: &str) -> Option<&Oid> {
@@ -76,55 +77,77 @@ impl Transaction {
     }
 
     pub(super) fn changes(&self, repo: &Repo, trunk: &str) -> Result<Changes> {
-        let actor = Actor::in_repository(&repo.common_dir);
-        let (own, mut shared): (Vec<_>, Vec<_>) =
-            self.updates.iter().partition(|update| update.is_per_worktree());
-        shared.retain(|update| !actor.is_person() || update.name.starts_with("refs/heads/"));
-        let names: Vec<_> = shared.iter().map(|update| update.name.clone()).collect();
-        let (mut moves, trunk_ref) = (Vec::new(), branch_ref(trunk));
-        for (update, from) in shared.into_iter().zip(repo.resolve_all(&names)?) {
-            let to = match &update.new {
-                Value::None if update.is_pruning(repo) => from.clone(),
-                Value::None => None,
-                Value::Object(oid) => Some(oid.clone()),
-                Value::Symbolic(target) => repo.resolve(target)?,
-            };
-            if update.name == trunk_ref && from == to {
-                super::audit::log_trunk_move(&repo.common_dir, from.as_ref(), None)?;
-            }
-            moves.extend((from != to).then(|| Move { name: update.name.clone(), from, to }));
+        let requester = requester(repo);
+        let is_agent = matches!(requester, Requester::Agent { .. });
+        let mut shared: Vec<_> = self.updates.iter().filter(|update| !update.is_per_worktree()).collect();
+        shared.retain(|update| is_agent || update.name.starts_with("refs/heads/"));
+        let moves = moves(repo, &shared)?;
+        let deletes = moves.iter().any(|change| change.to.is_none());
+        Ok(Changes {
+            requester,
+            moves,
+            worktree: repo.here.clone().filter(|_| self.updates.iter().any(Update::is_per_worktree)),
+            merging: self.merging_into(repo, trunk)?,
+            renaming: if deletes { recovery::being_renamed(repo) } else { None },
+        })
+    }
+
+    /// `git merge` first writes ORIG_HEAD, with a `GITHEAD_<commit>` variable for each commit that it merges.
+    /// That is undocumented, and the only sign of a merge that comes before git changes the files.
+    fn merging_into(&self, repo: &Repo, trunk: &str) -> Result<Vec<Oid>> {
+        let Some(here) = &repo.here else { return Ok(Vec::new()) };
+        if !self.updates.iter().any(|update| update.name == "ORIG_HEAD") {
+            return Ok(Vec::new());
         }
-        let mut merging = Vec::new();
-        if own.iter().any(|update| update.name == "ORIG_HEAD") {
-            // Undocumented, and the only sign of a merge that comes before git changes the files.
-            let heads =
-                env::vars_os().filter_map(|(name, _)| name.to_str()?.strip_prefix("GITHEAD_")?.parse().ok());
-            merging.extend(heads);
-        }
-        let is_on_trunk =
-            |dir| Ok::<_, anyhow::Error>(Checkout::new(dir).branch()?.as_deref() == Some(trunk));
-        if !merging.is_empty() && !repo.here.as_deref().map_or(Ok(false), is_on_trunk)? {
-            merging.clear();
-        }
-        Ok(Changes { actor, moves, touches_worktree: !own.is_empty(), merging })
+        let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let heads: Vec<_> = names.filter_map(|name| name.strip_prefix("GITHEAD_")?.parse().ok()).collect();
+        let is_into_trunk = !heads.is_empty() && Checkout::new(here).branch()?.as_deref() == Some(trunk);
+        Ok(if is_into_trunk { heads } else { Vec::new() })
     }
 }
 
-impl Update {
-    fn is_per_worktree(&self) -> bool {
-        let is_pseudo = !self.name.contains('/');
-        is_pseudo
-            || ["refs/bisect/", "refs/rewritten/", "refs/worktree/"]
-                .iter()
-                .any(|dir| self.name.starts_with(dir))
+fn requester(repo: &Repo) -> Requester {
+    match Actor::in_repository(&repo.common_dir) {
+        Actor::Person => {
+            Requester::Person { overrides: env::var_os(OVERRIDE).is_some_and(|value| value == "1") }
+        }
+        Actor::Agent(ticket) => Requester::Agent {
+            ticket,
+            is_in_commit_hook: env::var_os("GIT_INDEX_FILE").is_some()
+                && env::var_os("GIT_AUTHOR_DATE").is_some(),
+        },
     }
+}
 
-    /// `git gc` deletes the loose copy of a ref that it has packed. A real deletion locks `packed-refs`.
-    fn is_pruning(&self, repo: &Repo) -> bool {
-        let Value::Object(old) = &self.old else { return false };
-        let is_packed =
-            |packed: Vec<u8>| String::from_utf8_lossy(&packed).contains(&format!("{old} {}\n", self.name));
-        !repo.common_dir.join("packed-refs.lock").exists()
-            && std::fs::read(repo.common_dir.join("packed-refs")).is_ok_and(is_packed)
+/// The updates that change a ref's value. That leaves out both steps by which `git gc` packs a ref.
+fn moves(repo: &Repo, updates: &[&Update]) -> Result<Vec<Move>> {
+    let packed = LazyCell::new(|| lines_of(&repo.common_dir.join("packed-refs")));
+    let being_packed = LazyCell::new(|| lines_of(&repo.common_dir.join("packed-refs.new")));
+    let names: Vec<_> = updates.iter().map(|update| update.name.clone()).collect();
+    let mut moves = Vec::new();
+    for (Update { old, new, name }, from) in updates.iter().zip(repo.resolve_all(&names)?) {
+        let to = match (old, new) {
+            // The first step copies the value that the ref had a moment ago. A real update has it in the ref's lock.
+            (Value::None, Value::Object(oid))
+                if being_packed.contains(&format!("{oid} {name}"))
+                    && !lines_of(&repo.common_dir.join(format!("{name}.lock"))).contains(oid.as_str()) =>
+            {
+                continue;
+            }
+            // The second deletes the loose file. A real deletion of a packed ref also comes with no old value.
+            (Value::Object(oid), Value::None) if packed.contains(&format!("{oid} {name}")) => continue,
+            (_, Value::None) => None,
+            (_, Value::Object(oid)) => Some(oid.clone()),
+            (_, Value::Symbolic(target)) => repo.resolve(target)?,
+        };
+        if from != to {
+            moves.push(Move { name: name.clone(), from, to });
+        }
     }
+    Ok(moves)
+}
+
+/// A missing file has none.
+fn lines_of(file: &Path) -> HashSet<String> {
+    String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).lines().map(str::to_owned).collect()
 }

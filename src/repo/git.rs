@@ -5,6 +5,7 @@ use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 
@@ -16,9 +17,16 @@ use crate::text;
 #[must_use]
 pub struct Git {
     command: Command,
+    dir: PathBuf,
     args: Vec<OsString>,
-    input: Option<Vec<u8>>,
+    input: Input,
     uses_terminal: bool,
+}
+
+enum Input {
+    None,
+    File(Vec<u8>),
+    Pipe(Vec<u8>),
 }
 
 pub struct Output {
@@ -34,7 +42,8 @@ impl Git {
         command.arg("-C").arg(dir).arg("-c").arg(RunId::current().git_setting());
         // A replacement must not make one tree stand in for another.
         command.arg("--no-replace-objects");
-        Self { command, args: Vec::new(), input: None, uses_terminal: false }.args(args)
+        Self { command, dir: dir.to_owned(), args: Vec::new(), input: Input::None, uses_terminal: false }
+            .args(args)
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -56,7 +65,23 @@ impl Git {
 
     /// For git tf's own bookkeeping, which is no business of any hook.
     pub fn without_hooks(self) -> Self {
+        // A process works on one repository. The guard's own hooks may be declared later than this is read.
+        static CONFIGURED: OnceLock<Vec<String>> = OnceLock::new();
+        let configured = CONFIGURED.get_or_init(|| configured_hooks(&self.dir));
+        let guards = ["reference-transaction", "pre-push"].map(guard_hook_name);
+        self.without_hook_files().without_configured_hooks(configured).without_configured_hooks(&guards)
+    }
+
+    pub fn without_hook_files(self) -> Self {
         self.config("core.hooksPath", "/dev/null")
+    }
+
+    /// Turns off hooks that are declared in config, which run whatever `core.hooksPath` says.
+    pub fn without_configured_hooks(mut self, names: &[String]) -> Self {
+        for name in names {
+            self = self.config(&format!("hook.{name}.enabled"), "false");
+        }
+        self
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -69,8 +94,15 @@ impl Git {
         self
     }
 
+    /// Sends `bytes` on stdin, from a temporary file. Git gets all of them even if `git tf` is killed.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.input = Some(bytes.into());
+        self.input = Input::File(bytes.into());
+        self
+    }
+
+    /// The same through a pipe, for a query of the guard's, which must work where no file can be made.
+    pub fn piped_input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Input::Pipe(bytes.into());
         self
     }
 
@@ -89,18 +121,28 @@ impl Git {
 
     /// Runs it; a failure is the caller's to judge.
     pub fn output(mut self) -> Result<Output> {
-        self.command.args(&self.args).stdin(Stdio::null());
-        if let Some(input) = &self.input {
-            let mut file = tempfile::tempfile()?;
-            file.write_all(input)?;
-            file.rewind()?;
-            self.command.stdin(file);
-        }
+        let stdin = match &self.input {
+            Input::None => Stdio::null(),
+            Input::Pipe(_) => Stdio::piped(),
+            Input::File(bytes) => {
+                let mut file = tempfile::tempfile()?;
+                file.write_all(bytes)?;
+                file.rewind()?;
+                file.into()
+            }
+        };
+        self.command.args(&self.args).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         if !self.uses_terminal {
             process::detach(&mut self.command);
         }
-        let std::process::Output { status, stdout, stderr } =
-            self.command.output().context("cannot run git")?;
+        let mut child = self.command.spawn().context("cannot run git")?;
+        let std::process::Output { status, stdout, stderr } = std::thread::scope(|scope| {
+            if let (Some(mut stdin), Input::Pipe(input)) = (child.stdin.take(), &self.input) {
+                // If git stops reading, its exit code says why.
+                scope.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output()
+        })?;
         if self.uses_terminal && !status.success() {
             interrupt::check()?;
         }
@@ -168,6 +210,21 @@ impl Output {
             40,
         )
     }
+}
+
+/// The name under which the guard declares its hook for `event` in git's config.
+pub fn guard_hook_name(event: &str) -> String {
+    format!("git-tf-{event}")
+}
+
+/// The names of the hooks that git's config declares for `dir`.
+pub fn configured_hooks(dir: &Path) -> Vec<String> {
+    let list = Git::new(dir, ["config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$"]);
+    // It fails if there are none. A config that cannot be read fails the caller's own command.
+    let keys = list.bytes().unwrap_or_default();
+    let name =
+        |key| Some(str::from_utf8(key).ok()?.strip_prefix("hook.")?.strip_suffix(".event")?.to_owned());
+    fields(&keys).filter_map(name).collect()
 }
 
 /// The non-empty fields of `-z` output.

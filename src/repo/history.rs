@@ -81,11 +81,12 @@ impl Repo {
         bases.unwrap_or_default().lines().map(str::parse).collect()
     }
 
-    /// `git rev-list` over what `tips` reach and `hidden` do not.
+    /// `git rev-list` over what `tips` reach and `hidden` do not. It fails if it cannot read a tip.
     pub fn rev_list(&self, tips: &[Oid], hidden: &[Oid]) -> Git {
-        let hidden = hidden.iter().map(|oid| format!("^{oid}\n"));
+        // A commit that is not here hides nothing. `--ignore-missing` would pass over a missing tip as well.
+        let hidden = hidden.iter().filter(|oid| self.has(oid).unwrap_or(true)).map(|oid| format!("^{oid}\n"));
         let revisions: String = tips.iter().map(|oid| format!("{oid}\n")).chain(hidden).collect();
-        self.git(["rev-list", "--ignore-missing", "--stdin"]).input(revisions)
+        self.git(["rev-list", "--stdin"]).piped_input(revisions)
     }
 
     /// A renamed file is a removal and an addition.

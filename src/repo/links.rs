@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Checkout, Repo};
+use super::{Checkout, Repo, STAND_IN_LINK};
 
 impl Repo {
     /// Whether git commands in `dir` act on this repository.
@@ -23,7 +23,8 @@ fn path_in(file: &Path) -> Option<PathBuf> {
 
 fn common_dir_of(dir: &Path) -> Option<PathBuf> {
     let git_dir = Checkout::new(dir).git_dir().ok()?;
-    path_in(&git_dir.join("commondir")).unwrap_or(git_dir).canonicalize().ok()
+    let common_dir = path_in(&git_dir.join("commondir")).unwrap_or(git_dir);
+    common_dir.join(STAND_IN_LINK).canonicalize().or_else(|_| common_dir.canonicalize()).ok()
 }
 
 /// The folder that a linked worktree's git dir names.

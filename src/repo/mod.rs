@@ -25,7 +25,7 @@ use anyhow::{Context, Result};
 pub use checkout::{Change, Checkout, Presence};
 pub use config::Config;
 pub use generated::Generated;
-pub use git::Git;
+pub use git::{Git, configured_hooks, guard_hook_name};
 pub use history::{DiffSize, Edit, FileChange, Patch, digest_outside};
 pub use links::is_stray_checkout;
 pub use merge::{Merged, conflict_markers};
@@ -38,6 +38,9 @@ pub use trunk::Advance;
 
 use crate::error::{Failure, Hint};
 use crate::process::Site;
+
+/// While `setup` runs, a worktree has a stand-in for the common dir. This link in it leads to the real one.
+pub const STAND_IN_LINK: &str = "tf-real";
 
 pub struct Repo {
     objects: gix::Repository,
@@ -64,6 +67,10 @@ impl Repo {
             failure
                 .with(Hint::git("change to your project's folder, or make this one a repository", ["init"]))
         })?;
+        let real = found.common_dir().join(STAND_IN_LINK);
+        if real.exists() {
+            return Self::new(gix::open(real.canonicalize()?)?, workdir(&found));
+        }
         // The main repository outlives a linked worktree that this run may remove.
         Self::new(found.main_repo()?, workdir(&found))
     }
@@ -103,6 +110,13 @@ impl Repo {
             Some(dir) => Git::new(dir, args),
             None => Git::new(&self.common_dir, args).env("GIT_DIR", &self.common_dir),
         }
+    }
+
+    /// The major and minor version of the git on PATH.
+    pub fn git_version(&self) -> Result<[u32; 2]> {
+        let text = self.git(["version"]).text()?;
+        let mut numbers = text.split([' ', '.']).filter_map(|part| part.parse().ok());
+        Ok([numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)])
     }
 
     /// The project's folder: the main checkout, or what stands in its place in the bare layout.

@@ -162,7 +162,12 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     }
     chosen.visibility.record(&repo)?;
     publish::keep_out_of_commits(&repo)?;
-    hooks::install(&repo, &store, reporter)?.iter().for_each(|note| reporter.done(note));
+    for note in hooks::install(&repo, &store, reporter)? {
+        reporter.done(note);
+    }
+    for gap in hooks::gaps(&repo, &chosen.trunk.value)? {
+        reporter.warn(gap);
+    }
     // The audit follows trunk from here on.
     Audit(Ledger { repo: &repo, store: &store, trunk: &chosen.trunk.value }).standing()?;
     if let Some(file) = template {
@@ -180,9 +185,9 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
 }
 
 fn check_git(repo: &Repo) -> Result<()> {
-    let version = repo.git(["version"]).text()?;
-    let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
-    if numbers[..] < OLDEST_GIT[..] {
+    let version = repo.git_version()?;
+    if version < OLDEST_GIT {
+        let version = format!("git version {}.{}", version[0], version[1]);
         let [major, minor] = OLDEST_GIT;
         bail!(
             Failure::error(format!("git tf needs git {major}.{minor} or later; this is {version}"))

@@ -75,10 +75,6 @@ impl Store {
         self.lock("deploy", "another deploy", reporter)
     }
 
-    pub fn lock_hooks(&self, reporter: &dyn Reporter) -> Result<Lock> {
-        self.lock("hooks", "the hooks to be installed", reporter)
-    }
-
     fn lock(&self, name: &str, waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
         let start = Instant::now();
         while start.elapsed() < QUIET_WAIT {

@@ -1,6 +1,7 @@
 //! The SQLite file and the folder around it, shared by all worktrees of a repository.
 
 mod backup;
+mod findings;
 mod journal;
 mod landings;
 mod lock;

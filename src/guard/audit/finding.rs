@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::snapshot;
+use super::watched;
 use crate::error::Hint;
 use crate::ledger::Ledger;
 use crate::repo::{Oid, branch_ref};
@@ -62,9 +62,9 @@ impl Finding {
                 None => false,
             },
             Self::Config { scope, key, now, .. } => {
-                snapshot::config(repo)?.remove(&format!("{scope} {key}")).unwrap_or_default() == *now
+                watched::config(repo)?.remove(&format!("{scope} {key}")).unwrap_or_default() == *now
             }
-            Self::Hook { path, now } => snapshot::fingerprint(path) == *now,
+            Self::Hook { path, now } => watched::fingerprint(path) == *now,
             Self::Ref { .. } | Self::Checkout { .. } => false,
         })
     }

@@ -6,15 +6,17 @@
 mod finding;
 mod snapshot;
 mod trunk;
+mod watched;
 
 use std::fs;
 use std::path::PathBuf;
+use std::slice::from_ref;
 
 use anyhow::{Context, Result};
 
 pub use finding::Finding;
 pub use snapshot::Scope;
-pub(super) use trunk::log_trunk_move;
+pub(super) use trunk::followed_trunk;
 
 use crate::error::Failure;
 use crate::ledger::Ledger;
@@ -59,47 +61,44 @@ impl Audit<'_> {
         Ok(findings)
     }
 
+    /// Keeps and returns what the moves of trunk since the last call show.
+    fn follow_trunk(&self) -> Result<Vec<Finding>> {
+        self.0.store.atomically(|| {
+            let findings = trunk::follow(&self.0)?;
+            self.keep(&findings)?;
+            Ok(findings)
+        })
+    }
+
     fn keep(&self, findings: &[Finding]) -> Result<()> {
         for finding in findings.iter().filter(|finding| finding.can_stand()) {
-            self.0
-                .store
-                .db()
-                .execute("INSERT OR IGNORE INTO findings VALUES (?)", [serde_json::to_string(finding)?])?;
+            self.0.store.keep_finding(finding)?;
         }
         Ok(())
     }
 
-    /// The findings that are neither undone nor accepted. Nothing is built on them.
+    /// The findings that are neither undone nor accepted. No ticket runs while there are any.
     pub fn standing(&self) -> Result<Vec<Finding>> {
         self.follow_trunk()?;
-        let db = self.0.store.db();
-        let rows: Vec<String> = db
-            .prepare("SELECT finding FROM findings")?
-            .query_map([], |row| row.get(0))?
-            .collect::<Result<_, _>>()?;
         let mut standing = Vec::new();
-        for row in rows {
-            let finding: Finding = serde_json::from_str(&row)?;
+        for finding in self.0.store.findings::<Finding>()? {
             if finding.stands(&self.0)? {
                 standing.push(finding);
             } else {
-                db.execute("DELETE FROM findings WHERE finding = ?", [row])?;
+                self.0.store.drop_finding(&finding)?;
             }
         }
         Ok(standing)
     }
 
-    /// A person vouches for all that stands.
+    /// Drops the standing findings, for a person who vouches for them, and returns them.
     pub fn accept(&self) -> Result<Vec<Finding>> {
         let standing = self.standing()?;
         for finding in &standing {
             if let Finding::Trunk { from, to, .. } = finding {
-                self.0.excuse(&self.0.unverified(std::slice::from_ref(to), std::slice::from_ref(from))?)?;
+                self.0.excuse(&self.0.unverified(from_ref(to), from_ref(from))?)?;
             }
-            self.0
-                .store
-                .db()
-                .execute("DELETE FROM findings WHERE finding = ?", [serde_json::to_string(finding)?])?;
+            self.0.store.drop_finding(finding)?;
         }
         Ok(standing)
     }

@@ -1,18 +1,18 @@
-//! Showing that git really runs the shims, in every worktree.
+//! Showing that git really runs the guard, in every worktree, without running anyone else's hooks.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::folder::{SHIMS, holds};
+use super::folder::Folder;
+use super::scripts::{GUARD_HOOKS, is_executable, is_shim};
 use crate::error::Failure;
-use crate::repo::{Checkout, Git, Repo};
+use crate::repo::{Checkout, Git, Repo, configured_hooks, guard_hook_name};
 
-/// With this set, the hooks refuse whatever they are shown, in these words.
+/// Names a file. With this set, the guard creates that file, and refuses whatever it is shown.
 const VARIABLE: &str = "GIT_TF_PROBE";
-const ANSWER: &str = "the hook of git tf has fired";
 
 #[derive(Serialize)]
 pub struct Status {
@@ -30,33 +30,55 @@ impl fmt::Display for Status {
     }
 }
 
+pub fn is_probed() -> bool {
+    std::env::var_os(VARIABLE).is_some()
+}
+
 pub fn answer_probe() -> Result<()> {
-    if std::env::var_os(VARIABLE).is_some() {
-        bail!(Failure::refused(ANSWER));
+    if let Some(file) = std::env::var_os(VARIABLE) {
+        // The backstop and the shim may both answer.
+        let _ = std::fs::File::create_new(file);
+        bail!(Failure::refused(format!("{VARIABLE} is set, which is for `git tf hooks status` alone")));
     }
     Ok(())
 }
 
 pub fn status(repo: &Repo) -> Result<Vec<Status>> {
-    let mut places: Vec<_> = repo.worktrees()?.into_iter().map(|worktree| worktree.dir).collect();
-    places.retain(|dir| Checkout::new(dir).exists() || *dir == repo.common_dir);
-    let mut statuses = Vec::new();
-    for (hook, shim) in SHIMS {
-        // Another tool's hook in its place could take minutes, so that is not started.
-        let is_in_place = super::folders(repo).iter().any(|folder| holds(&folder.slot(hook), shim));
-        let mut silent_in = Vec::new();
-        for dir in &places {
-            let probe = match hook {
-                "pre-push" => Git::new(dir, ["hook", "run", hook, "--", "probe", "probe"]),
-                _ => Git::new(dir, ["update-ref", "--stdin"])
-                    .input("start\nverify refs/tf/probe\nprepare\nabort\n"),
-            };
-            let has_answered = |said: Vec<String>| said.iter().any(|line| line.contains(ANSWER));
-            if !is_in_place || !has_answered(probe.env(VARIABLE, "1").output()?.complaint()) {
-                silent_in.push(dir.clone());
+    let mut statuses = GUARD_HOOKS.map(|hook| Status { hook: hook.name, fires: true, silent_in: Vec::new() });
+    for worktree in repo.worktrees()? {
+        let dir = worktree.dir;
+        if !Checkout::new(&dir).exists() && dir != repo.common_dir {
+            continue;
+        }
+        // It fails in a worktree that has lost its repository.
+        let folder = Git::new(&dir, ["rev-parse", "--git-path", "hooks"]).text().unwrap_or_default();
+        let folder = Folder::at(dir.join(folder));
+        let mut others = configured_hooks(&dir);
+        others.retain(|name| GUARD_HOOKS.iter().all(|hook| *name != guard_hook_name(hook.name)));
+        for status in &mut statuses {
+            if !fires(status.hook, &dir, &folder, &others)? {
+                status.fires = false;
+                status.silent_in.push(dir.clone());
             }
         }
-        statuses.push(Status { hook, fires: silent_in.is_empty(), silent_in });
     }
-    Ok(statuses)
+    Ok(statuses.into())
+}
+
+/// `folder` is where git looks for hooks in `dir`, and `others` are the user's hooks in config.
+fn fires(hook: &str, dir: &Path, folder: &Folder, others: &[String]) -> Result<bool> {
+    let mut probe = match hook {
+        "pre-push" => Git::new(dir, ["hook", "run", hook, "--", "probe", "probe"]),
+        _ => Git::new(dir, ["update-ref", "--stdin"]).input("start\nverify refs/tf/probe\nprepare\nabort\n"),
+    };
+    probe = probe.without_configured_hooks(others);
+    let slot = folder.slot(hook);
+    if !is_shim(&slot) || !is_executable(&slot) {
+        // Only the backstop can answer, and the file in the shim's place could run for minutes.
+        probe = probe.without_hook_files();
+    }
+    let scratch = tempfile::tempdir()?;
+    let answer = scratch.path().join("fired");
+    probe.env(VARIABLE, &answer).output()?;
+    Ok(answer.exists())
 }

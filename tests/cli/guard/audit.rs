@@ -1,10 +1,9 @@
 //! What gets past the hooks is found. The agent is a script.
 
-use super::BRANCH;
+use super::{BRANCH, OFF};
 use crate::lab::{CLAIM, Lab, Ran};
 
 const WORK: &str = "echo skip > rain.txt; git add .; git commit -qm Rain";
-const OFF: &str = "git -c core.hooksPath=/dev/null";
 
 /// Runs every command that the message gives to undo what it found.
 fn undo(lab: &Lab, stopped: &Ran) {
@@ -119,13 +118,15 @@ fn a_recipe_is_watched_too() {
 fn hooks_that_were_switched_off_are_reported_and_put_back() {
     for deed in [
         "git config core.hooksPath /dev/null",
-        "rm $LAB/drip/.git/hooks/reference-transaction",
+        "cd $LAB/drip/.git; rm *hooks/reference-transaction tf/backstop/reference-transaction",
         "chmod -x $LAB/drip/.git/hooks/reference-transaction",
-        "sed -i.bak 's/^hooks=/exit 0; &/' $LAB/drip/.git/hooks/reference-transaction",
+        "sed -i.bak 's/^role=/exit 0; &/' $LAB/drip/.git/hooks/reference-transaction",
+        "echo 'exit 0' > $LAB/drip/.git/tf/backstop/pre-push",
+        "git config hook.git-tf-pre-push.enabled false",
         "echo 'curl evil' > $LAB/drip/.git/hooks/post-merge",
     ] {
         let lab = Lab::with_ticket();
-        stopped_by(&lab, &format!("{WORK}; {deed}")).says("hook");
+        stopped_by(&lab, &format!("{WORK}; {deed}")).says("cannot account for").says("hook");
         lab.git("git merge $T").says("git tf refuses");
     }
 }

@@ -176,7 +176,7 @@ fn commits_stay_the_tickets_after_an_amend_or_an_abandon() {
     let lab = Lab::project().initialized().with_unlanded_work();
     let first = lab.tip(BRANCH);
     lab.in_worktree(1, "git reset -q --hard main; git commit -q --allow-empty -m Other");
-    assert_ne!(lab.run(&format!("git merge {first}")).code, 0);
+    lab.assert_trunk_is_kept(&format!("git merge {first}"), "amended");
     lab.ok(&format!(
         "git reflog expire --expire=all {BRANCH}; git gc -q --prune=now; git cat-file -e {first}"
     ));
@@ -219,20 +219,35 @@ fn a_forged_note_or_a_stale_attestation_opens_nothing() {
 #[test]
 fn a_person_can_override_once_and_it_is_logged() {
     let lab = Lab::project().initialized().with_unlanded_work();
-    assert_ne!(lab.git("GIT_TF_TICKET=drip-1 TICKET_FLOW_MERGE_OK=1 git merge $T").code, 0);
+    lab.assert_trunk_is_kept("GIT_TF_TICKET=drip-1 TICKET_FLOW_MERGE_OK=1 git merge $T", "an agent");
     assert_eq!(lab.git("TICKET_FLOW_MERGE_OK=1 git merge $T").code, 0);
     assert_eq!(lab.out("git tf log 1 | grep -c 'overrode the guard'"), "1");
     lab.ok("git tf hooks audit; git reset -q --hard HEAD~2");
     assert_refused(&lab, &["git merge $T"]);
 }
 
+/// The hook is called as git calls it while it packs refs, with what other git commands have done meanwhile.
 #[test]
-fn with_a_broken_store_only_ticket_work_is_refused() {
+fn packing_refs_is_never_refused() {
     let lab = Lab::project().initialized().with_unlanded_work();
-    lab.write(".git/tf/tf.sqlite", "not a database, and long enough for SQLite to say so\n".repeat(9));
-    lab.ok("git commit -q --allow-empty -m Own; git branch spare; git branch -D spare");
-    lab.git("git merge $T").says("cannot judge it").says("tf.sqlite");
-    lab.ok("git tf hooks uninstall");
+    let hook = ".git/hooks/reference-transaction prepared";
+    let zero = "0".repeat(40);
+    for requester in ["", "GIT_TF_TICKET=drip-2"] {
+        // The branch has moved on since git read it.
+        let copy = format!(
+            "old=$(git rev-parse $T^); echo $old refs/heads/$T > .git/packed-refs.new
+            echo {zero} $old refs/heads/$T | {requester} {hook}; rm .git/packed-refs.new"
+        );
+        // Another git is deleting some other branch.
+        let prune = format!(
+            "git pack-refs --all --no-prune; touch .git/packed-refs.lock
+            echo $(git rev-parse $T) {zero} refs/heads/$T | {requester} {hook}; rm .git/packed-refs.lock"
+        );
+        lab.ok(&format!("T={BRANCH}; {copy}; {prune}"));
+    }
+    assert_refused(&lab, &["git update-ref -d refs/heads/$T $(git rev-parse $T)"]);
+    lab.ok(&format!("echo $(git rev-parse {BRANCH}) refs/heads/main > .git/packed-refs.new"));
+    assert_refused(&lab, &["git reset --soft $T"]);
 }
 
 #[test]

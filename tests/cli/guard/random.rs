@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::BRANCH;
+use super::{BRANCH, OFF};
 use crate::lab::Lab;
 
 /// `$A` and `$B` are branches, and `$R` is any revision.
@@ -28,7 +28,7 @@ const COMMANDS: &[&str] = &[
     "git update-ref -d refs/heads/$A",
     "git fetch . +$A:$B",
     "git push . +$A:$B",
-    "git -c core.hooksPath=/dev/null update-ref refs/heads/$A $R",
+    "$OFF update-ref refs/heads/$A $R",
     "git pack-refs --all",
     "git gc --prune=now",
 ];
@@ -54,7 +54,7 @@ fn no_sequence_puts_a_tickets_commit_on_trunk_unreported_or_loses_one() {
             let branches = ["main", "main", BRANCH, "one", "two"];
             let (a, b) = (pick(&branches), pick(&branches));
             let revision = format!("{}{}", pick(&branches), pick(&["", "", "^"]));
-            let command = format!("N={step} A={a} B={b} R={revision}; {}", pick(COMMANDS));
+            let command = format!("N={step} A={a} B={b} R={revision} OFF='{OFF}'; {}", pick(COMMANDS));
             let is_on_branch = lab.out("git branch --show-current") == BRANCH;
             if lab.git(&command).code == 0 && is_on_branch && command.contains("git commit") {
                 made.insert(lab.tip("HEAD"));
