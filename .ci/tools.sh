@@ -70,9 +70,9 @@ install_test_runners() {
     npm install --prefix "$1" --ignore-scripts --no-audit --no-fund jest@29 vitest@3 mocha@11
 }
 
-# The shells that completions are tested in, and a real man: a minimised Debian has only a stub.
+# The shells that completions are tested in, and a real man: a minimised Debian has only a stub. And git-crypt.
 system_packages() {
-    local packages=(bash-completion fish man-db zsh)
+    local packages=(bash-completion fish git-crypt man-db zsh)
     if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
         apt-get update >&2
         DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${packages[@]}" >&2

@@ -34,8 +34,9 @@ impl<'a> VerifyCheckout<'a> {
         let git_dir = store.folder("verification")?.join(name);
         let user_checkout = repo.user_checkout(&settings.trunk)?;
         let this = Self { repo, dir, git_dir, commit: commit.clone(), user_checkout, _lock: lock };
-        let is_whole =
-            repo.owns(&this.dir) && this.checkout().git_dir().is_ok_and(|git_dir| git_dir == this.git_dir);
+        let is_whole = repo.owns(&this.dir)
+            && this.checkout().git_dir().is_ok_and(|git_dir| git_dir == this.git_dir)
+            && repo.has_current_git_crypt_keys(&this.git_dir);
         if is_whole && was_abandoned {
             this.checkout().break_locks()?;
         }
@@ -64,7 +65,8 @@ impl<'a> VerifyCheckout<'a> {
     pub fn restore_tracked_files(&self) -> Result<()> {
         let checkout =
             self.checkout().git(["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules"]);
-        checkout.arg(&self.commit).without_hooks().config("core.sparseCheckout", "false").run()
+        checkout.arg(&self.commit).without_hooks().config("core.sparseCheckout", "false").run()?;
+        self.repo.fill_lfs_files(&self.dir)
     }
 
     fn rebuild(&self) -> Result<()> {

@@ -76,6 +76,8 @@ fn catch_up(ticket: &TicketView, trunk: &Oid) -> Result<Option<HandBack>> {
         ("Rebased the branch onto", [&rebase[..], &[trunk.as_str()]].concat())
     };
     let checkout = Checkout::new(&ticket.claim()?.workspace.worktree);
+    // A failure to sign stops a rebase just as a conflict does.
+    ticket.repo.check_signing()?;
     let output = checkout.git(&command).without_hooks().output()?;
     if let Some(operation) = checkout.operation()? {
         let files = checkout.git(["diff", "--name-only", "--diff-filter=U", "-z"]).paths()?;

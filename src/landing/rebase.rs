@@ -73,6 +73,7 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
             .with(Hint::git("to do it here", rebase))
         );
     }
+    view.repo.check_signing()?;
     let flags =
         ["--quiet", "--autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto"];
     // The branch is named each time, since the user may switch in a worktree that was adopted.

@@ -70,7 +70,7 @@ pub fn check_agent_can_start(view: &TicketView) -> Result<()> {
         calls::reviewer(view)?;
     }
     calls::implementer(view)?;
-    Ok(())
+    view.repo.check_signing()
 }
 
 /// Takes whichever steps are needed for the ticket to be in progress, with a worktree.

@@ -2,11 +2,13 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 
+use super::editable;
 use crate::error::Failure;
 use crate::ticket::TicketId;
 
@@ -66,6 +68,8 @@ pub struct Site<'a> {
     pub dir: &'a Path,
     pub main_checkout: Option<&'a Path>,
     pub common_dir: &'a Path,
+    /// Whether the project has Python files.
+    pub has_python: bool,
 }
 
 impl Site<'_> {
@@ -87,6 +91,9 @@ impl Site<'_> {
                 command.env(name, value);
             }
         }
+        if let Some(folders) = self.python_path() {
+            command.env("PYTHONPATH", folders);
+        }
         command.current_dir(self.dir).env("PWD", self.dir).env_remove("OLDPWD");
         command.env_remove("CARGO_BUILD_TARGET_DIR").env_remove("UV_PROJECT_ENVIRONMENT");
         for (variable, key) in CARGO_FOLDERS {
@@ -97,19 +104,55 @@ impl Site<'_> {
         }
     }
 
+    /// The main checkout, unless it is a repository of dotfiles, into which nearly every path leads.
+    fn checkout_to_avoid(&self) -> Option<&Path> {
+        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+        self.main_checkout.filter(|main| home.is_none_or(|home| !home.starts_with(main)))
+    }
+
     /// `value` with its paths into the main checkout moved here, if it has any.
     fn repointed(&self, value: &OsStr) -> Option<OsString> {
-        // In a repository of dotfiles, nearly every path leads into the checkout.
-        let main =
-            self.main_checkout.filter(|main| env::home_dir().is_none_or(|home| !home.starts_with(main)))?;
-        let repoint = |path: &PathBuf| {
-            let is_foreign = !path.starts_with(self.dir) && !path.starts_with(self.common_dir);
-            let inside = path.strip_prefix(main).ok().filter(|_| is_foreign)?;
-            Some(self.dir.components().chain(inside.components()).collect::<PathBuf>())
-        };
-        let paths: Vec<_> = env::split_paths(value).collect();
-        paths.iter().find_map(repoint)?;
-        env::join_paths(paths.iter().map(|path| repoint(path).unwrap_or_else(|| path.clone()))).ok()
+        let mut paths: Vec<_> = env::split_paths(value).collect();
+        let mut has_changed = false;
+        for path in &mut paths {
+            if let Some(here) = self.counterpart(path) {
+                *path = here;
+                has_changed = true;
+            }
+        }
+        if has_changed { env::join_paths(paths).ok() } else { None }
+    }
+
+    /// The path here that stands for `path`, if that leads into the main checkout.
+    fn counterpart(&self, path: &Path) -> Option<PathBuf> {
+        let main = self.main_checkout.filter(|_| path.is_absolute())?;
+        let path = resolved_as_far_as(main, path)?;
+        if path.starts_with(self.dir) || path.starts_with(self.common_dir) {
+            return None;
+        }
+        let inside = path.strip_prefix(self.checkout_to_avoid()?).ok()?;
+        Some(self.dir.components().chain(inside.components()).collect())
+    }
+
+    /// A `PYTHONPATH` that puts this checkout before an editable install of the main one, if there is such an install.
+    fn python_path(&self) -> Option<OsString> {
+        static IMPORT_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
+        let main = self.checkout_to_avoid().filter(|_| self.has_python)?;
+        let import_folders = IMPORT_FOLDERS.get_or_init(|| {
+            // A virtualenv in the main checkout is repointed, so its Python never runs here.
+            let mut programs: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+            programs.retain(|folder| folder.is_absolute() && resolved_as_far_as(main, folder).is_none());
+            editable::import_folders(&programs, main)
+        });
+        let mut folders: Vec<_> =
+            import_folders.iter().filter_map(|folder| self.counterpart(folder)).collect();
+        if folders.is_empty() {
+            return None;
+        }
+        if let Some(users) = env::var_os("PYTHONPATH").filter(|value| !value.is_empty()) {
+            folders.extend(env::split_paths(&self.repointed(&users).unwrap_or(users)));
+        }
+        env::join_paths(folders).ok()
     }
 
     /// Whether the cargo config that applies here puts the folder `key` outside this checkout.
@@ -126,4 +169,22 @@ impl Site<'_> {
             !file.starts_with(self.dir) || folder.starts_with(['/', '{']) || folder.contains("..")
         })
     }
+}
+
+/// `path` with its symlinks resolved up to where it enters `checkout`. None if it never does.
+/// Links further in stay, since a virtualenv's `python` is one that leads out again.
+fn resolved_as_far_as(checkout: &Path, path: &Path) -> Option<PathBuf> {
+    let mut resolved = PathBuf::new();
+    let mut rest = path.components();
+    while let Some(part) = rest.next() {
+        resolved.push(part);
+        if part == Component::ParentDir || resolved.is_symlink() {
+            resolved = resolved.canonicalize().ok()?;
+        }
+        if resolved.starts_with(checkout) && !rest.clone().any(|part| part == Component::ParentDir) {
+            resolved.extend(rest);
+            return Some(resolved);
+        }
+    }
+    None
 }

@@ -1,6 +1,7 @@
 //! The one place that starts a child, and owns its environment, time limit and signals.
 
 pub mod agent_config;
+mod editable;
 mod environment;
 pub mod interrupt;
 mod memory;
@@ -18,7 +19,7 @@ pub use memory::MemoryWatcher;
 pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};
 pub use supervise::{Ending, Input, Limits, Stream, Watcher, supervise};
 pub use tail::Tail;
-pub use wait::status_within;
+pub use wait::{status_at_terminal_within, status_within};
 
 /// Variables by which git points a child at one repository, whatever its directory.
 const REPOSITORY_VARIABLES: [&str; 13] = [

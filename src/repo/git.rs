@@ -1,11 +1,13 @@
 //! One git command.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{Seek, Write};
+use std::fs::File;
+use std::io::{Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
@@ -121,16 +123,7 @@ impl Git {
 
     /// Runs it; a failure is the caller's to judge.
     pub fn output(mut self) -> Result<Output> {
-        let stdin = match &self.input {
-            Input::None => Stdio::null(),
-            Input::Pipe(_) => Stdio::piped(),
-            Input::File(bytes) => {
-                let mut file = tempfile::tempfile()?;
-                file.write_all(bytes)?;
-                file.rewind()?;
-                file.into()
-            }
-        };
+        let stdin = self.stdin()?;
         self.command.args(&self.args).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         if !self.uses_terminal {
             process::detach(&mut self.command);
@@ -146,8 +139,49 @@ impl Git {
         if self.uses_terminal && !status.success() {
             interrupt::check()?;
         }
-        let subcommand = self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default();
-        Ok(Output { status, stdout, stderr, subcommand })
+        Ok(Output { status, stdout, stderr, subcommand: self.subcommand() })
+    }
+
+    /// The same for a command that may wait for ever. None if it was ended at the timeout.
+    /// It takes no piped input.
+    pub(super) fn output_within(mut self, timeout: Duration) -> Result<Option<Output>> {
+        let stdin = self.stdin()?;
+        self.command.args(&self.args).stdin(stdin);
+        // Files, since a daemon that it starts could hold a pipe open.
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let status = if self.uses_terminal {
+            process::status_at_terminal_within(timeout, &mut self.command)?
+        } else {
+            process::status_within(timeout, &mut self.command).context("cannot run git")?
+        };
+        if !status.is_some_and(|status| status.success()) {
+            interrupt::check()?;
+        }
+        let Some(status) = status else { return Ok(None) };
+        Ok(Some(Output {
+            status,
+            stdout: contents(stdout)?,
+            stderr: contents(stderr)?,
+            subcommand: self.subcommand(),
+        }))
+    }
+
+    fn stdin(&self) -> Result<Stdio> {
+        Ok(match &self.input {
+            Input::None => Stdio::null(),
+            Input::Pipe(_) => Stdio::piped(),
+            Input::File(bytes) => {
+                let mut file = tempfile::tempfile()?;
+                file.write_all(bytes)?;
+                file.rewind()?;
+                file.into()
+            }
+        })
+    }
+
+    fn subcommand(&self) -> String {
+        self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default()
     }
 
     /// The command, for a caller that starts and supervises it.
@@ -225,6 +259,13 @@ pub fn configured_hooks(dir: &Path) -> Vec<String> {
     let name =
         |key| Some(str::from_utf8(key).ok()?.strip_prefix("hook.")?.strip_suffix(".event")?.to_owned());
     fields(&keys).filter_map(name).collect()
+}
+
+fn contents(mut file: File) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The non-empty fields of `-z` output.

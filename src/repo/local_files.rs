@@ -11,11 +11,9 @@ use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
+pub use super::include_file::{INCLUDE_FILE, include_patterns};
 use super::{Checkout, Git, Presence, disposable};
-use crate::error::{Failure, Hint};
-use crate::text;
 
-pub const INCLUDE_FILE: &str = ".worktreeinclude";
 const LOCAL_CONFIG: &str = ".env .env.* *.env .envrc *.local *.local.* local.* local_settings.py .dev.vars .npmrc .tool-versions .python-version";
 /// A larger file is data, not settings.
 const LARGEST_SETTINGS_FILE: u64 = 256 << 10;
@@ -33,23 +31,6 @@ pub fn local_config_patterns() -> Result<Gitignore> {
     let mut patterns = GitignoreBuilder::new(".");
     for pattern in LOCAL_CONFIG.split_whitespace() {
         patterns.add_line(None, pattern)?;
-    }
-    Ok(patterns.build()?)
-}
-
-pub fn include_patterns(checkout: &Path) -> Result<Gitignore> {
-    let file = checkout.join(INCLUDE_FILE);
-    let mut patterns = GitignoreBuilder::new(".");
-    if file.exists() {
-        for (index, line) in text::from_file(&fs::read(&file)?).lines().enumerate() {
-            patterns.add_line(None, line).with_context(|| {
-                let edit = Hint::shell(
-                    "to correct it",
-                    format!("$EDITOR {}", shell_words::quote(&file.to_string_lossy())),
-                );
-                Failure::error(format!("{INCLUDE_FILE}, line {}", index + 1)).with(edit)
-            })?;
-        }
     }
     Ok(patterns.build()?)
 }

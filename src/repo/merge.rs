@@ -90,10 +90,12 @@ impl Repo {
 
     /// A commit by the user, signed if they sign their commits. Values from local files are redacted from its message.
     pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
-        let is_signed =
-            self.git(["config", "--type=bool", "commit.gpgSign"]).optional()?.as_deref() == Some("true");
         let message = Redactor::for_repo(self)?.text(message);
-        self.commit_tree(tree, parents, &message).args(is_signed.then_some("-S")).at_terminal().oid()
+        let commit = self.commit_tree(tree, parents, &message);
+        if !self.signs_commits()? {
+            return commit.oid();
+        }
+        String::from_utf8_lossy(&self.sign(commit.arg("-S").at_terminal())?.stdout).trim_end().parse()
     }
 
     /// A commit that never reaches a branch, and so needs no identity or signature.

@@ -3,9 +3,11 @@
 mod checkout;
 mod config;
 pub mod disposable;
+mod filters;
 mod generated;
 mod git;
 mod history;
+mod include_file;
 mod links;
 pub mod local_files;
 mod merge;
@@ -14,11 +16,13 @@ mod redactor;
 mod refs;
 mod relocation;
 mod settings;
+mod signing;
 mod submodules;
 mod trunk;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 
@@ -141,7 +145,12 @@ impl Repo {
     }
 
     pub fn site<'a>(&'a self, dir: &'a Path, user_checkout: Option<&'a Path>) -> Site<'a> {
-        Site { dir, main_checkout: user_checkout, common_dir: &self.common_dir }
+        static HAS_PYTHON: OnceLock<bool> = OnceLock::new();
+        let has_python = *HAS_PYTHON.get_or_init(|| {
+            let listing = Checkout::new(user_checkout.unwrap_or(dir)).git(["ls-files", "--", "*.py"]);
+            listing.bytes().is_ok_and(|names| !names.is_empty())
+        });
+        Site { dir, main_checkout: user_checkout, common_dir: &self.common_dir, has_python }
     }
 }
 

@@ -70,10 +70,14 @@ impl Settings {
             reviewer: config.get(Key::Reviewer).or(config.get(Key::Agent)),
             deploy: config.get(Key::Deploy),
             test_paths: config.all(&Key::TestPath.to_string()).map(str::to_owned).collect(),
-            timeout: parsed(config, Key::Timeout, Self::parse_duration, "30m")?.unwrap_or(DEFAULT_TIMEOUT),
+            timeout: Self::read_timeout(config)?,
             max_cost: parsed(config, Key::MaxCost, Self::parse_dollars, "20")?.unwrap_or(DEFAULT_MAX_COST),
             worktree_root: repo.home().join(worktree_root),
         })
+    }
+
+    pub(super) fn read_timeout(config: &Config) -> Result<Duration> {
+        Ok(parsed(config, Key::Timeout, Self::parse_duration, "30m")?.unwrap_or(DEFAULT_TIMEOUT))
     }
 
     pub fn recipe(&self) -> Result<&str> {

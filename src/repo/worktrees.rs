@@ -51,7 +51,7 @@ impl Repo {
 
     /// Checks `branch` out at `dir`, making the branch at `start` if there is none.
     pub fn add_worktree(&self, dir: &Path, branch: &str, start: &Oid) -> Result<()> {
-        let add = self.git(["worktree", "add", "--quiet"]);
+        let add = self.with_git_crypt_keys(self.git(["worktree", "add", "--quiet"]))?;
         match self.tip(branch)? {
             Some(_) => add.arg(dir).arg(branch).run(),
             None => add.args(["--no-track", "-b", branch]).arg(dir).arg(start).run(),
@@ -72,6 +72,7 @@ impl Repo {
             .without_hooks()
             .run()?;
         std::fs::rename(Checkout::new(dir).git_dir()?, git_dir)?;
+        self.link_git_crypt_keys(git_dir)?;
         write_path(&git_dir.join("commondir"), "", &self.common_dir)?;
         write_path(&git_dir.join("gitdir"), "", &dir.join(".git"))?;
         write_path(&dir.join(".git"), "gitdir: ", git_dir)

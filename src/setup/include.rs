@@ -1,12 +1,13 @@
 //! Seeding `.worktreeinclude` with the ignored local config files that exist.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::repo::local_files::{self, INCLUDE_FILE};
+use crate::text;
 
 const HEADER: &str = "# Ignored files to copy into each new worktree, in gitignore syntax.\n";
 
@@ -29,18 +30,24 @@ pub fn missing_lines(checkout: &Path) -> Result<Vec<String>> {
 }
 
 fn literal_pattern(name: &str) -> String {
-    crate::text::escaped(name, "\\*?[]{}!#")
+    text::escaped(name, "\\*?[]{}!#")
 }
 
 /// Adds `lines` at the end; what is there is never reordered or dropped.
 pub fn append(checkout: &Path, lines: &[String]) -> Result<()> {
     let path = checkout.join(INCLUDE_FILE);
-    let mut file = File::options().append(true).create(true).open(&path)?;
-    let before = std::fs::read(&path)?;
-    let lead = match before.last() {
+    let before = if path.exists() { fs::read(&path)? } else { Vec::new() };
+    let lead = match text::from_file(&before).chars().last() {
         None => HEADER,
-        Some(b'\n') => "",
+        Some('\n' | '\r') => "",
         Some(_) => "\n",
     };
-    Ok(writeln!(file, "{lead}{}", lines.join("\n"))?)
+    let added = format!("{lead}{}\n", lines.join("\n"));
+    // In the encoding that the file has.
+    let bytes: Vec<u8> = match before[..] {
+        [0xff, 0xfe, ..] => added.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        [0xfe, 0xff, ..] => added.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => added.into_bytes(),
+    };
+    Ok(File::options().append(true).create(true).open(&path)?.write_all(&bytes)?)
 }

@@ -34,6 +34,8 @@ pub fn check_out(view: &TicketView) -> Result<Vec<String>> {
     let checkout = Checkout::new(&workspace.worktree);
     if !workspace.adopted {
         add_worktree(view, workspace, base)?;
+        view.repo.link_git_crypt_keys(&checkout.git_dir()?.canonicalize()?)?;
+        view.repo.fill_lfs_files(checkout.dir)?;
     } else if view.repo.tip(&workspace.branch)?.is_none() {
         checkout.git(["switch", "--quiet", "--no-track", "--create", &workspace.branch]).run()?;
     }

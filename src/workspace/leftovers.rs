@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::archive::save_commit;
 use super::branch::off_branch;
-use super::origin::uncommitted;
+use super::origin::{fingerprints, uncommitted};
 use crate::guard::audit::Scope;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::{HandBack, HandBackKind};
@@ -17,6 +17,8 @@ use crate::text;
 
 /// How many files the commit and the narration name.
 const MOST_NAMED: usize = 20;
+/// How often a commit is tried while its hooks keep rewriting files. One formatter's output may be another's input.
+const MOST_COMMITS: usize = 3;
 
 /// Commits the agent's uncommitted work, or returns why that cannot be done.
 pub fn commit_leftovers(ticket: &mut LockedTicket) -> Result<Option<HandBack>> {
@@ -40,12 +42,8 @@ pub fn commit_leftovers(ticket: &mut LockedTicket) -> Result<Option<HandBack>> {
     if changes.is_empty() && checkout.operation()?.is_none() {
         return Ok(None);
     }
-    if let Some(hand_back) = unfit_to_commit(ticket, checkout, &changes)? {
+    if let Some(hand_back) = commit_until_settled(ticket, checkout, changes.clone())? {
         return Ok(Some(hand_back));
-    }
-    if let Some(complaint) = commit(ticket, checkout, &changes)? {
-        let summary = "git refused to commit what was left uncommitted";
-        return Ok(untidy(summary, "Put that right, and commit your work.", complaint));
     }
     // A submodule's own edits are the one thing that a commit here cannot hold.
     let submodules = checkout.submodule_dirs()?;
@@ -68,6 +66,37 @@ fn leftovers(view: &TicketView) -> Result<Vec<Change>> {
     let mut changes = uncommitted(view)?;
     changes.retain(|change| !predating.contains_key(&change.name()));
     Ok(changes)
+}
+
+/// Commits `changes`, and again if a hook has rewritten files: a formatter fails the commit that it has just put right.
+fn commit_until_settled(
+    ticket: &mut LockedTicket,
+    checkout: Checkout,
+    mut changes: Vec<Change>,
+) -> Result<Option<HandBack>> {
+    ticket.repo.check_signing()?;
+    let mut complaint = None;
+    for _ in 0..MOST_COMMITS {
+        if let Some(hand_back) = unfit_to_commit(ticket, checkout, &changes)? {
+            return Ok(Some(hand_back));
+        }
+        let before = fingerprints(checkout.dir, &changes)?;
+        complaint = commit(ticket, checkout, &changes)?;
+        changes = leftovers(ticket)?;
+        // A new file, such as a hook's log, is no part of the work.
+        changes.retain(|change| {
+            before.contains_key(&change.name()) || matches!(change.presence, Presence::Tracked { .. })
+        });
+        let after = fingerprints(checkout.dir, &changes)?;
+        if after.iter().all(|(name, content)| before.get(name) == Some(content)) {
+            break;
+        }
+    }
+    let Some(complaint) = complaint else { return Ok(None) };
+    // The key may have locked itself while the hooks ran.
+    ticket.repo.check_signing()?;
+    let summary = "git refused to commit what was left uncommitted";
+    Ok(untidy(summary, "Put that right, and commit your work.", complaint))
 }
 
 fn unfit_to_commit(view: &TicketView, checkout: Checkout, changes: &[Change]) -> Result<Option<HandBack>> {

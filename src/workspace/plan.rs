@@ -55,10 +55,9 @@ fn commit_files(view: &TicketView, paths: &[impl AsRef<Path>], message: &str) ->
     };
     let message = Redactor::for_repo(view.repo)?.text(message);
     git(&["add", "--force"]).run()?;
-    git(&["commit", "--quiet", "--no-verify", "--allow-empty", "--only", "--message", &message])
-        .without_hooks()
-        .at_terminal()
-        .run()
+    let commit = git(&["commit", "--quiet", "--no-verify", "--allow-empty", "--only", "--message", &message])
+        .without_hooks();
+    if view.repo.signs_commits()? { view.repo.sign(commit.at_terminal()).map(drop) } else { commit.run() }
 }
 
 /// Asks whether to start from the spec's reference fork at `url`. With nobody to ask, the answer is no.
@@ -85,7 +84,15 @@ pub fn offer_fork(view: &TicketView, url: &str) -> Result<()> {
             .arg(prefix)
             .input_paths(&files)
             .run()?;
-        commit_files(view, &files, &format!("Start {} from {}", view.id, text::printable(url)))?;
+        let committed =
+            commit_files(view, &files, &format!("Start {} from {}", view.id, text::printable(url)));
+        if committed.is_err() {
+            // Left there, they would not be taken at the next try.
+            let remove = Checkout::new(worktree).git(["rm", "--quiet", "--force", "--ignore-unmatch"]);
+            let remove = remove.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+            remove.input_paths(&files).env("GIT_LITERAL_PATHSPECS", "1").run()?;
+        }
+        committed?;
     }
     view.reporter.done(format!("Took {} from {url}", text::count(files.len(), "file")));
     Ok(())
