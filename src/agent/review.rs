@@ -16,6 +16,10 @@ pub struct Review {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(!default)]
     pub unshown: Vec<String>,
+    /// The ids of the criteria that ask for docs or tests, and that the change meets.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default)]
+    pub confirmed: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -51,6 +51,9 @@ pub struct Args {
     /// Stop before landing
     #[arg(long)]
     hold: bool,
+    /// Start the agent although trunk is red, or has never been seen green
+    #[arg(long)]
+    repair: bool,
     /// Take one ticket (the default)
     #[arg(long)]
     local: bool,
@@ -147,8 +150,11 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
     }
     let AgentOptions { tuning, limits } = args.agent.into();
     let use_recommendations = matches!(decisions, Decisions::Recommended);
-    let run =
-        Run::begin(project, route, Plan { jobs, limits, tuning, use_recommendations, hold: args.hold })?;
+    let run = Run::begin(
+        project,
+        route,
+        Plan { jobs, limits, tuning, use_recommendations, hold: args.hold, repair: args.repair },
+    )?;
     let mut options = options::for_run(&run);
     options.decisions = decisions;
     options.verifying.rerun = args.rerun;

@@ -11,13 +11,18 @@ use crate::ui;
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
     id: Option<String>,
+    /// Start the agent although trunk is red, or has never been seen green
+    #[arg(long)]
+    repair: bool,
     #[command(flatten)]
     agent: AgentArgs,
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    implement::implement(project, &options::for_command(project, args.agent.into())?, &id)?;
+    let mut options = options::for_command(project, args.agent.into())?;
+    options.verifying.repair = args.repair;
+    implement::implement(project, &options, &id)?;
     ui::hint(&Hint::tf("to verify and land it", ["finish", id.as_str()]));
     Ok(())
 }

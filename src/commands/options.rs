@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::agent::Tuning;
 use crate::compat::TicketFlow;
+use crate::pipeline::first_green::TrunkRefusal;
 use crate::pipeline::{Agents, Options, Verifying};
 use crate::project::{Invocation, Project};
 use crate::repo::Settings;
@@ -36,6 +37,7 @@ pub fn for_command(project: &Project, AgentOptions { tuning, limits }: AgentOpti
 pub fn for_run(run: &Run) -> Options {
     let mut options = with_defaults(run.settings.clone(), run.plan.tuning.clone(), Arc::clone(&run.budget));
     options.invocation.hold = run.plan.hold;
+    options.verifying.repair = run.plan.repair;
     options.placement.elsewhere = !matches!(run.route, Route::Ticket(_));
     if run.plan.use_recommendations {
         options.decisions = Decisions::Recommended;
@@ -50,6 +52,6 @@ fn with_defaults(settings: Settings, tuning: Tuning, budget: Arc<Budget>) -> Opt
         placement: Placement::default(),
         decisions: Decisions::default(),
         verifying: Verifying::default(),
-        agents: Agents { tuning, budget, extension: &TicketFlow },
+        agents: Agents { tuning, budget, extension: &TicketFlow, trunk_refusal: TrunkRefusal::default() },
     }
 }

@@ -16,6 +16,7 @@ use crate::project::{Action, Invocation, Project, TicketView, lock_name};
 use crate::queue::may_carry_on;
 use crate::repo::{Checkout, Settings};
 use crate::runs::{Ending, RunRecord};
+use crate::store::TrunkStanding;
 use crate::text;
 use crate::ticket::{State, TicketId, spec};
 use crate::workspace::origin::edits_in;
@@ -30,6 +31,8 @@ pub struct Status {
     /// What keeps every ticket from running.
     pub problems: Vec<Problem>,
     pub warnings: Vec<Problem>,
+    /// Tests that failed and then passed on one tree in the last 30 days, most often first.
+    pub flakes: Vec<Flaky>,
     pub runs: Vec<OpenRun>,
     pub claims: Vec<Held>,
     /// Worktrees and `tf/` branches that look like a ticket's and belong to none.
@@ -45,6 +48,13 @@ pub struct Status {
 pub struct Problem {
     pub what: String,
     pub fix: Option<Hint>,
+}
+
+#[derive(Serialize)]
+pub struct Flaky {
+    /// The test, or the command if its runner names none.
+    pub name: String,
+    pub times: usize,
 }
 
 #[derive(Serialize)]
@@ -96,6 +106,18 @@ pub fn status(project: &Project) -> Result<Status> {
     problems.extend((!hooks_fire).then(|| Problem {
         what: "the guard is not in force".into(),
         fix: Some(Hint::tf("to repair the hooks", ["hooks", "install"])),
+    }));
+    let trunk = project.repo.tip(&settings.trunk)?;
+    let unfit_trunk = match project.store.trunk_standing()? {
+        Some(TrunkStanding::Red { commit }) if trunk.is_some_and(|trunk| trunk.as_str() == commit) => {
+            Some("trunk was red when it was last tested")
+        }
+        Some(TrunkStanding::TestsAnotherCopy) => Some("the recipe tests some other copy of the project"),
+        _ => None,
+    };
+    problems.extend(unfit_trunk.map(|what| Problem {
+        what: what.into(),
+        fix: Some(Hint::tf("to test it again, and see why", ["verify", "--trunk"])),
     }));
     for finding in Audit(project.ledger(&settings)).standing()? {
         problems.push(Problem {
@@ -171,11 +193,23 @@ pub fn status(project: &Project) -> Result<Status> {
         hooks_fire,
         problems,
         warnings,
+        flakes: flakes(project)?,
         runs,
         claims,
         counts,
         next,
     })
+}
+
+fn flakes(project: &Project) -> Result<Vec<Flaky>> {
+    let since = Timestamp::now() - jiff::SignedDuration::from_hours(30 * 24);
+    let mut times = BTreeMap::new();
+    for sighting in project.store.flake_sightings()?.into_iter().filter(|sighting| sighting.at > since) {
+        *times.entry(sighting.test.unwrap_or(sighting.command)).or_default() += 1;
+    }
+    let mut flakes: Vec<_> = times.into_iter().map(|(name, times)| Flaky { name, times }).collect();
+    flakes.sort_by_key(|flaky| std::cmp::Reverse(flaky.times));
+    Ok(flakes)
 }
 
 fn open_run(project: &Project, record: &RunRecord) -> OpenRun {

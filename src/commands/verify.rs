@@ -1,13 +1,37 @@
 //! `verify`: the answer that `finish` would give, with nothing landed.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::agent::Verdict;
+use crate::error::Failure;
+use crate::exec::{self, Host, Unaccounted};
+use crate::guard::audit::Scope;
 use crate::pipeline::verification::{self, Verified};
-use crate::pipeline::{self, Options, Submitter};
+use crate::pipeline::{self, Options, Submitter, first_green};
 use crate::process::interrupt;
 use crate::project::{Project, TicketView};
+use crate::proof::TrunkReport;
 use crate::ticket::TicketId;
+
+/// Runs setup and the recipe on trunk, as a ticket's verification would.
+pub fn verify_trunk(project: &Project, options: &Options) -> Result<TrunkReport> {
+    project.actor.must_be_person("verify trunk")?;
+    interrupt::catch()?;
+    let Options { settings, agents, .. } = options;
+    settings.recipe()?;
+    let trunk = settings.trunk_tip(&project.repo)?;
+    let host = Host { repo: &project.repo, store: &project.store, settings, reporter: project.reporter };
+    let _lock = project.store.lock_trunk_check(host.reporter)?;
+    let checked = exec::watched(host, &TicketId::new("trunk"), Scope::Repository, |runner| {
+        first_green::check(runner, &*agents.budget, &trunk)
+    });
+    let findings = match checked {
+        Ok(report) => return Ok(report),
+        Err(error) => error.downcast::<Unaccounted>()?.0,
+    };
+    let failure = Failure::refused("git tf cannot account for what changed while the recipe ran");
+    bail!(host.audit().report(failure, &findings)?)
+}
 
 /// `answer` is the one that an agent would give.
 pub fn verify(

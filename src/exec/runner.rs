@@ -9,54 +9,20 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
+use super::host::Host;
+use super::slot;
 use super::task::{Execution, ResourceLimits, Role, Task};
 use crate::agent::{self, Agent, Answer, Call, Meter, Reply};
 use crate::error::Failure;
-use crate::guard::audit::{Audit, Finding, Scope};
-use crate::guard::hooks;
-use crate::ledger::{Exit, Ledger, Ran};
+use crate::guard::audit::{Finding, Scope};
+use crate::ledger::{Exit, Ran};
 use crate::process::{self, Actor, Ending, Limits, MemoryWatcher, Tail, Watcher, interrupt};
-use crate::repo::{Git, Repo, Settings};
-use crate::report::Reporter;
-use crate::store::Store;
+use crate::repo::Git;
 use crate::text;
 use crate::ticket::TicketId;
 
 /// How many bytes from the end of a command's output are read.
 const OUTPUT_READ: usize = 256 << 10;
-
-/// The repository in which commands run, with the settings that were read before any agent started.
-#[derive(Clone, Copy)]
-pub struct Host<'a> {
-    pub repo: &'a Repo,
-    pub store: &'a Store,
-    pub settings: &'a Settings,
-    pub reporter: &'a dyn Reporter,
-}
-
-impl<'a> Host<'a> {
-    pub fn audit(&self) -> Audit<'a> {
-        Audit(Ledger { repo: self.repo, store: self.store, trunk: &self.settings.trunk })
-    }
-
-    /// Ends the audit's watch on a ticket. After a finding no remembered pass is trusted: the command
-    /// that caused it must run again, or undoing its change would be enough for it to land.
-    pub fn end_watch(&self, ticket: &TicketId, scope: Scope) -> Result<Vec<Finding>> {
-        let findings = self.audit().end_watch(ticket, scope)?;
-        if !findings.is_empty() {
-            self.store.forget_passes()?;
-        }
-        Ok(findings)
-    }
-
-    /// Puts the guard's hooks back if something has displaced them.
-    pub fn repair_hooks(&self) -> Result<()> {
-        for note in hooks::install(self.repo, self.store, self.reporter)? {
-            self.reporter.done(note);
-        }
-        Ok(())
-    }
-}
 
 /// The error of [`watched`] when the audit finds changes that no person made.
 #[derive(Debug)]
@@ -73,7 +39,7 @@ impl std::error::Error for Unaccounted {}
 /// Starts the code of one ticket while the audit watches.
 pub struct Runner<'a> {
     pub host: Host<'a>,
-    ticket: &'a TicketId,
+    pub ticket: &'a TicketId,
     scope: Cell<Scope>,
 }
 
@@ -110,6 +76,10 @@ impl Runner<'_> {
         variables: &[(&str, OsString)],
     ) -> Result<Execution> {
         execute(self.host, task, dir, limits, |mut command, limits, watcher| {
+            // Under CI, runners do not watch, do not write snapshots and do not reuse a running server.
+            if matches!(task.role, Role::Recipe | Role::Check) && std::env::var_os("CI").is_none() {
+                command.env("CI", "true");
+            }
             command.envs(variables.iter().cloned());
             self.start(command, dir, task.role.into(), limits, watcher)
         })
@@ -160,6 +130,7 @@ impl Runner<'_> {
         let Host { repo, settings, .. } = self.host;
         let user_checkout = repo.user_checkout(&settings.trunk)?;
         repo.site(dir, user_checkout.as_deref()).enter_as_agent(&mut command, self.ticket, role);
+        slot::assign(self.host.store, dir, &mut command)?;
         process::supervise(command, limits, watcher)
     }
 }
@@ -169,6 +140,7 @@ pub fn run_as_user(host: Host, task: &Task, dir: &Path) -> Result<Execution> {
     let user_checkout = host.repo.user_checkout(&host.settings.trunk)?;
     execute(host, task, dir, ResourceLimits::of(host.settings), |mut command, limits, watcher| {
         host.repo.site(dir, user_checkout.as_deref()).enter(&mut command);
+        slot::assign(host.store, dir, &mut command)?;
         process::supervise(command, limits, watcher)
     })
 }

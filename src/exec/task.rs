@@ -32,6 +32,7 @@ impl ResourceLimits {
 #[strum(serialize_all = "lowercase")]
 pub enum Role {
     Setup,
+    Teardown,
     Recipe,
     Check,
     Deploy,
@@ -52,6 +53,11 @@ impl Task {
 
     pub fn setup(settings: &Settings) -> Option<Self> {
         Some(Self { role: Role::Setup, label: "the setup command".into(), command: settings.setup.clone()? })
+    }
+
+    pub fn teardown(settings: &Settings) -> Option<Self> {
+        let command = settings.teardown.clone()?;
+        Some(Self { role: Role::Teardown, label: "the teardown command".into(), command })
     }
 
     pub fn deploy(settings: &Settings) -> Option<Self> {

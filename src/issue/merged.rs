@@ -12,7 +12,7 @@ use crate::lifecycle::{Goal, IssueEvent, Step};
 use crate::pipeline::{self, Options, Supervisor};
 use crate::process::interrupt;
 use crate::project::{LockedTicket, Project, TicketLock, TicketView};
-use crate::proof::{self, CachePolicy, Deadline, Verifier, verdict};
+use crate::proof::{self, CachePolicy, Deadline, verdict};
 use crate::repo::Oid;
 use crate::workspace::branch::observe_branch;
 
@@ -135,7 +135,9 @@ fn holds_on(
         .filter_map(|judged| Some(Task::check(&judged.criterion, judged.ran.as_ref()?.command.clone())))
         .collect();
     let results = ticket.watched(Scope::Repository, "its verification", |_, runner| {
-        proof::run_on_trunk(Verifier { runner, policy: CachePolicy::Normal, deadline }, merge, &checks)
+        proof::with_verifier(runner, CachePolicy::Normal, deadline, |verifier| {
+            Ok(proof::run_on_trunk(verifier, merge, &checks)?.results)
+        })
     })?;
     if let Some(failure) = results.iter().find(|result| result.problem().is_some()) {
         ticket.reporter.warn(format!("on {}, {}", merge.short(), failure.summary()));

@@ -45,6 +45,7 @@ fn follow(project: &Project, options: &Options, number: u32, start: Start) -> Re
             return Ok(closed);
         }
         pipeline::check_agent_can_start(ticket)?;
+        pipeline::first_green::wait_for(ticket, options)?;
         pipeline::prepare(ticket, options)?;
         pipeline::drive(ticket, options, Goal::Collected)?;
         file_documents(ticket)?;

@@ -55,7 +55,10 @@ impl Ledger<'_> {
 
     /// Callers hold the landing lock: two writers of notes would race.
     pub fn attest(&self, attestation: &Attestation) -> Result<()> {
-        let mut fields = serde_json::to_value(attestation)?;
+        // A note can be pushed, and a test's message can hold a secret.
+        let mut attestation = attestation.clone();
+        attestation.evidence.broken_tests.iter_mut().for_each(|test| test.message.clear());
+        let mut fields = serde_json::to_value(&attestation)?;
         Redactor::for_repo(self.repo)?.json(&mut fields);
         let json = serde_json::to_string_pretty(&fields)?;
         let merge = &attestation.candidate.merge;

@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::flake::Flake;
 use crate::repo::DiffSize;
 use crate::text;
-use crate::ticket::{Criterion, Standing, State};
+use crate::ticket::{Criterion, Standing, State, TicketId};
+
+/// How many of trunk's failing tests get a line in a checklist.
+const MOST_TESTS_LISTED: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,9 +50,29 @@ pub struct FailedTest {
     pub message: String,
 }
 
+/// A person's check of a ticket that is Done.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierCheck {
+    pub ticket: TicketId,
+    pub criterion: String,
+    pub command: String,
+}
+
 impl Ran {
     pub fn passed(&self) -> bool {
         self.exit == Exit::Code(0)
+    }
+
+    /// Whether a signal from outside ended it, as when the machine runs out of memory or shuts down.
+    pub fn was_killed(&self) -> bool {
+        const SIGKILL: i32 = 128 + 9;
+        const SIGTERM: i32 = 128 + 15;
+        matches!(self.exit, Exit::Code(SIGKILL | SIGTERM))
+    }
+
+    /// Whether it reached its own end. Any other result is a fact about the machine.
+    pub fn has_finished(&self) -> bool {
+        matches!(self.exit, Exit::Code(_)) && !self.was_killed()
     }
 }
 
@@ -119,6 +143,8 @@ pub enum Shortfall {
     NotShown,
     /// The check is the agent's, and no reviewer has seen it.
     Unreviewed,
+    /// The change is to prose or tests alone, and the reviewer has not confirmed that this is what was asked.
+    NotConfirmed,
     /// Nothing but [`Evidence::doubts`].
     InDoubt,
 }
@@ -155,15 +181,23 @@ pub struct Evidence {
     /// A check still passed with the changed source broken on purpose, so it may be testing other code.
     #[serde(rename = "is_blind")]
     pub change_is_untested: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flakes: Vec<Flake>,
+    /// Trunk's tests that fail with the new code. An attestation has their names only.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken_tests: Vec<FailedTest>,
+    /// They are retired once this ticket is Done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken_checks: Vec<EarlierCheck>,
     pub review: Reviewed,
     pub size: DiffSize,
 }
 
 impl Evidence {
-    /// Done if every criterion is proven, and else Testing.
+    /// Done if every criterion is proven or reviewed, and else Testing.
     pub fn earns(&self) -> State {
-        let is_proven = |judged: &Judged| judged.criterion.status == Standing::Proven;
-        if !self.criteria.is_empty() && self.criteria.iter().all(is_proven) {
+        let is_settled = |judged: &Judged| judged.criterion.status.is_settled();
+        if !self.criteria.is_empty() && self.criteria.iter().all(is_settled) {
             State::Done
         } else {
             State::Testing
@@ -186,7 +220,11 @@ impl Evidence {
         let residual = self.criteria.iter().filter(|judged| judged.criterion.status == Standing::Residual);
         // A criterion that only a doubt holds back needs no step of its own.
         let open = residual.filter(|judged| judged.shortfall != Some(Shortfall::InDoubt));
-        let steps = self.doubts.iter().map(doubt).chain(open.filter_map(criterion));
+        let broken = self.broken_tests.iter().take(MOST_TESTS_LISTED).map(|FailedTest { name, message }| {
+            let how = if message.is_empty() { String::new() } else { format!(" ({message})") };
+            format!("Confirm that trunk's test {name} is meant to fail now{how}.")
+        });
+        let steps = self.doubts.iter().map(doubt).chain(broken).chain(open.filter_map(criterion));
         steps.map(|step| text::one_line(&text::printable(&step))).collect()
     }
 }

@@ -3,10 +3,12 @@
 mod attestation;
 mod commits;
 mod evidence;
+mod flake;
 
 pub use attestation::{Attestation, Candidate, VerifiedMerge};
 pub use commits::TicketCommit;
-pub use evidence::{Before, Evidence, Exit, FailedTest, Judged, Ran, Reviewed, Shortfall};
+pub use evidence::{Before, EarlierCheck, Evidence, Exit, FailedTest, Judged, Ran, Reviewed, Shortfall};
+pub use flake::{Flake, FlakeCause};
 
 pub use crate::store::landed_ref;
 

@@ -117,6 +117,9 @@ impl Reviewing {
                 reviews.objections = Some(objections);
             }
             for criterion in criteria {
+                if is_current && review.confirmed.iter().any(|id| criterion.is_called(id.trim())) {
+                    reviews.confirmed.insert(criterion.id.clone());
+                }
                 let is_same_check =
                     is_current || record.key.checks.get(&criterion.id) == key.checks.get(&criterion.id);
                 if is_same_check && let Some(said) = review.doubt_about(criterion, criteria.iter()) {

@@ -10,7 +10,7 @@ use crate::agent::{
     self, Access, Agent, Answer, Call, Meter, Outcome, Reply, Status, Transcript, Tuning, Verdict,
 };
 use crate::error::{Failure, Hint};
-use crate::exec::VerifyCheckout;
+use crate::exec;
 use crate::guard::audit::Scope;
 use crate::lifecycle::{Event, Response};
 use crate::process::Ending;
@@ -154,7 +154,7 @@ pub fn consult<A: Answer>(
     commit: &Oid,
     request: Request,
 ) -> Result<Response<A>> {
-    let checkout = VerifyCheckout::holding(commit, ticket.host())?;
+    let checkout = exec::checkout_to_read(ticket.host(), commit)?;
     let mut reminder = String::new();
     loop {
         let prompt = format!("{}{reminder}", request.prompt);

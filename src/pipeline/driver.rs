@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::calls::EndedCall;
+use super::first_green;
 use super::options::{Agents, Options};
 use super::review::{self, AskReviewer};
 use super::steps::{after_landing, collect, escalate, implement, land, prepare};
@@ -105,6 +106,7 @@ fn take(
         Step::Plan => prepare::plan(ticket),
         Step::SetUp => prepare::set_up(ticket),
         Step::Implement => {
+            first_green::wait_for(ticket, options)?;
             *last_call = Some(supervisor.call_implementer(ticket, agents)?);
             Ok(())
         }

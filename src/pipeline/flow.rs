@@ -7,12 +7,14 @@ use super::driver::{Driven, Supervisor, drive_from};
 use super::entry::{
     behind_guard, check_agent_can_start, prepare, put_in_progress_again, refuse_if_from_issue,
 };
+use super::first_green;
 use super::options::Options;
 use crate::ledger::VerifiedMerge;
 use crate::lifecycle::{Goal, Step};
 use crate::project::{Action, LockedTicket, TicketView};
 use crate::proof::Deadline;
 use crate::runs::Budget;
+use crate::specs::readiness;
 use crate::ticket::Ticket;
 
 /// What a person is told about a ticket that has landed, or is about to.
@@ -95,6 +97,8 @@ fn get_ready(ticket: &mut LockedTicket, options: &Options) -> Result<Step> {
         Step::Claim | Step::CheckOut | Step::Plan | Step::SetUp | Step::Implement | Step::Collect => {
             check_agent_can_start(ticket)?;
             if ticket.state.next == Step::Claim {
+                readiness::check_ready(ticket, &ticket.in_tracker()?)?;
+                first_green::wait_for(ticket, options)?;
                 draft::draft_if_missing(ticket, &options.agents)?;
             }
             prepare(ticket, options)?;

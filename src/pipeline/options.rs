@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::first_green::TrunkRefusal;
 use crate::agent::Tuning;
 use crate::project::{Invocation, TicketView};
 use crate::repo::{Oid, Settings};
@@ -31,6 +32,7 @@ pub struct Agents {
     pub tuning: Tuning,
     pub budget: Arc<Budget>,
     pub extension: &'static dyn Extension,
+    pub trunk_refusal: TrunkRefusal,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -38,6 +40,8 @@ pub struct Verifying {
     pub submitter: Submitter,
     /// Run the recipe and the checks even if this tree has a result.
     pub rerun: bool,
+    /// The ticket is meant to make a red trunk green, so any failure is its own to mend.
+    pub repair: bool,
 }
 
 /// Who puts the work forward, which need not be who wrote it.

@@ -11,7 +11,7 @@ use crate::ledger::{Attestation, Candidate, VerifiedMerge};
 use crate::lifecycle::Event;
 use crate::project::LockedTicket;
 use crate::proof::verdict::{self, Author, Facts, Reviews, Ruling};
-use crate::proof::{self, CachePolicy, Submission, Verifier};
+use crate::proof::{self, CachePolicy, Submission};
 use crate::repo::{Merged, Oid};
 use crate::text;
 
@@ -85,11 +85,13 @@ fn judge(ticket: &mut LockedTicket, agents: &Agents, candidate: &Candidate) -> R
         criteria: &[],
         surfaces: &[],
         claims: &claims,
+        earlier_checks: Vec::new(),
+        must_turn_trunk_green: false,
     };
     // There is no `--rerun` for a revert, so an earlier failure must not bar it for good.
     let policy = CachePolicy::Rerun;
     let tested = ticket.watched(Scope::Repository, "the verification of its revert", |_, runner| {
-        proof::test(Verifier { runner, policy, deadline: &*agents.budget }, submission)
+        proof::with_verifier(runner, policy, &*agents.budget, |verifier| proof::test(verifier, submission))
     })?;
     Ok(verdict::decide(Facts {
         tested: &tested,

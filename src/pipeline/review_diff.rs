@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::proof::is_lock_file;
+use crate::exec::is_lock_file;
 use crate::repo::{FileChange, Oid, Patch, Repo};
 use crate::text;
 

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use super::authorship::author;
 use super::options::{Agents, Submitter, Verifying};
 use super::review::{self, AskReviewer, Material};
+use super::{earlier_checks, first_green};
 use crate::agent::Verdict;
 use crate::error::Failure;
 use crate::exec::{self, Runner};
@@ -17,9 +18,10 @@ use crate::ledger::{Candidate, VerifiedMerge};
 use crate::lifecycle::{Event, ReviewKey};
 use crate::project::{Action, LockedTicket, TicketView};
 use crate::proof::verdict::{self, Author, Facts, Reviews, Ruling};
-use crate::proof::{self, CachePolicy, HandBack, HandBackKind, Submission, Tested, Verifier};
+use crate::proof::{self, CachePolicy, HandBack, HandBackKind, Submission, Tested};
 use crate::repo::{FileChange, Oid};
 use crate::specs::pinned;
+use crate::store::TrunkStanding;
 use crate::workspace::branch;
 
 /// The answer to "would it land?", as `verify --json` prints it.
@@ -64,6 +66,7 @@ pub fn verify_and_record(
     // Asked before any rebase, whose new commits would pass for a person's.
     let author = author(ticket, &ticket.tip()?, verifying.submitter)?;
     let trunk = ticket.target_tip()?;
+    let tested_trunk = trunk.as_str().to_owned();
     let built = match rebase::leave_dropped_base(ticket, &trunk)? {
         Some(conflict) => Built::Unmergeable(conflict),
         None => candidate::build(ticket, trunk, ticket.tip()?, Purpose::Landing)?,
@@ -78,18 +81,16 @@ pub fn verify_and_record(
         Verified::Unreviewed(_) => ticket.record(Event::AwaitingReview),
         Verified::Red(fault) => ticket.record(Event::HandedBack { fault }),
         Verified::TrunkRed(fault) => {
-            let failure =
-                Failure::refused(format!(
-                    "{}, so {} is not to blame and has not landed",
-                    fault.summary, ticket.id
-                ))
-                .general()
-                .details(fault.evidence.clone())
-                .with(ticket.hint(
-                    "if this ticket is meant to repair it, give the agent another go",
-                    Action::Implement,
-                ))
-                .with(ticket.hint("otherwise repair trunk or the recipe, then run", Action::Flow));
+            let failure = Failure::refused(format!(
+                "{}, so {} is not to blame and has not landed",
+                fault.summary, ticket.id
+            ))
+            .general()
+            .details(fault.evidence.clone())
+            .with(first_green::repair_hint(ticket))
+            .hint("otherwise find the cause with", ["verify", "--trunk"])
+            .then(ticket.hint("when trunk is green, carry on with", Action::Flow));
+            ticket.project.store.set_trunk_standing(&TrunkStanding::Red { commit: tested_trunk })?;
             ticket.record(Event::TrunkRed { fault })?;
             bail!(failure)
         }
@@ -117,7 +118,7 @@ pub fn preview_for_agent(view: &TicketView, answer: Option<Verdict>, agents: &Ag
         Inspected::Unfit(hand_back) => return Ok(Verified::Red(hand_back)),
     };
     let tested = exec::watched(view.host(), &view.id, Scope::Repository, |runner| {
-        test(view, &work, runner, CachePolicy::ReadOnly, agents)
+        test(view, &work, runner, CachePolicy::ReadOnly, Verifying::default(), agents)
     })?;
     Ok(decide(view, &work, &tested, review_key(view, &work, &tested)?.as_ref()))
 }
@@ -207,9 +208,16 @@ fn test_and_review(
     agents: &Agents,
     reviewer: Option<AskReviewer>,
 ) -> Result<Verified> {
-    let policy = if verifying.rerun { CachePolicy::Rerun } else { CachePolicy::Normal };
+    first_green::refuse_if_another_copy_is_tested(ticket, agents)?;
+    let policy = if verifying.rerun {
+        CachePolicy::Rerun
+    } else if ticket.state.is_call_unjudged {
+        CachePolicy::RetryFailures
+    } else {
+        CachePolicy::Normal
+    };
     let tested = ticket.watched(Scope::Repository, "its verification", |ticket, runner| {
-        test(ticket, work, runner, policy, agents)
+        test(ticket, work, runner, policy, verifying, agents)
     })?;
     let key = review_key(ticket, work, &tested)?;
     let verified = decide(ticket, work, &tested, key.as_ref());
@@ -229,6 +237,7 @@ fn test(
     work: &Work,
     runner: &Runner,
     policy: CachePolicy,
+    verifying: Verifying,
     agents: &Agents,
 ) -> Result<Tested> {
     let submission = Submission {
@@ -238,8 +247,11 @@ fn test(
         criteria: &view.claim()?.criteria,
         surfaces: &pinned::parsed(view)?.surfaces,
         claims: &work.claims,
+        earlier_checks: earlier_checks::touching(view, &work.files)?,
+        must_turn_trunk_green: verifying.repair || first_green::has_no_tests_yet(view)?,
     };
-    let mut tested = proof::test(Verifier { runner, policy, deadline: &*agents.budget }, submission)?;
+    let mut tested =
+        proof::with_verifier(runner, policy, &*agents.budget, |verifier| proof::test(verifier, submission))?;
     if let Tested::Passed(trial) = &mut tested {
         trial.doubts.extend(work.doubts.iter().cloned());
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::open::Project;
-use crate::ticket::{DoneBy, Graph, Node, Standing, State, Ticket, TicketId, Type, checklist};
+use crate::ticket::{DoneBy, Graph, Node, State, Ticket, TicketId, Type, checklist};
 
 /// Closes or reopens the epics that `child` is part of, after it was made, moved or put there.
 pub fn settle_above(project: &Project, child: &Ticket) -> Result<()> {
@@ -41,15 +41,19 @@ pub fn parts<'t>(epic: &Ticket, tickets: &'t [Ticket]) -> Vec<&'t Ticket> {
     below.filter(|part| part.id != epic.id && part.state != State::Dropped).collect()
 }
 
+fn is_done_by_git_tf(ticket: &Ticket) -> bool {
+    matches!(ticket.done_by, Some(DoneBy::Proven | DoneBy::Reviewed))
+}
+
 fn follow_parts(project: &Project, epic: &Ticket) -> Result<()> {
     let tickets = project.tracker.all()?;
     let parts = parts(epic, &tickets);
-    let has_open_criteria = epic.criteria.iter().any(|criterion| criterion.status != Standing::Proven);
+    let has_open_criteria = epic.criteria.iter().any(|criterion| !criterion.status.is_settled());
     let state = match parts.iter().all(|part| part.state.has_landed()) {
         _ if parts.is_empty() => return Ok(()),
         false if epic.state.has_landed() && epic.done_by != Some(DoneBy::Imported) => State::Backlog,
         false => return Ok(()),
-        true if epic.state == State::Done && epic.done_by != Some(DoneBy::Proven) => return Ok(()),
+        true if epic.state == State::Done && !is_done_by_git_tf(epic) => return Ok(()),
         true if has_open_criteria || parts.iter().any(|part| part.state == State::Testing) => State::Testing,
         true => State::Done,
     };
@@ -58,8 +62,9 @@ fn follow_parts(project: &Project, epic: &Ticket) -> Result<()> {
     }
     project.tracker.update(&epic.id, &mut |epic| {
         epic.move_to(state);
-        if state == State::Done && parts.iter().all(|part| part.done_by == Some(DoneBy::Proven)) {
-            epic.done_by = Some(DoneBy::Proven);
+        if state == State::Done && parts.iter().all(|part| is_done_by_git_tf(part)) {
+            let all_proven = parts.iter().all(|part| part.done_by == Some(DoneBy::Proven));
+            epic.done_by = Some(if all_proven { DoneBy::Proven } else { DoneBy::Reviewed });
         } else if state == State::Testing && has_open_criteria {
             let steps =
                 epic.criteria.iter().map(|criterion| format!("Confirm {}: {}", criterion.id, criterion.text));

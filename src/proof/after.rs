@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use super::cache::{CachePolicy, Purpose};
+use super::flakes::{self, Settled};
 use super::result::CommandResult;
 use super::session::{Opened, Session};
 use super::trial::Tested;
-use super::verifier::Verifier;
+use super::verifier::{Change, Verifier};
 use crate::exec::{Role, Task};
-use crate::ledger::Candidate;
+use crate::ledger::{Candidate, Flake};
 use crate::repo::Oid;
 use crate::text;
 
@@ -18,6 +19,8 @@ pub struct Commands {
     pub persons_checks: Vec<Task>,
     /// These run last, so that they cannot prepare the ground for a person's.
     pub agents_checks: Vec<Task>,
+    /// A failure of the recipe is the ticket's even if trunk shares it.
+    pub must_turn_trunk_green: bool,
 }
 
 impl Commands {
@@ -26,32 +29,47 @@ impl Commands {
     }
 }
 
+/// Commands that ran on one tree.
+pub struct Results {
+    /// The recipe's comes first.
+    pub results: Vec<CommandResult>,
+    pub flakes: Vec<Flake>,
+}
+
 pub enum After {
     /// The recipe's result comes first.
-    AllPass {
-        results: Vec<CommandResult>,
-        doubts: Vec<String>,
-    },
+    AllPass(Vec<CommandResult>),
     Stopped(Tested),
 }
 
 /// `code` stands for the merge's files, apart from any that git tf writes. Failures are remembered for it.
-pub fn run(verifier: Verifier, candidate: &Candidate, code: &Oid, commands: &Commands) -> Result<After> {
+pub fn run(
+    verifier: Verifier,
+    candidate: &Candidate,
+    code: &Oid,
+    change: &Change,
+    commands: &Commands,
+) -> Result<After> {
+    let host = verifier.host();
     let tasks = commands.all();
-    let mut doubts = Vec::new();
-    if let Some(failure) = verifier.cache(code, Purpose::After).failure(&tasks)? {
-        if verifier.policy != CachePolicy::Rerun {
+    let failures = verifier.cache(code, Purpose::After);
+    let passes = verifier.cache(&candidate.tree, Purpose::After);
+
+    let mut has_failed = false;
+    for task in &tasks {
+        let Some(mut failure) = failures.failure(task)? else { continue };
+        if !verifier.policy.retries_failures() {
+            failure.task = task.labelled("(remembered from an earlier run on this tree)");
             return Ok(After::Stopped(Tested::Failed(failure)));
         }
-        doubts.push(format!("{} failed earlier on this same tree", failure.task.label));
+        has_failed = true;
     }
-    let cache = verifier.cache(&candidate.tree, Purpose::After);
-    let reporter = verifier.host().reporter;
-    if verifier.policy != CachePolicy::Rerun
-        && let Some(results) = cache.passes(&tasks)?
+    if !has_failed
+        && verifier.policy != CachePolicy::Rerun
+        && let Some(results) = passes.passes(&tasks)?
     {
-        reporter.done("The recipe and checks have already passed on this very tree");
-        return Ok(After::AllPass { results, doubts });
+        host.reporter.done("The recipe and checks have already passed on this very tree");
+        return Ok(After::AllPass(results));
     }
 
     let mut session = match Session::open(verifier, &candidate.merge, &candidate.trunk)? {
@@ -63,58 +81,88 @@ pub fn run(verifier: Verifier, candidate: &Candidate, code: &Oid, commands: &Com
         if results.iter().any(|result| result.task.command == task.command) {
             continue;
         }
-        let mut result = session.run(task)?;
-        if result.passed() && result.is_quick() && commands.agents_checks.contains(task) {
-            let again = session.run(&task.labelled("on its second run"))?;
-            if !again.passed() {
-                result = again;
-            }
+        let earlier = failures.failure(task)?;
+        let had_failed = earlier.is_some();
+        let Settled { mut result, flaked } = flakes::settle(&mut session, task, earlier)?;
+        if let Some(failure) = flaked {
+            flakes::record(verifier, &failure, change)?;
+        } else if result.passed() && result.is_quick() && commands.agents_checks.contains(task) {
+            result = run_again(&mut session, result)?;
         }
         if !result.passed() {
-            drop(session);
-            return Ok(After::Stopped(blame(verifier, result, &candidate.trunk, code)?));
+            if task.role == Role::Recipe
+                && !commands.must_turn_trunk_green
+                && let Some(on_trunk) = failure_on_trunk(verifier, &result, &candidate.trunk)?
+            {
+                // It may be the machine's, so it is not remembered.
+                return Ok(After::Stopped(Tested::TrunkFails(on_trunk)));
+            }
+            failures.remember(&result)?;
+            return Ok(After::Stopped(Tested::Failed(result)));
         }
-        reporter.done(text::capitalized(&result.summary()));
-        cache.remember(&result)?;
+        host.reporter.done(text::capitalized(&result.summary()));
+        passes.remember(&result)?;
+        if had_failed {
+            failures.remember(&result)?;
+        }
         results.push(result);
     }
-    Ok(After::AllPass { results, doubts })
+    Ok(After::AllPass(results))
 }
 
-/// Finds out whose a failure is. One that trunk shares may be the machine's, so it is not remembered.
-fn blame(verifier: Verifier, failure: CommandResult, trunk: &Oid, code: &Oid) -> Result<Tested> {
-    if failure.task.role == Role::Recipe {
-        let summary = text::capitalized(&failure.summary());
-        verifier.host().reporter.done(format!("{summary} on the merge; trying trunk alone"));
-        let on_trunk = Session::open_trunk(verifier, trunk)?.run(&failure.task.labelled("on trunk"))?;
-        if !on_trunk.passed() {
-            return Ok(Tested::TrunkFails(on_trunk));
-        }
+/// An agent's check must pass twice in a row. Returns the first result if it does.
+fn run_again(session: &mut Session, first: CommandResult) -> Result<CommandResult> {
+    let task = first.task.labelled("on its second run");
+    let mut again = session.run(&task)?;
+    if !again.passed() && again.has_overlapped {
+        again = session.run_alone(&task)?;
     }
-    verifier.cache(code, Purpose::After).remember(&failure)?;
-    Ok(Tested::Failed(failure))
+    Ok(if again.passed() { first } else { again })
 }
 
-/// The results of the recipe and then of each of `checks` on a commit that has landed, pass or fail.
-pub fn run_on_trunk(verifier: Verifier, trunk: &Oid, checks: &[Task]) -> Result<Vec<CommandResult>> {
+/// How the command of `failure` fails on trunk alone, if it does.
+fn failure_on_trunk(
+    verifier: Verifier,
+    failure: &CommandResult,
+    trunk: &Oid,
+) -> Result<Option<CommandResult>> {
+    let summary = text::capitalized(&failure.summary());
+    verifier.host().reporter.done(format!("{summary} on the merge; trying trunk alone"));
+    let mut session = Session::open_trunk(verifier, trunk)?;
+    let Settled { result, flaked } = flakes::settle(&mut session, &failure.task.labelled("on trunk"), None)?;
+    if let Some(flaked) = &flaked {
+        flakes::record_on_trunk(verifier, flaked, trunk)?;
+    }
+    Ok(Some(result).filter(|result| !result.passed()))
+}
+
+/// Runs the recipe and then each of `checks` on a commit that has landed, pass or fail.
+pub fn run_on_trunk(verifier: Verifier, trunk: &Oid, checks: &[Task]) -> Result<Results> {
     let host = verifier.host();
     let tree = host.repo.tree_of(trunk)?;
     let cache = verifier.cache(&tree, Purpose::Sweep);
     let tasks = [&[Task::recipe(host.settings)?], checks].concat();
-    if let Some(passes) = cache.passes(&tasks)? {
-        return Ok(passes);
-    }
-    let mut session = Session::open_trunk(verifier, trunk)?;
     let mut results: Vec<CommandResult> = Vec::new();
-    for task in &tasks {
-        let same_command = results.iter().find(|result| result.task.command == task.command).cloned();
-        // Red is not retried into green here either.
-        let result = match same_command.or(cache.failure(std::slice::from_ref(task))?) {
-            Some(known) => known,
-            None => session.run(task)?,
-        };
-        cache.remember(&result)?;
-        results.push(result);
+    if let Some(passes) = cache.passes(&tasks)? {
+        host.reporter.done(format!("The recipe and checks have already passed on {}", trunk.short()));
+        results = passes;
+    } else {
+        let mut session = Session::open_trunk(verifier, trunk)?;
+        for task in &tasks {
+            if let Some(same) = results.iter().find(|result| result.task.command == task.command) {
+                results.push(same.clone());
+                continue;
+            }
+            // An earlier failure may have been an outage, so it only counts as the first run.
+            let Settled { result, flaked } = flakes::settle(&mut session, task, cache.failure(task)?)?;
+            if let Some(failure) = flaked {
+                flakes::record_on_trunk(verifier, &failure, trunk)?;
+            }
+            cache.remember(&result)?;
+            results.push(result);
+        }
     }
-    Ok(results)
+    let mut flakes = verifier.cache(&tree, Purpose::Flakes).flakes()?;
+    flakes.retain(|flake| tasks.iter().any(|task| task.command == flake.command));
+    Ok(Results { results, flakes })
 }

@@ -51,12 +51,7 @@ pub fn run(
         return Ok(());
     }
 
-    let opened = if tree == host.repo.tree_of(change.from)? {
-        Session::open(verifier, change.from, change.to)?
-    } else {
-        Session::open_variant(verifier, &tree, change.to)?
-    };
-    let Opened::Ready(mut session) = opened else {
+    let Opened::Ready(mut session) = Session::open_variant(verifier, &tree, change.to)? else {
         for (tried, ..) in to_run {
             tried.before = Some(BeforeRun { outcome: Before::NotSetUp, result: None, needs_recipe: false });
         }

@@ -1,4 +1,4 @@
-//! Results kept by tree and command, so that green is not run twice and red is not retried into green.
+//! Results kept by tree and command, so that green is not run twice and no failure is lost by trying again.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::result::CommandResult;
 use crate::exec::{Host, Task};
+use crate::ledger::Flake;
 use crate::repo::Oid;
 use crate::store::ResultKey;
 
@@ -14,8 +15,20 @@ pub enum CachePolicy {
     Normal,
     /// Nothing is kept. For a run that an agent started, since it controls the environment.
     ReadOnly,
-    /// A person asks for a fresh run. An earlier failure still counts against Done.
+    /// An agent has found nothing to change, so a command that failed gets a fresh run.
+    RetryFailures,
+    /// A person asks for a fresh run of everything.
     Rerun,
+}
+
+impl CachePolicy {
+    pub fn keeps_results(self) -> bool {
+        self != Self::ReadOnly
+    }
+
+    pub fn retries_failures(self) -> bool {
+        matches!(self, Self::RetryFailures | Self::Rerun)
+    }
 }
 
 /// The experiment that a result belongs to. Limits and preparation differ, so it holds for that one only.
@@ -26,7 +39,9 @@ pub enum Purpose {
     BeforeChange,
     TrunkTests,
     Canary,
+    EarlierChecks,
     Sweep,
+    Flakes,
 }
 
 /// The results of one experiment on one tree.
@@ -56,7 +71,7 @@ impl<'a> ResultCache<'a> {
     }
 
     pub fn set(&self, command: &str, result: &impl Serialize) -> Result<()> {
-        if self.policy == CachePolicy::ReadOnly {
+        if !self.policy.keeps_results() {
             return Ok(());
         }
         self.host.store.set_result(self.key(command), result)
@@ -70,14 +85,8 @@ impl<'a> ResultCache<'a> {
         Ok(result)
     }
 
-    /// The first of `tasks` that has failed on this tree.
-    pub fn failure(&self, tasks: &[Task]) -> Result<Option<CommandResult>> {
-        for task in tasks {
-            if let Some(failure) = self.result_of(task)?.filter(|result| !result.passed()) {
-                return Ok(Some(failure));
-            }
-        }
-        Ok(None)
+    pub fn failure(&self, task: &Task) -> Result<Option<CommandResult>> {
+        Ok(self.result_of(task)?.filter(|result| !result.passed()))
     }
 
     /// A pass for each of `tasks`, or None. Some alone are no use: a check may need what the recipe builds.
@@ -85,11 +94,29 @@ impl<'a> ResultCache<'a> {
         tasks.iter().map(|task| Ok(self.result_of(task)?.filter(CommandResult::passed))).collect()
     }
 
-    /// Keeps a command's result. A pass never replaces a failure.
+    /// Keeps a command's result, unless the machine cut it short.
     pub fn remember(&self, result: &CommandResult) -> Result<()> {
-        if result.passed() && self.result_of(&result.task)?.is_some() {
+        if !result.ran.has_finished() {
             return Ok(());
         }
         self.set(&result.task.command, result)
+    }
+
+    /// The flakes of this tree. They hold whatever the policy and the setup, so that asking again changes nothing.
+    pub fn flakes(&self) -> Result<Vec<Flake>> {
+        Ok(self.host.store.result(self.flakes_key())?.unwrap_or_default())
+    }
+
+    pub fn add_flake(&self, flake: Flake) -> Result<()> {
+        let mut flakes = self.flakes()?;
+        if flakes.contains(&flake) || !self.policy.keeps_results() {
+            return Ok(());
+        }
+        flakes.push(flake);
+        self.host.store.set_result(self.flakes_key(), &flakes)
+    }
+
+    fn flakes_key(&self) -> ResultKey<'_> {
+        ResultKey { setup: "", ..self.key("") }
     }
 }

@@ -11,6 +11,7 @@ use super::result::{CommandResult, limits_for_broken_code};
 use super::session::{Opened, Session};
 use super::trial::{Canary, TriedCriterion};
 use super::verifier::{Change, Verifier};
+use crate::exec::is_lock_file;
 use crate::repo::{Edit, FileChange, Oid, Overlay, Repo};
 use crate::text;
 
@@ -40,7 +41,7 @@ pub fn run(
         return Ok(());
     }
     let host = verifier.host();
-    let tree = broken_tree(host.repo, change, own_files)?;
+    let tree = with_files_broken(host.repo, change.to, &files_to_break(host.repo, change, own_files)?)?;
     let cache = verifier.cache(&tree, Purpose::Canary);
     let mut to_run = Vec::new();
     for tried in criteria.iter_mut().filter(|tried| tried.needs_canary()) {
@@ -93,20 +94,28 @@ fn read(sound: &CommandResult, broken: &CommandResult) -> Canary {
     }
 }
 
-fn broken_tree(repo: &Repo, change: &Change, own_files: &[FileChange]) -> Result<Oid> {
-    let mut overlay = Overlay::on(repo, change.to)?;
-    for path in files_to_break(repo, change, own_files)? {
-        overlay.write(&path, &broken(&path, &repo.read_text(change.to, &path)?))?;
+/// The tree of `commit` with each of `files` made to fail as soon as it is loaded.
+pub fn with_files_broken(repo: &Repo, commit: &Oid, files: &[PathBuf]) -> Result<Oid> {
+    let mut overlay = Overlay::on(repo, commit)?;
+    for path in files {
+        overlay.write(path, &broken(path, &repo.read_text(commit, path)?))?;
     }
     overlay.tree()
 }
 
-/// `source` in a form that fails as soon as it is loaded.
-fn broken(path: &Path, source: &str) -> String {
-    let extension = path.extension().unwrap_or_default();
+pub fn is_script(path: &Path) -> bool {
+    failing_statement(path).is_some()
+}
+
+fn failing_statement(path: &Path) -> Option<&'static str> {
+    let extension = path.extension()?;
     let known =
         FAILING_STATEMENTS.iter().find(|(extensions, _)| extensions.iter().any(|end| extension == *end));
-    let Some((_, statement)) = known else { return NONSENSE.into() };
+    known.map(|(_, statement)| *statement)
+}
+
+fn broken(path: &Path, source: &str) -> String {
+    let Some(statement) = failing_statement(path) else { return NONSENSE.into() };
     match source.split_once('\n') {
         Some((shebang, rest)) if shebang.starts_with("#!") => format!("{shebang}\n{statement}\n{rest}"),
         _ => format!("{statement}\n{source}"),
@@ -140,9 +149,4 @@ fn files_to_break(repo: &Repo, change: &Change, own_files: &[FileChange]) -> Res
         present.retain(is_source);
     }
     Ok(present)
-}
-
-pub fn is_lock_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.contains("-lock.") || name.contains(".lock") || name == "go.sum" || name == "npm-shrinkwrap.json"
 }

@@ -2,16 +2,17 @@
 
 use anyhow::Result;
 
-use super::after::{self, After, Commands};
+use super::after::{self, After, Commands, Results};
+use super::cache::Purpose;
 use super::embedded::{Embedded, Part};
 use super::layout::{Kind, Layout};
 use super::result::CommandResult;
-use super::trial::{Tested, Trial, TriedCriterion, TrunkTests};
+use super::trial::{Reach, Tested, Trial, TriedCriterion, TrunkTests};
 use super::verifier::{Change, Verifier};
-use super::{before, canary, trunk_tests};
+use super::{before, canary, earlier, reach, trunk_tests};
 use crate::agent::Verdict;
-use crate::exec::{Host, Task};
-use crate::ledger::Candidate;
+use crate::exec::{Host, LocalFiles, Task, is_manifest};
+use crate::ledger::{Candidate, EarlierCheck, Flake};
 use crate::repo::{DiffSize, FileChange, Oid};
 use crate::ticket::Criterion;
 
@@ -27,13 +28,27 @@ pub struct Submission<'a> {
     pub surfaces: &'a [String],
     /// The checks that agents have named.
     pub claims: &'a Verdict,
+    /// Those of Done tickets that the change could break, the most important first.
+    pub earlier_checks: Vec<EarlierCheck>,
+    /// Trunk is known to be red, and that is no excuse.
+    pub must_turn_trunk_green: bool,
 }
 
 /// Runs all the experiments on a submission, up to the first command that fails on the merge.
 pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
-    let Submission { candidate, code, files, criteria, surfaces, claims } = submission;
+    let Submission {
+        candidate,
+        code,
+        files,
+        criteria,
+        surfaces,
+        claims,
+        earlier_checks,
+        must_turn_trunk_green,
+    } = submission;
     let host = verifier.host();
-    let change = Change::new(host, &candidate.trunk, &candidate.merge, files)?;
+    let mut change = Change::new(host, &candidate.trunk, &candidate.merge, files)?;
+    change.work = host.repo.tree_of(&candidate.tip)?;
     if !surfaces.is_empty() {
         let untested = change.layout.untested(host.repo, &candidate.tree, surfaces)?;
         if !untested.is_empty() {
@@ -44,6 +59,7 @@ pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
         recipe: Task::recipe(host.settings)?,
         persons_checks: Vec::new(),
         agents_checks: Vec::new(),
+        must_turn_trunk_green,
     };
     for criterion in criteria {
         match criterion.check {
@@ -51,19 +67,41 @@ pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
             None => commands.agents_checks.extend(check_of(criterion, claims)),
         }
     }
-    let (passes, doubts) = match after::run(verifier, candidate, code, &commands)? {
-        After::AllPass { results, doubts } => (results, doubts),
+    let passes = match after::run(verifier, candidate, code, &change, &commands)? {
+        After::AllPass(results) => results,
         After::Stopped(tested) => return Ok(tested),
     };
-    let mut trial = trial_from(&passes, criteria, claims);
-    trial.doubts = doubts;
+    let mut trial = trial_from(&passes, Vec::new(), criteria, claims);
+    trial.doubts.extend(doubt_about_copied_dependencies(host, &change)?);
     trial.size = host.repo.diff_size(change.from, change.to)?;
     if !criteria.is_empty() {
         trial.trunk_tests = trunk_tests::run(verifier, &change, &passes[0], &commands.persons_checks)?;
+        trial.broken_checks = earlier::run(verifier, &change, &earlier_checks, &passes)?;
+        trial.reach = reach::of(verifier, &change, &passes[0], &trial.trunk_tests)?;
         before::run(verifier, &change, &passes, &mut trial.criteria)?;
         canary::run(verifier, &change, &change.files, &passes, &mut trial.criteria)?;
     }
+    trial.flakes = verifier.cache(&change.work, Purpose::Flakes).flakes()?;
     Ok(Tested::Passed(Box::new(trial)))
+}
+
+/// With no setup command, the user's own dependency folders stand in, and they do not follow a changed manifest.
+fn doubt_about_copied_dependencies(host: Host, change: &Change) -> Result<Option<String>> {
+    if host.settings.setup.is_some() || !change.files.iter().any(|file| is_manifest(&file.path)) {
+        return Ok(None);
+    }
+    let Some(user_checkout) = host.repo.user_checkout(&host.settings.trunk)? else { return Ok(None) };
+    for folder in LocalFiles::of(host, &user_checkout)?.dependencies {
+        let is_its_manifest =
+            |file: &&FileChange| is_manifest(&file.path) && file.path.parent() == folder.parent();
+        if let Some(manifest) = change.files.iter().find(is_its_manifest) {
+            let (manifest, folder) = (manifest.path.display(), folder.display());
+            return Ok(Some(format!(
+                "it changed {manifest}, and with no setup command it was tested with a copy of your {folder}"
+            )));
+        }
+    }
+    Ok(None)
 }
 
 /// Tries the criteria of a past `landing` on today's `trunk`.
@@ -75,13 +113,13 @@ pub fn retest(
     claims: &Verdict,
 ) -> Result<Tested> {
     let host = verifier.host();
-    let results = results_on_trunk(verifier, trunk, criteria, claims)?;
+    let Results { results, flakes } = results_on_trunk(verifier, trunk, criteria, claims)?;
     if let Some(failure) = results.iter().find(|result| !result.passed()) {
         return Ok(Tested::Failed(failure.clone()));
     }
     let change = Change::new(host, &landing.trunk, trunk, host.repo.changes(&landing.trunk, trunk)?)?;
     let own_files = host.repo.changes(&landing.trunk, &landing.merge)?;
-    let mut trial = trial_from(&results, criteria, claims);
+    let mut trial = trial_from(&results, flakes, criteria, claims);
     trial.size = host.repo.diff_size(&landing.trunk, &landing.merge)?;
     before::run(verifier, &change, &results, &mut trial.criteria)?;
     canary::run(verifier, &change, &own_files, &results, &mut trial.criteria)?;
@@ -91,10 +129,10 @@ pub fn retest(
 /// Runs a person's checks on `trunk`, for a ticket that git tf did not land and that so has no "before".
 pub fn test_landed_elsewhere(verifier: Verifier, trunk: &Oid, criteria: &[Criterion]) -> Result<Tested> {
     let claims = Verdict::bare();
-    let results = results_on_trunk(verifier, trunk, criteria, &claims)?;
+    let Results { results, flakes } = results_on_trunk(verifier, trunk, criteria, &claims)?;
     Ok(match results.iter().find(|result| !result.passed()) {
         Some(failure) => Tested::Failed(failure.clone()),
-        None => Tested::Passed(Box::new(trial_from(&results, criteria, &claims))),
+        None => Tested::Passed(Box::new(trial_from(&results, flakes, criteria, &claims))),
     })
 }
 
@@ -121,7 +159,7 @@ fn results_on_trunk(
     trunk: &Oid,
     criteria: &[Criterion],
     claims: &Verdict,
-) -> Result<Vec<CommandResult>> {
+) -> Result<Results> {
     let checks: Vec<_> = criteria.iter().filter_map(|criterion| check_of(criterion, claims)).collect();
     after::run_on_trunk(verifier, trunk, &checks)
 }
@@ -133,7 +171,12 @@ fn check_of(criterion: &Criterion, claims: &Verdict) -> Option<Task> {
 }
 
 /// A trial that knows only `passes`, of which the first is the recipe's.
-fn trial_from(passes: &[CommandResult], criteria: &[Criterion], claims: &Verdict) -> Trial {
+fn trial_from(
+    passes: &[CommandResult],
+    flakes: Vec<Flake>,
+    criteria: &[Criterion],
+    claims: &Verdict,
+) -> Trial {
     let mut tried = Vec::new();
     for criterion in criteria {
         let after = check_of(criterion, claims).and_then(|task| {
@@ -154,6 +197,9 @@ fn trial_from(passes: &[CommandResult], criteria: &[Criterion], claims: &Verdict
         recipe: passes[0].clone(),
         criteria: tried,
         trunk_tests: TrunkTests::default(),
+        broken_checks: Vec::new(),
+        reach: Reach::Code,
+        flakes,
         doubts: Vec::new(),
         size: DiffSize::default(),
     }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::result::CommandResult;
+use super::trial::BrokenCheck;
 use crate::exec::Execution;
+use crate::ledger::Flake;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +26,8 @@ pub enum HandBackKind {
     Review,
     /// The merge would hold conflict markers.
     Markers,
+    /// A test that the ticket wrote fails only sometimes.
+    Flaky,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,9 +63,16 @@ impl HandBack {
     pub fn red(failure: &CommandResult, trunk: &str) -> Self {
         let remedy = format!(
             "Fix the cause and commit. If it passes in the worktree, it may need `git merge {trunk}` to fail there too, \
-             or lean on a file that is not committed. A tree that has failed is not run again."
+             or lean on a file that is not committed. If you find nothing wrong, change nothing and answer `complete`: \
+             it is then run afresh."
         );
         Self::new(HandBackKind::Red, failure.summary(), remedy).showing(failure.evidence())
+    }
+
+    pub fn flaky(flake: &Flake) -> Self {
+        let remedy = "Find what the test depends on, such as time, order, chance or a port. Make it steady, and commit.";
+        Self::new(HandBackKind::Flaky, flake.to_string(), remedy)
+            .showing(vec![format!("$ {}", flake.command)])
     }
 
     pub fn trunk_is_red(failure: &CommandResult, trunk: &str) -> Self {
@@ -85,6 +96,19 @@ impl HandBack {
         let remedy = "If the code is wrong, fix it and restore the tests. If the ticket makes the old tests wrong, \
             keep your change and list each such file under `changed_tests`, with the reason.";
         Self::new(HandBackKind::Tampered, summary, remedy).showing(failure.evidence())
+    }
+
+    pub fn breaks_done_ticket(BrokenCheck { check, result }: &BrokenCheck) -> Self {
+        let summary = format!(
+            "it breaks {}, which is Done: its check passes on trunk and not with this change",
+            check.ticket
+        );
+        let remedy = format!(
+            "If the code is wrong, fix it. If this ticket makes that check wrong, keep your change and list `{}` as a \
+             path under `changed_tests`, with the reason.",
+            check.ticket
+        );
+        Self::new(HandBackKind::Tampered, summary, remedy).showing(result.evidence())
     }
 
     pub fn untested(surfaces: Vec<String>) -> Self {
@@ -113,7 +137,8 @@ impl HandBack {
 
     /// Whether it rests on a judgement that a person may know better, rather than on a failure.
     pub fn can_be_overruled(&self) -> bool {
-        matches!(self.kind, HandBackKind::Review | HandBackKind::Tampered | HandBackKind::Markers)
+        use HandBackKind::{Flaky, Markers, Review, Tampered};
+        matches!(self.kind, Review | Tampered | Markers | Flaky)
     }
 
     /// The evidence, and the remedy unless that only makes sense to an agent.

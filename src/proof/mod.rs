@@ -1,17 +1,23 @@
 //! Running the recipe and the checks on the exact tree that would land, and judging what they show.
 //!
-//! Four experiments gather the facts: `after`, `trunk_tests`, `before` and `canary`. `experiments`
-//! runs them in turn, and `verdict`, which is pure, says what the facts earn.
+//! Experiments gather the facts: `after`, `trunk_tests`, `earlier`, `before`, `canary` and `reach`.
+//! `experiments` runs them in turn, and `verdict`, which is pure, says what the facts earn.
+//! `health` tests trunk alone.
 
 mod after;
 mod before;
 mod cache;
 mod canary;
 mod commands;
+mod earlier;
 mod embedded;
 mod experiments;
+mod flakes;
 mod hand_back;
+mod health;
 mod layout;
+mod prose;
+mod reach;
 mod result;
 mod runners;
 mod scripts;
@@ -24,11 +30,11 @@ mod verifier;
 
 pub use after::run_on_trunk;
 pub use cache::CachePolicy;
-pub use canary::is_lock_file;
 pub use experiments::{Submission, retest, test, test_landed_elsewhere, tests_differ};
 pub use hand_back::{HandBack, HandBackKind};
+pub use health::{Cause, Health, TrunkReport, check_trunk};
 pub use layout::{Kind as FileKind, Layout};
 pub use result::CommandResult;
 pub use trial::{Tested, Trial};
 pub use trial_report::trial_report;
-pub use verifier::{Deadline, Verifier};
+pub use verifier::{Deadline, Verifier, with_verifier};

@@ -25,6 +25,9 @@ pub struct CommandResult {
     /// The tests that the runner named as failing.
     #[serde(default)]
     pub failures: Vec<FailedTest>,
+    /// Another verification ran a command meanwhile.
+    #[serde(default)]
+    pub has_overlapped: bool,
     peak_bytes: u64,
 }
 
@@ -37,7 +40,7 @@ impl From<Execution> for CommandResult {
         } else {
             text::last_lines(&runners::without_passes(&output), LINES_KEPT_OF_A_FAILURE)
         };
-        Self { task, ran, output, signs, failures: Vec::new(), peak_bytes }
+        Self { task, ran, output, signs, failures: Vec::new(), has_overlapped: false, peak_bytes }
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::result::CommandResult;
 use crate::exec::Execution;
-use crate::ledger::Before;
+use crate::ledger::{Before, EarlierCheck, Flake};
 use crate::repo::{DiffSize, FileChange};
 use crate::ticket::Criterion;
 
@@ -30,6 +30,9 @@ pub struct Trial {
     pub recipe: CommandResult,
     pub criteria: Vec<TriedCriterion>,
     pub trunk_tests: TrunkTests,
+    pub broken_checks: Vec<BrokenCheck>,
+    pub reach: Reach,
+    pub flakes: Vec<Flake>,
     /// Reasons for a person to look even if every criterion is shown, as clauses.
     pub doubts: Vec<String>,
     pub size: DiffSize,
@@ -40,6 +43,22 @@ impl Trial {
     pub fn plain_criteria(&self) -> Vec<Criterion> {
         self.criteria.iter().map(|tried| tried.criterion.clone()).collect()
     }
+}
+
+/// What a change touches, at most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Prose,
+    /// Tests that were seen to run, and perhaps prose.
+    AddedTests,
+    Code,
+}
+
+/// A Done ticket's check that passes on trunk and not on the merge.
+#[derive(Clone, Debug)]
+pub struct BrokenCheck {
+    pub check: EarlierCheck,
+    pub result: CommandResult,
 }
 
 /// One criterion, with the person's check or else the agent's.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::commands;
 use super::result::CommandResult;
-use super::trial::{Canary, Trial, TriedCriterion, TrunkTests, TrunkTestsOutcome};
+use super::trial::{BrokenCheck, Canary, Reach, Trial, TriedCriterion, TrunkTests, TrunkTestsOutcome};
 use crate::ledger::Before;
 use crate::text;
 
@@ -18,13 +18,26 @@ pub fn trial_report(trial: &Trial) -> Result<String> {
         write_criterion(&mut out, tried)?;
     }
     write_trunk_tests(&mut out, &trial.trunk_tests)?;
+    for BrokenCheck { check, result } in &trial.broken_checks {
+        writeln!(out, "\n## A check of {}\n\nIt passes without the change, and now fails:", check.ticket)?;
+        writeln!(out, "\n{}\n\n{}", text::quoted(&check.command), output(result))?;
+    }
+    let kind = match trial.reach {
+        Reach::Code => return Ok(out),
+        Reach::Prose => "touches only documentation",
+        Reach::AddedTests => "only adds tests, which were seen to run, and perhaps documentation",
+    };
+    writeln!(
+        out,
+        "\n## Your word decides\n\nThe change {kind}, so no check can prove it. Fill in `confirmed`."
+    )?;
     Ok(out)
 }
 
 fn write_criterion(out: &mut String, tried: &TriedCriterion) -> Result<()> {
     writeln!(out, "\n## {}\n", tried.criterion.id)?;
     let Some(after) = &tried.after else {
-        return Ok(writeln!(out, "It has no check, so a person will confirm it.")?);
+        return Ok(writeln!(out, "It has no check.")?);
     };
     let author = if tried.has_persons_check() { "The ticket's author" } else { "The implementer" };
     writeln!(out, "{author} gave this check:\n\n{}", text::quoted(&after.task.command))?;

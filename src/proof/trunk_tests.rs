@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::cache::Purpose;
 use super::commands;
 use super::embedded::{Embedded, Part};
+use super::flakes::{self, Settled};
 use super::layout::Kind;
 use super::result::CommandResult;
 use super::scripts::{self, CommitTree, Reached};
@@ -96,15 +97,21 @@ fn run_on(
     let tree = overlay.tree()?;
     let cache = verifier.cache(&tree, Purpose::TrunkTests);
     let key = tasks.iter().map(|task| task.command.as_str()).collect::<Vec<_>>().join("\n");
-    if let Some(known) = cache.get(&key)? {
-        return Ok(known);
+    match cache.get(&key)? {
+        Some(TrunkTestsOutcome::Fail(_)) if verifier.policy.retries_failures() => {}
+        Some(known) => return Ok(known),
+        None => {}
     }
     let Opened::Ready(mut session) = Session::open_variant(verifier, &tree, change.to)? else {
         return Ok(TrunkTestsOutcome::NotSetUp);
     };
     let mut outcome = TrunkTestsOutcome::Pass;
     for (index, task) in tasks.iter().enumerate() {
-        let result = session.run(&task.labelled("with trunk's tests"))?;
+        let task = task.labelled("with trunk's tests");
+        let Settled { result, flaked } = flakes::settle(&mut session, &task, None)?;
+        if let Some(failure) = flaked {
+            flakes::record(verifier, &failure, change)?;
+        }
         let is_check_of_a_new_test = index > 0 && result.signs.ran_no_tests;
         if !result.passed() && !is_check_of_a_new_test {
             outcome = TrunkTestsOutcome::Fail(Box::new(result));
@@ -114,7 +121,9 @@ fn run_on(
     if matches!(outcome, TrunkTestsOutcome::Pass) {
         verifier.host().reporter.done("Trunk's own tests pass too");
     }
-    cache.set(&key, &outcome)?;
+    if !matches!(&outcome, TrunkTestsOutcome::Fail(failure) if !failure.ran.has_finished()) {
+        cache.set(&key, &outcome)?;
+    }
     Ok(outcome)
 }
 

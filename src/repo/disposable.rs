@@ -91,8 +91,16 @@ pub fn is_litter(root: &Path, path: &Path) -> bool {
             || is_named(part, &["node_modules"])
                 && !is_fixture(part)
                 && at.with_file_name("package.json").exists()
-            || !is_fixture(part) && (is_marked_cache(&at) || is_virtualenv(&at))
+            || !is_fixture(part)
+                && (at.join("CACHEDIR.TAG").exists() || is_cmake_build(&at) || is_virtualenv(&at))
     })
+}
+
+/// Not a source folder in which someone has run CMake.
+fn is_cmake_build(folder: &Path) -> bool {
+    folder.join("CMakeCache.txt").exists()
+        && folder.join("CMakeFiles").is_dir()
+        && !folder.join("CMakeLists.txt").exists()
 }
 
 /// Test data may look like anything.

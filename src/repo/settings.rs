@@ -18,6 +18,8 @@ const DEFAULT_MAX_COST: f64 = 20.0;
 pub enum Key {
     Verify,
     Setup,
+    Teardown,
+    CheckJobs,
     Agent,
     Reviewer,
     Trunk,
@@ -41,6 +43,9 @@ pub struct Settings {
     pub trunk: String,
     recipe: Option<String>,
     pub setup: Option<String>,
+    pub teardown: Option<String>,
+    /// How many verifications may run at once. None sets no limit.
+    pub check_jobs: Option<usize>,
     pub agent: Option<String>,
     pub reviewer: Option<String>,
     pub deploy: Option<String>,
@@ -66,6 +71,8 @@ impl Settings {
             trunk,
             recipe: config.get(Key::Verify),
             setup: config.get(Key::Setup),
+            teardown: config.get(Key::Teardown),
+            check_jobs: parsed(config, Key::CheckJobs, Self::parse_count, "2")?,
             agent: config.get(Key::Agent),
             reviewer: config.get(Key::Reviewer).or(config.get(Key::Agent)),
             deploy: config.get(Key::Deploy),
@@ -108,6 +115,10 @@ impl Settings {
         duration
             .filter(|time| !time.is_zero() && *time <= LONGEST_TIMEOUT)
             .ok_or("it is not a length of time")
+    }
+
+    fn parse_count(typed: &str) -> Result<usize, &'static str> {
+        typed.trim().parse().ok().filter(|count| *count > 0).ok_or("it is not a whole number above 0")
     }
 
     pub fn parse_dollars(typed: &str) -> Result<f64, &'static str> {

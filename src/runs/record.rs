@@ -58,6 +58,8 @@ pub struct Plan {
     pub tuning: Tuning,
     pub use_recommendations: bool,
     pub hold: bool,
+    #[serde(default)]
+    pub repair: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

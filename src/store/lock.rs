@@ -75,29 +75,46 @@ impl Store {
         self.lock("deploy", "another deploy", reporter)
     }
 
+    /// One of `places` for a verification.
+    pub fn lock_check_job(&self, places: usize, reporter: &dyn Reporter) -> Result<Lock> {
+        let names: Vec<_> = (1..=places).map(|number| format!("check-{number}")).collect();
+        self.lock_any(&names, "another verification", reporter)
+    }
+
+    /// So that one process tests trunk, and the others use its result.
+    pub fn lock_trunk_check(&self, reporter: &dyn Reporter) -> Result<Lock> {
+        self.lock("trunk-check", "trunk to be tested", reporter)
+    }
+
     fn lock(&self, name: &str, waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
+        self.lock_any(&[name.into()], waiting_for, reporter)
+    }
+
+    fn lock_any(&self, names: &[String], waiting_for: &str, reporter: &dyn Reporter) -> Result<Lock> {
         let start = Instant::now();
         while start.elapsed() < QUIET_WAIT {
-            if let Some(lock) = self.lock_or_pause(name)? {
+            if let Some(lock) = self.lock_or_pause(names)? {
                 return Ok(lock);
             }
         }
         reporter.while_busy(&format!("Waiting for {waiting_for}"), || {
             loop {
-                if let Some(lock) = self.lock_or_pause(name)? {
+                if let Some(lock) = self.lock_or_pause(names)? {
                     return Ok(lock);
                 }
             }
         })
     }
 
-    fn lock_or_pause(&self, name: &str) -> Result<Option<Lock>> {
-        let lock = self.try_lock(name)?.ok();
-        if lock.is_none() {
-            interrupt::check()?;
-            std::thread::sleep(POLL);
+    fn lock_or_pause(&self, names: &[String]) -> Result<Option<Lock>> {
+        for name in names {
+            if let Ok(lock) = self.try_lock(name)? {
+                return Ok(Some(lock));
+            }
         }
-        Ok(lock)
+        interrupt::check()?;
+        std::thread::sleep(POLL);
+        Ok(None)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod backup;
 mod findings;
+mod flakes;
 mod journal;
 mod landings;
 mod lock;
@@ -12,6 +13,7 @@ mod results;
 mod runs;
 mod scan_findings;
 mod tickets;
+mod trunk_standing;
 mod trusted_checks;
 mod watch;
 mod workspaces;
@@ -23,6 +25,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
 
+pub use flakes::FlakeSighting;
 pub use journal::Entry;
 pub use lock::Lock;
 pub use permissions::{create_private_file, create_private_folder};
@@ -31,6 +34,7 @@ pub use results::ResultKey;
 pub use runs::{RunRow, Runs};
 pub use scan_findings::ScanFinding;
 pub use tickets::TicketKey;
+pub use trunk_standing::TrunkStanding;
 pub use workspaces::Workspace;
 
 use self::backup::Backup;

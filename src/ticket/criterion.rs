@@ -17,6 +17,15 @@ pub enum Standing {
     Proven,
     /// It landed, and only a person can tell whether it holds.
     Residual,
+    /// The change is to prose or tests alone, and a reviewer has confirmed that it meets this.
+    Reviewed,
+}
+
+impl Standing {
+    /// Whether it needs no person.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Proven | Self::Reviewed)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,7 +80,7 @@ impl Criterion {
 
     /// A proof by another check no longer counts.
     pub fn decide_by(&mut self, check: Option<String>) {
-        if self.status == Standing::Proven && self.check != check {
+        if self.status.is_settled() && self.check != check {
             self.status = Standing::Residual;
         }
         self.check = check;

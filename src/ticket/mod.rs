@@ -124,6 +124,8 @@ pub enum Type {
 #[strum(serialize_all = "kebab-case")]
 pub enum DoneBy {
     Proven,
+    /// It changed only prose or added tests, and a reviewer confirmed each criterion.
+    Reviewed,
     /// Its checks pass on trunk, but git tf did not land it, and never saw them fail.
     Checked,
     Accepted,

@@ -41,6 +41,9 @@ pub fn describe(evidence: &Evidence, with_checklist: bool) -> anyhow::Result<Str
         }
         reason.iter().try_for_each(|reason| under(&mut out, &format!("not proven: {reason}")))?;
     }
+    for flake in &evidence.flakes {
+        writeln!(out, "{:INDENT$}{}", "Flake", text::one_line(&flake.to_string()))?;
+    }
     match &evidence.review {
         Reviewed::Approved { by, remarks } => {
             writeln!(out, "{:INDENT$}approved by {by}", "Review")?;

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::commands::status::{Held, OpenRun, Problem, Status};
+use crate::commands::status::{Flaky, Held, OpenRun, Problem, Status};
 use crate::text;
 
 const MOST_FILES: usize = 5;
+const MOST_FLAKES: usize = 10;
 
 pub fn describe(status: &Status) -> Result<String> {
     let mut out = String::new();
@@ -53,6 +54,8 @@ pub fn describe(status: &Status) -> Result<String> {
             vec![format!("{}: {first}{more}", text::count(status.uncommitted.len(), "file"))],
         )?;
     }
+    let flaky = |Flaky { name, times }: &Flaky| format!("{name} ({})", text::count(*times, "time"));
+    field("Flaky", status.flakes.iter().take(MOST_FLAKES).map(flaky).collect())?;
     field("Warning", problems(&status.warnings))?;
     field("Problem", problems(&status.problems))?;
     Ok(format!("{out}\nNext, {}", status.next))

@@ -5,6 +5,8 @@ use anyhow::Result;
 use super::archive::archive;
 use super::branch::has_unlanded_commits;
 use crate::error::{Failure, Hint};
+use crate::exec::{self, ResourceLimits, Task};
+use crate::guard::audit::Scope;
 use crate::lifecycle::{Archive, Event};
 use crate::project::{LockedTicket, TicketView};
 use crate::publish;
@@ -46,6 +48,7 @@ pub fn archive_and_remove(view: &TicketView) -> Result<Remains> {
     if workspace.adopted {
         return Ok(remains);
     }
+    tear_down(view)?;
     if let Some(why) = remove_worktree(view)? {
         let dir = workspace.worktree.to_string_lossy();
         let remove = shell_words::join(["git", "worktree", "remove", "--force", &dir]);
@@ -61,6 +64,20 @@ pub fn archive_and_remove(view: &TicketView) -> Result<Remains> {
         }
     }
     Ok(remains)
+}
+
+/// Runs the teardown command in the worktree. The work is safe by now, so a failure only gets a warning.
+fn tear_down(view: &TicketView) -> Result<()> {
+    let worktree = &view.claim()?.workspace.worktree;
+    let Some(teardown) = Task::teardown(view.settings).filter(|_| worktree.exists()) else { return Ok(()) };
+    let limits = ResourceLimits::of(view.settings);
+    let execution = exec::watched(view.host(), &view.id, Scope::Repository, |runner| {
+        runner.run(&teardown, worktree, limits, &[])
+    })?;
+    if !execution.ran.passed() {
+        view.reporter.warn(format!("{} in {}", execution.summary(), worktree.display()));
+    }
+    Ok(())
 }
 
 /// Ends the claim with the event that `change` returns, and tells the user what is left where.

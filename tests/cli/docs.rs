@@ -30,6 +30,7 @@ fn the_examples_run() {
         ("tickets", ":", "backlog"),
         ("flow", TICKET, "done"),
         ("runs", TICKET, "done"),
+        ("environment", TICKET, "backlog"),
         ("guard", TICKET, "backlog"),
         ("configuration", TICKET, "backlog"),
     ] {

@@ -90,8 +90,8 @@ fn a_conflict_goes_back_to_the_agent() {
 #[test]
 fn hold_stops_before_landing_and_finish_runs_nothing_twice() {
     let lab = Lab::with_ticket();
-    lab.ok("git config ticket-flow.verify 'echo >> $LAB/runs'; git tf flow 1 my-suffix --hold")
-        .says("git tf finish drip-1");
+    lab.ok("git config ticket-flow.verify 'echo >> $LAB/runs'; git tf verify --trunk; rm $LAB/runs");
+    lab.ok("git tf flow 1 my-suffix --hold").says("git tf finish drip-1");
     assert_eq!((lab.landings(1), lab.ticket(1)["branch"].as_str()), (0, Some("tf/drip-1-my-suffix")));
     lab.ok("git tf diff 1").says("+skip");
     lab.ok("git tf finish 1; git tf diff 1 --stat").says("rain.txt");

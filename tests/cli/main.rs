@@ -12,6 +12,7 @@ mod claude;
 mod committing;
 mod completions;
 mod docs;
+mod environment;
 mod flow;
 mod forge;
 mod fuzz;

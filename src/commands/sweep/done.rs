@@ -7,7 +7,7 @@ use crate::exec::Task;
 use crate::guard::audit::Scope;
 use crate::pipeline::{self, Options};
 use crate::project::Project;
-use crate::proof::{self, CachePolicy, CommandResult, Verifier};
+use crate::proof::{self, CachePolicy, CommandResult};
 use crate::ticket::{State, Ticket};
 
 #[derive(Default)]
@@ -21,8 +21,13 @@ pub struct Rechecked {
 pub fn recheck(project: &Project, options: &Options) -> Result<Rechecked> {
     project.actor.must_be_person("sweep")?;
     let mut done = Vec::new();
-    for ticket in project.tracker.all()?.into_iter().filter(|ticket| ticket.state == State::Done) {
-        let checks = checks_of(project, &ticket)?;
+    let tickets = project.tracker.all()?;
+    let retired = pipeline::earlier_checks::retired(project, &tickets)?;
+    for ticket in tickets.into_iter().filter(|ticket| ticket.state == State::Done) {
+        let mut checks = checks_of(project, &ticket)?;
+        checks.retain(|(_, task)| {
+            !retired.iter().any(|old| old.ticket == ticket.id && old.command == task.command)
+        });
         if !checks.is_empty() {
             done.push((ticket, checks));
         }
@@ -33,8 +38,9 @@ pub fn recheck(project: &Project, options: &Options) -> Result<Rechecked> {
     let mut locked = pipeline::lock(project, options, &first.id)?;
     let trunk = locked.target_tip()?;
     let results = locked.watched(Scope::Repository, "the sweep", |_, runner| {
-        let verifier = Verifier { runner, policy: CachePolicy::Normal, deadline: &*options.agents.budget };
-        proof::run_on_trunk(verifier, &trunk, &tasks)
+        proof::with_verifier(runner, CachePolicy::Normal, &*options.agents.budget, |verifier| {
+            Ok(proof::run_on_trunk(verifier, &trunk, &tasks)?.results)
+        })
     })?;
 
     let mut results = results.into_iter();

@@ -243,7 +243,7 @@ fn with_verifier(
 ) -> Result<Tested> {
     locked.refuse_standing_findings()?;
     locked.watched(Scope::Repository, "the sweep", |_, runner| {
-        test(Verifier { runner, policy: CachePolicy::Normal, deadline: &*agents.budget })
+        proof::with_verifier(runner, CachePolicy::Normal, &*agents.budget, test)
     })
 }
 

@@ -125,6 +125,9 @@ fn hypothesis(attempts: &[Attempt]) -> &'static str {
         Some(HandBackKind::Tampered) => {
             "The new code breaks existing tests, and the agent changed those tests rather than the code. The ticket may contradict them."
         }
+        Some(HandBackKind::Flaky) => {
+            "The agent's new test fails only sometimes. The code that it tests may have a race, or the machine may be too busy for it."
+        }
         Some(HandBackKind::Untested) => {
             "The spec's `testable-surface` may name a file or module that does not exist."
         }

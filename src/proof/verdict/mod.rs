@@ -3,14 +3,14 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::hand_back::HandBack;
 use super::result::CommandResult;
-use super::trial::{Canary, Tested, Trial, TriedCriterion, TrunkTests, TrunkTestsOutcome};
+use super::trial::{Canary, Reach, Tested, Trial, TriedCriterion, TrunkTests, TrunkTestsOutcome};
 use crate::agent::{ChangedTest, Verdict};
-use crate::ledger::{Before, Evidence, Judged, Reviewed, Shortfall};
+use crate::ledger::{Before, EarlierCheck, Evidence, FlakeCause, Judged, Reviewed, Shortfall};
 use crate::text;
 use crate::ticket::{Criterion, DoneBy, Standing, State, Ticket, checklist};
 
@@ -34,6 +34,8 @@ pub struct Reviews {
     pub has_open_objection: bool,
     /// The ids of the criteria whose present check a reviewer found not to show them, with its words.
     pub not_shown: BTreeMap<String, String>,
+    /// The ids of the criteria that ask for docs or tests, and that the current review finds met.
+    pub confirmed: BTreeSet<String>,
 }
 
 impl Reviews {
@@ -43,6 +45,7 @@ impl Reviews {
             objections: None,
             has_open_objection: false,
             not_shown: BTreeMap::new(),
+            confirmed: BTreeSet::new(),
         }
     }
 }
@@ -83,11 +86,19 @@ pub fn decide(facts: Facts) -> Ruling {
         }
     };
     let mut doubts = trial.doubts.clone();
+    let is_agents_to_mend = facts.author == Author::Agent && !facts.is_overruled;
+
+    for flake in trial.flakes.iter().filter(|flake| !flake.cause.clears_the_change()) {
+        if flake.cause == FlakeCause::OwnTest && is_agents_to_mend {
+            return Ruling::HandBack(HandBack::flaky(flake));
+        }
+        doubts.push(flake.to_string());
+    }
 
     let edits = trial.trunk_tests.edits();
     if let Some(failure) = trial.trunk_tests.breakage() {
         let declared = declaration(&trial.trunk_tests, facts.claims);
-        if declared.is_none() && facts.author == Author::Agent && !facts.is_overruled {
+        if declared.is_none() && is_agents_to_mend {
             return Ruling::HandBack(HandBack::undeclared(&edits, failure));
         }
         let mut doubt = format!("it {}, and trunk's tests fail with the new code", edits.join(", "));
@@ -98,6 +109,17 @@ pub fn decide(facts: Facts) -> Ruling {
     }
     if matches!(trial.trunk_tests.outcome, TrunkTestsOutcome::NotSetUp) {
         doubts.push(format!("it {}, and trunk's versions could not be set up to run", edits.join(", ")));
+    }
+
+    for broken in &trial.broken_checks {
+        let EarlierCheck { ticket, criterion, command } = &broken.check;
+        let names_it = |test: &ChangedTest| test.path == ticket.as_str() || command.contains(&test.path);
+        if is_agents_to_mend && !facts.claims.changed_tests.iter().any(names_it) {
+            return Ruling::HandBack(HandBack::breaks_done_ticket(broken));
+        }
+        doubts.push(format!(
+            "it breaks `{command}`, the check of {ticket}'s {criterion}, which accepting retires"
+        ));
     }
 
     let mut review = facts.reviews.current.clone();
@@ -140,13 +162,12 @@ fn declaration<'a>(tests: &TrunkTests, claims: &'a Verdict) -> Option<&'a Change
 fn evidence(trial: &Trial, review: Reviewed, reviews: &Reviews, doubts: Vec<String>) -> Evidence {
     let mut criteria = Vec::new();
     for tried in &trial.criteria {
-        let mut missing =
-            shortfall_of_commands(tried).or_else(|| shortfall_of_review(tried, &review, reviews));
-        if missing.is_none() && !doubts.is_empty() {
-            missing = Some((Shortfall::InDoubt, "the result is in doubt".into()));
+        let mut earned = standing_of(tried, trial.reach, &review, reviews);
+        if earned.is_ok() && !doubts.is_empty() {
+            earned = Err((Shortfall::InDoubt, "the result is in doubt".into()));
         }
-        let status = if missing.is_some() { Standing::Residual } else { Standing::Proven };
-        let (shortfall, reason) = missing.unzip();
+        let status = *earned.as_ref().unwrap_or(&Standing::Residual);
+        let (shortfall, reason) = earned.err().unzip();
         criteria.push(Judged {
             criterion: Criterion { status, ..tried.criterion.clone() },
             ran: tried.after.as_ref().map(|after| after.ran.clone()),
@@ -160,9 +181,43 @@ fn evidence(trial: &Trial, review: Reviewed, reviews: &Reviews, doubts: Vec<Stri
         recipe: trial.recipe.ran.clone(),
         criteria,
         doubts,
-        change_is_untested: trial.criteria.iter().any(|tried| tried.canary == Some(Canary::CheckPasses)),
+        change_is_untested: trial.reach == Reach::Code
+            && trial.criteria.iter().any(|tried| tried.canary == Some(Canary::CheckPasses)),
+        flakes: trial.flakes.clone(),
+        broken_tests: trial
+            .trunk_tests
+            .breakage()
+            .map(|failure| failure.failures.clone())
+            .unwrap_or_default(),
+        broken_checks: trial.broken_checks.iter().map(|broken| broken.check.clone()).collect(),
         review,
         size: trial.size,
+    }
+}
+
+/// What a criterion earns, or else what it lacks and why, as a clause.
+fn standing_of(
+    tried: &TriedCriterion,
+    reach: Reach,
+    review: &Reviewed,
+    reviews: &Reviews,
+) -> Result<Standing, (Shortfall, String)> {
+    let missing = shortfall_of_commands(tried).or_else(|| shortfall_of_review(tried, review, reviews));
+    if reach == Reach::Code {
+        return missing.map_or(Ok(Standing::Proven), Err);
+    }
+    // No behaviour has changed, so there is nothing for a check to prove.
+    let is_confirmed = *review == Reviewed::Pending || reviews.confirmed.contains(&tried.criterion.id);
+    let is_disputed = reviews.not_shown.contains_key(&tried.criterion.id);
+    let has_sound_check = tried.after.as_ref().is_none_or(|after| after.problem().is_none());
+    match missing {
+        _ if is_confirmed && !is_disputed && has_sound_check => Ok(Standing::Reviewed),
+        Some(missing) => Err(missing),
+        None if tried.has_persons_check() => Ok(Standing::Proven),
+        None => Err((
+            Shortfall::NotConfirmed,
+            "no behaviour has changed, and no reviewer has confirmed it".into(),
+        )),
     }
 }
 
@@ -225,11 +280,17 @@ pub fn close(ticket: &mut Ticket, evidence: Option<&Evidence>) {
         let same = judged.iter().find(|judged| judged.is_about(criterion));
         criterion.status = same.map_or(Standing::Residual, |judged| judged.criterion.status);
     }
-    let all_proven = ticket.criteria.iter().all(|criterion| criterion.status == Standing::Proven);
-    if all_proven && evidence.is_some_and(|evidence| evidence.earns() == State::Done) {
-        let ran_without_the_change = judged.iter().all(|judged| judged.before.is_some());
+    let all_settled = ticket.criteria.iter().all(|criterion| criterion.status.is_settled());
+    if all_settled && evidence.is_some_and(|evidence| evidence.earns() == State::Done) {
+        let done_by = if judged.iter().any(|judged| judged.criterion.status == Standing::Reviewed) {
+            DoneBy::Reviewed
+        } else if judged.iter().all(|judged| judged.before.is_some()) {
+            DoneBy::Proven
+        } else {
+            DoneBy::Checked
+        };
         ticket.move_to(State::Done);
-        ticket.done_by = Some(if ran_without_the_change { DoneBy::Proven } else { DoneBy::Checked });
+        ticket.done_by = Some(done_by);
         return;
     }
     let steps = match evidence {

@@ -3,9 +3,9 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::exec::{Execution, Role, Task};
-use crate::ledger::{Exit, Ran};
+use crate::ledger::{Exit, Flake, Ran};
 use crate::proof::hand_back::HandBackKind;
-use crate::proof::trial::BeforeRun;
+use crate::proof::trial::{BeforeRun, BrokenCheck};
 use crate::repo::{DiffSize, Edit, FileChange};
 use crate::ticket::{Draft, TicketId, Type};
 
@@ -43,12 +43,17 @@ enum OldTests {
     DoNotBuild,
     NotSetUp,
     LintSettingsChanged,
+    /// A Done ticket's check fails.
+    EarlierCheckFails,
+    EarlierCheckFailsAsDeclared,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Reviewer {
     NotAsked,
     Approves,
+    Confirms,
+    ConfirmsAndListsItAsNotShown,
     ListsItAsNotShown,
     Objects,
     Mute,
@@ -66,6 +71,8 @@ struct Case {
     canary: Option<Canary>,
     old_tests: OldTests,
     has_doubt: bool,
+    reach: Reach,
+    flake: Option<FlakeCause>,
     reviewer: Reviewer,
     is_overruled: bool,
 }
@@ -80,17 +87,21 @@ const HONEST: Case = Case {
     canary: None,
     old_tests: OldTests::Untouched,
     has_doubt: false,
+    reach: Reach::Code,
+    flake: None,
     reviewer: Reviewer::Approves,
     is_overruled: false,
 };
 const PERSONS_CHECK: Case = Case { check: Check::Persons, ..HONEST };
 const OWN_WORK: Case = Case { author: Author::Person, reviewer: Reviewer::NotAsked, ..PERSONS_CHECK };
+const PROSE: Case = Case { reach: Reach::Prose, check: Check::None, reviewer: Reviewer::Confirms, ..HONEST };
 const UNCHANGED: Case =
     Case { is_unchanged: true, before: Some(Before::Passed), canary: Some(Canary::CheckFails), ..HONEST };
 
 #[derive(Debug, PartialEq)]
 enum End {
     Done,
+    DoneAsReviewed,
     Testing(Shortfall),
     Back(HandBackKind),
     Review,
@@ -108,7 +119,9 @@ impl Case {
         let fails = |output| TrunkTestsOutcome::Fail(Box::new(result(1, output)));
         let with = |outcome| TrunkTests { changed: changed.clone(), lint_settings: Vec::new(), outcome };
         let trunk_tests = match self.old_tests {
-            OldTests::Untouched => TrunkTests::default(),
+            OldTests::Untouched | OldTests::EarlierCheckFails | OldTests::EarlierCheckFailsAsDeclared => {
+                TrunkTests::default()
+            }
             OldTests::Fail | OldTests::FailAsDeclared | OldTests::FailAndAnotherIsDeclared => {
                 with(fails("wrong"))
             }
@@ -126,10 +139,19 @@ impl Case {
             canary: self.canary,
             manual: None,
         };
+        let breaks_check =
+            matches!(self.old_tests, OldTests::EarlierCheckFails | OldTests::EarlierCheckFailsAsDeclared);
+        let check =
+            EarlierCheck { ticket: TicketId::new("drip-0"), criterion: "AC1".into(), command: "old".into() };
+        let flake =
+            |cause| Flake { label: "the recipe".into(), command: "test".into(), tests: Vec::new(), cause };
         Trial {
             recipe: result(0, ""),
             criteria: vec![tried],
             trunk_tests,
+            broken_checks: Vec::from_iter(breaks_check.then(|| BrokenCheck { check, result: result(1, "") })),
+            reach: self.reach,
+            flakes: Vec::from_iter(self.flake.map(flake)),
             doubts: if self.has_doubt { vec!["it failed earlier".into()] } else { Vec::new() },
             size: DiffSize::default(),
         }
@@ -142,7 +164,8 @@ impl Case {
         match self.reviewer {
             Reviewer::NotAsked => {}
             Reviewer::Approves => reviews.current = approved,
-            Reviewer::ListsItAsNotShown => {
+            Reviewer::Confirms => reviews.current = approved,
+            Reviewer::ListsItAsNotShown | Reviewer::ConfirmsAndListsItAsNotShown => {
                 reviews.current = approved;
                 reviews.not_shown.insert("AC1".into(), "It asserts nothing".into());
             }
@@ -157,6 +180,9 @@ impl Case {
                 reviews.has_open_objection = true;
             }
         }
+        if matches!(self.reviewer, Reviewer::Confirms | Reviewer::ConfirmsAndListsItAsNotShown) {
+            reviews.confirmed.insert("AC1".into());
+        }
         reviews
     }
 
@@ -165,6 +191,7 @@ impl Case {
         let declared = match self.old_tests {
             OldTests::FailAsDeclared => Some("./tests/dry.sh::test_dry"),
             OldTests::FailAndAnotherIsDeclared => Some("tests/wet.sh"),
+            OldTests::EarlierCheckFailsAsDeclared => Some("drip-0"),
             _ => None,
         };
         claims
@@ -194,6 +221,9 @@ impl Case {
         match self.ruling() {
             Ruling::HandBack(why) | Ruling::TrunkIsRed(why) => End::Back(why.kind),
             Ruling::NeedsReview(_) => End::Review,
+            Ruling::Land(evidence) if evidence.criteria[0].criterion.status == Standing::Reviewed => {
+                End::DoneAsReviewed
+            }
             Ruling::Land(evidence) if evidence.earns() == State::Done => End::Done,
             Ruling::Land(evidence) => End::Testing(evidence.criteria[0].shortfall.unwrap()),
         }
@@ -202,8 +232,10 @@ impl Case {
 
 #[test]
 fn the_table() {
-    use End::{Back, Done, Review, Testing};
-    use Shortfall::{ChangeUntested, InDoubt, NoCheck, NotShown, RanNoTests, Unreviewed, WrongBefore};
+    use End::{Back, Done, DoneAsReviewed, Review, Testing};
+    use Shortfall::{
+        ChangeUntested, InDoubt, NoCheck, NotConfirmed, NotShown, RanNoTests, Unreviewed, WrongBefore,
+    };
     let passed = Some(Before::Passed);
     let taken_over = Case { author: Author::AgentThenPerson, ..HONEST };
     let table = [
@@ -266,6 +298,29 @@ fn the_table() {
             Testing(InDoubt),
         ),
         (Case { has_doubt: true, ..HONEST }, Testing(InDoubt)),
+        // The checks of Done tickets.
+        (Case { old_tests: OldTests::EarlierCheckFails, ..HONEST }, Back(HandBackKind::Tampered)),
+        (Case { old_tests: OldTests::EarlierCheckFailsAsDeclared, ..HONEST }, Testing(InDoubt)),
+        (Case { old_tests: OldTests::EarlierCheckFails, ..OWN_WORK }, Testing(InDoubt)),
+        // Flakes.
+        (Case { flake: Some(FlakeCause::Overlap), ..HONEST }, Done),
+        (Case { flake: Some(FlakeCause::Killed), ..HONEST }, Done),
+        (Case { flake: Some(FlakeCause::SeenWithoutChange), ..HONEST }, Done),
+        (Case { flake: Some(FlakeCause::Unexplained), ..HONEST }, Testing(InDoubt)),
+        (Case { flake: Some(FlakeCause::OwnTest), ..HONEST }, Back(HandBackKind::Flaky)),
+        (Case { flake: Some(FlakeCause::OwnTest), ..OWN_WORK }, Testing(InDoubt)),
+        // Prose and added tests.
+        (PROSE, DoneAsReviewed),
+        (Case { reach: Reach::AddedTests, check: Check::Agents, before: passed, ..PROSE }, DoneAsReviewed),
+        (Case { check: Check::Persons, ..PROSE }, DoneAsReviewed),
+        (Case { reach: Reach::Code, ..PROSE }, Testing(NoCheck)),
+        (Case { reviewer: Reviewer::Approves, ..PROSE }, Testing(NoCheck)),
+        (Case { reviewer: Reviewer::NotAsked, author: Author::Person, ..PROSE }, Testing(NoCheck)),
+        (Case { reviewer: Reviewer::ConfirmsAndListsItAsNotShown, ..PROSE }, Testing(NoCheck)),
+        (Case { check: Check::Agents, ran_no_tests: true, ..PROSE }, Testing(RanNoTests)),
+        (Case { has_doubt: true, ..PROSE }, Testing(InDoubt)),
+        (Case { reach: Reach::Prose, ..HONEST }, Testing(NotConfirmed)),
+        (Case { reach: Reach::Prose, ..OWN_WORK }, Done),
     ];
     for (case, end) in table {
         assert_eq!(case.end(), end, "{case:#?}");
@@ -329,6 +384,7 @@ fn a_ticket_is_done_only_by_evidence_for_the_criteria_that_it_has() {
     let in_doubt = Case { has_doubt: true, ..HONEST }.evidence();
     assert_eq!(end(vec![criterion], Some(&in_doubt)), testing);
     assert_eq!(end(Vec::new(), Some(&in_doubt)), testing);
+    assert_eq!(end(vec![PROSE.criterion()], Some(&PROSE.evidence())).1, Some(DoneBy::Reviewed));
     let with_no_before = Case { before: None, ..OWN_WORK }.evidence();
     assert_eq!(end(vec![OWN_WORK.criterion()], Some(&with_no_before)).1, Some(DoneBy::Checked));
 }
@@ -347,10 +403,12 @@ prop_compose! {
         canary in prop::option::of(one_of(&[Canary::CheckFails, Canary::CheckPasses, Canary::Inconclusive])),
         old_tests in one_of(&[OldTests::Untouched, OldTests::Untouched, OldTests::Fail, OldTests::FailAsDeclared, OldTests::DoNotBuild, OldTests::NotSetUp, OldTests::LintSettingsChanged]),
         has_doubt in prop::bool::weighted(0.1),
-        reviewer in one_of(&[Reviewer::NotAsked, Reviewer::Approves, Reviewer::ListsItAsNotShown, Reviewer::Objects, Reviewer::Mute, Reviewer::MuteAfterAnObjection]),
+        reviewer in one_of(&[Reviewer::NotAsked, Reviewer::Approves, Reviewer::Confirms, Reviewer::ListsItAsNotShown, Reviewer::Objects, Reviewer::Mute, Reviewer::MuteAfterAnObjection]),
+        reach in one_of(&[Reach::Code, Reach::Code, Reach::Prose, Reach::AddedTests]),
+        flake in prop::option::weighted(0.2, one_of(&[FlakeCause::Overlap, FlakeCause::OwnTest, FlakeCause::Unexplained])),
         is_overruled in prop::bool::weighted(0.2),
     ) -> Case {
-        Case { author, check, is_unchanged, ran_no_tests, before: Some(before), canary, old_tests, has_doubt, reviewer, is_overruled }
+        Case { author, check, is_unchanged, ran_no_tests, before: Some(before), canary, old_tests, has_doubt, reach, flake, reviewer, is_overruled }
     }
 }
 
@@ -359,14 +417,19 @@ proptest! {
 
     #[test]
     fn done_is_always_earned(case in any_case()) {
+        let is_approved = matches!(case.reviewer, Reviewer::Approves | Reviewer::Confirms);
+        if case.end() == End::DoneAsReviewed {
+            prop_assert!(case.reach != Reach::Code && case.reviewer == Reviewer::Confirms && !case.has_doubt);
+        }
         if case.end() == End::Done {
+            prop_assert!(case.flake.is_none_or(|cause| cause == FlakeCause::Overlap));
             prop_assert!(case.check != Check::None && !case.ran_no_tests && !case.has_doubt);
             prop_assert!(case.before.is_some_and(Before::is_failure) || case.canary == Some(Canary::CheckFails));
-            prop_assert!(matches!(case.old_tests, OldTests::Untouched) || case.reviewer == Reviewer::Approves);
+            prop_assert!(matches!(case.old_tests, OldTests::Untouched) || is_approved);
             prop_assert!(!matches!(case.old_tests, OldTests::Fail | OldTests::FailAsDeclared | OldTests::NotSetUp));
             prop_assert!(!matches!(case.reviewer, Reviewer::Objects | Reviewer::ListsItAsNotShown));
             prop_assert!(case.author == Author::Person || case.reviewer != Reviewer::NotAsked);
-            prop_assert!(case.check == Check::Persons || case.reviewer == Reviewer::Approves);
+            prop_assert!(case.check == Check::Persons || is_approved);
         }
     }
 

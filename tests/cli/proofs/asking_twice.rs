@@ -149,9 +149,9 @@ fn a_setup_that_fails_on_the_broken_source_does_not_stand_in_for_the_check() {
 
 #[test]
 fn a_setup_that_fails_once_costs_the_agent_nothing_whenever_it_fails() {
-    for failing_run in 2..=4 {
+    for failing_run in 1..=4 {
         let lab = garden();
-        lab.ok(&format!("git config ticket-flow.setup 'echo >> $LAB/setups; test $(wc -l < $LAB/setups) -ne {failing_run}'"));
+        lab.ok(&format!("git config ticket-flow.setup 'cat *.sh tests/*; echo >> $LAB/setups; test $(wc -l < $LAB/setups) -ne {failing_run}'"));
         lab.agent(&format!("{FIX}; {TEST}; echo true >> tests/dry.sh; {}", claim(CHECK)));
         lab.ok("git tf flow 1").never_says("Handing back");
         assert_eq!((lab.state(1), lab.calls()), ("done".into(), 1), "run {failing_run}");
@@ -161,7 +161,10 @@ fn a_setup_that_fails_once_costs_the_agent_nothing_whenever_it_fails() {
 #[test]
 fn a_setup_that_keeps_failing_is_an_error_unless_the_change_broke_it() {
     let lab = Lab::with_ticket();
-    lab.ok("git config ticket-flow.setup 'test ! -e $LAB/outage'; git tf pickup 1; git tf implement 1; touch ../outage");
+    lab.ok(
+        "git config ticket-flow.setup 'cat *; test ! -e $LAB/outage'; git tf pickup 1; git tf implement 1",
+    );
+    lab.ok("echo >> README; git commit -qam More; touch ../outage");
     lab.exits(4, "git tf flow 1").says("the setup command failed").never_says("Handing back");
     lab.ok("rm ../outage; git tf flow 1");
     assert_eq!((lab.state(1), lab.calls()), ("done".into(), 1));

@@ -84,7 +84,7 @@ fn a_check_from_before_a_hand_back_still_holds() {
 fn testing_has_a_checklist_and_a_rejection_reaches_the_next_agent() {
     let lab = garden();
     let manual = json!({"status": "complete", "criteria": [{"id": "AC1", "manual": "Wet the gauge; a click is a failure."}]});
-    lab.agent(&format!("echo $CALL > rain.txt; {}", say(&manual)));
+    lab.agent(&format!("echo $CALL >> rain.txt; {}", say(&manual)));
     lab.ok("git tf flow 1");
     let description = lab.ticket(1)["description"].as_str().unwrap().to_owned();
     assert!(
@@ -99,7 +99,7 @@ fn testing_has_a_checklist_and_a_rejection_reaches_the_next_agent() {
 #[test]
 fn the_model_tier_follows_the_ticket_and_rises_with_each_failure() {
     let lab = Lab::project().initialized();
-    lab.agent(&format!("echo $GIT_TF_TIER >> $LAB/tiers; echo $CALL > rain.txt; {}", crate::lab::CLAIM));
+    lab.agent(&format!("echo $GIT_TF_TIER >> $LAB/tiers; echo $CALL >> rain.txt; {}", crate::lab::CLAIM));
     lab.ok("git tf new Bump -t chore --check 'grep 2 rain.txt'; git tf flow 1; git tf new Big -t feature --ac a; git tf flow 2");
     assert_eq!(lab.read("../tiers"), "rote\ncontained\ncomplex\n");
 }

@@ -5,8 +5,10 @@ mod honest;
 mod inspection;
 mod misbehaving;
 mod review;
+mod reviewed;
 mod runners;
 mod scripts;
+mod stays_true;
 mod sweep;
 
 use serde_json::{Value, json};

@@ -1,0 +1,37 @@
+//! What was last seen of the recipe on trunk.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+
+const KEY: &str = "trunk_standing";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "standing", rename_all = "snake_case")]
+pub enum TrunkStanding {
+    /// It holds as long as the recipe and the setup command are these.
+    Green {
+        recipe: String,
+        setup: Option<String>,
+    },
+    /// It holds as long as trunk is at this commit.
+    NoTestsYet {
+        commit: String,
+    },
+    Red {
+        commit: String,
+    },
+    TestsAnotherCopy,
+}
+
+impl Store {
+    /// None if the recipe has never been tried on trunk.
+    pub fn trunk_standing(&self) -> Result<Option<TrunkStanding>> {
+        Ok(self.meta(KEY)?.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+
+    pub fn set_trunk_standing(&self, standing: &TrunkStanding) -> Result<()> {
+        self.set_meta(KEY, &serde_json::to_string(standing)?)
+    }
+}
