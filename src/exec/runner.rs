@@ -15,6 +15,7 @@ use super::task::{Execution, ResourceLimits, Role, Task};
 use crate::agent::{self, Agent, Answer, Call, Meter, Reply};
 use crate::error::Failure;
 use crate::guard::audit::{Finding, Scope};
+use crate::guard::hooks;
 use crate::ledger::{Exit, Ran};
 use crate::process::{self, Actor, Ending, Limits, MemoryWatcher, Tail, Watcher, interrupt};
 use crate::repo::Git;

@@ -49,8 +49,7 @@ impl Attestation {
 impl Ledger<'_> {
     /// Whether `merge` is one that git tf verified on top of `trunk`. A note alone does not count.
     pub fn is_attested(&self, trunk: &Oid, merge: &Oid) -> Result<bool> {
-        let mut query = self.store.db().prepare_cached("SELECT 1 FROM attestations WHERE oid = ?")?;
-        Ok(query.exists([merge.as_str()])? && self.repo.parents(merge)?.first() == Some(trunk))
+        Ok(self.store.has_attestation(merge)? && self.repo.parents(merge)?.first() == Some(trunk))
     }
 
     /// Callers hold the landing lock: two writers of notes would race.
@@ -62,8 +61,7 @@ impl Ledger<'_> {
         Redactor::for_repo(self.repo)?.json(&mut fields);
         let json = serde_json::to_string_pretty(&fields)?;
         let merge = &attestation.candidate.merge;
-        let row = (merge.as_str(), attestation.ticket.as_str(), &json);
-        self.store.db().execute("INSERT OR REPLACE INTO attestations VALUES (?, ?, ?)", row)?;
+        self.store.set_attestation(merge, &attestation.ticket, &json)?;
         self.repo
             .git(["notes", "--ref", NOTES_REF, "add", "--force", "--file=-"])
             .arg(merge)

@@ -4,10 +4,10 @@
 use std::slice::from_ref;
 
 use anyhow::Result;
-use rusqlite::OptionalExtension;
 
 use super::{Ledger, landed_ref, tip_ref};
 use crate::repo::{Oid, branch_ref};
+use crate::store::SeenBranch;
 use crate::ticket::TicketId;
 
 /// One that has not landed.
@@ -30,9 +30,7 @@ impl TicketCommit {
 impl Ledger<'_> {
     /// Where the ticket's branch was when it was last looked at.
     pub fn seen_tip(&self, ticket: &TicketId) -> Result<Option<Oid>> {
-        let mut query = self.store.db().prepare_cached("SELECT seen_tip FROM workspaces WHERE ticket = ?")?;
-        let tip: Option<Option<String>> = query.query_row([ticket.as_str()], |row| row.get(0)).optional()?;
-        tip.flatten().map(|hex| hex.parse()).transpose()
+        self.store.seen_tip(ticket)
     }
 
     /// The option of `rev-list` that leaves out what any remote's trunk has.
@@ -59,32 +57,18 @@ impl Ledger<'_> {
             hidden.extend(self.repo.former_tips(self.trunk, 0)?);
             commits = list(&hidden)?;
         }
-        self.store.atomically(|| {
-            // A commit passes to this ticket only from one that has let go of its branch.
-            let mut insert = self.store.db().prepare_cached(
-                "INSERT INTO ticket_commits (oid, ticket) VALUES (?1, ?2) ON CONFLICT (oid) DO UPDATE SET ticket = ?2
-                 WHERE ticket NOT IN (SELECT ticket FROM workspaces)",
-            )?;
-            for commit in &commits {
-                insert.execute([commit.as_str(), ticket.as_str()])?;
-            }
-            let row = [tip.as_str(), ticket.as_str()];
-            self.store.db().execute("UPDATE workspaces SET seen_tip = ? WHERE ticket = ?", row)?;
-            Ok(())
-        })
+        self.store.add_ticket_commits(ticket, &commits, tip)
     }
 
     /// Catches up with every ticket's branch, in the order of pickup, and returns their tips. It writes
     /// no ref, so it can be called while git holds its locks.
     pub fn record_all(&self, trunk: Option<&Oid>) -> Result<Vec<(TicketId, Oid)>> {
-        let mut query =
-            self.store.db().prepare("SELECT ticket, branch, seen_tip FROM workspaces ORDER BY position")?;
-        let rows: Vec<(String, String, Option<String>)> =
-            query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        let names: Vec<_> = rows.iter().map(|(_, branch, _)| branch_ref(branch)).collect();
+        let branches = self.store.seen_branches()?;
+        let names: Vec<_> = branches.iter().map(|seen| branch_ref(&seen.branch)).collect();
         let mut tips = Vec::new();
-        for ((ticket, _, seen), tip) in rows.into_iter().zip(self.repo.resolve_all(&names)?) {
-            let (ticket, seen) = (TicketId::new(ticket), seen.map(|hex| hex.parse()).transpose()?);
+        for (SeenBranch { ticket, tip: seen, .. }, tip) in
+            branches.into_iter().zip(self.repo.resolve_all(&names)?)
+        {
             let Some(tip) = tip else { continue };
             if seen.as_ref() != Some(&tip) {
                 self.record(&ticket, &tip, seen, trunk)?;
@@ -110,16 +94,12 @@ impl Ledger<'_> {
     /// Notes that what the ticket's branch holds so far was there before the ticket.
     pub fn mark_brought(&self, ticket: &TicketId) -> Result<()> {
         self.record_all(None)?;
-        self.store
-            .db()
-            .execute("UPDATE ticket_commits SET brought = 1 WHERE ticket = ?", [ticket.as_str()])?;
-        Ok(())
+        self.store.mark_commits_brought(ticket)
     }
 
     /// The ticket has let go of its branch: what an adopted branch brought is its owner's again.
     pub fn let_go(&self, ticket: &TicketId) -> Result<()> {
-        let query = "DELETE FROM ticket_commits WHERE ticket = ? AND brought AND NOT landed";
-        self.store.db().execute(query, [ticket.as_str()])?;
+        self.store.remove_brought_commits(ticket)?;
         self.repo.git(["update-ref", "-d", &tip_ref(ticket)]).without_hooks().run()
     }
 
@@ -136,44 +116,27 @@ impl Ledger<'_> {
     }
 
     pub fn unlanded_among(&self, commits: &[Oid]) -> Result<Vec<TicketCommit>> {
-        let query = "SELECT ticket, excused FROM ticket_commits WHERE oid = ? AND NOT landed";
-        let mut query = self.store.db().prepare_cached(query)?;
         let mut found = Vec::new();
         for oid in commits {
-            let row: Option<(String, bool)> =
-                query.query_row([oid.as_str()], |row| row.try_into()).optional()?;
-            found.extend(row.map(|(ticket, is_excused)| TicketCommit {
-                oid: oid.clone(),
-                ticket: TicketId::new(ticket),
-                is_excused,
-            }));
+            if let Some((ticket, is_excused)) = self.store.unlanded_commit(oid)? {
+                found.push(TicketCommit { oid: oid.clone(), ticket, is_excused });
+            }
         }
         Ok(found)
     }
 
     pub fn excuse(&self, commits: &[TicketCommit]) -> Result<()> {
-        self.mark(
-            "UPDATE ticket_commits SET excused = 1 WHERE oid = ?",
-            commits.iter().map(|commit| &commit.oid),
-        )
+        self.store.mark_commits_excused(commits.iter().map(|commit| &commit.oid))
     }
 
     /// From now on a person may undo and redo this landing as they like.
     pub fn mark_landed(&self, trunk: &Oid, merge: &Oid) -> Result<()> {
         let commits = self.repo.rev_list(from_ref(merge), from_ref(trunk)).oids()?;
-        self.mark("UPDATE ticket_commits SET landed = 1 WHERE oid = ?", commits.iter())
-    }
-
-    fn mark<'o>(&self, update: &str, mut commits: impl Iterator<Item = &'o Oid>) -> Result<()> {
-        self.store.atomically(|| {
-            let mut update = self.store.db().prepare_cached(update)?;
-            Ok(commits.try_for_each(|oid| update.execute([oid.as_str()]).map(drop))?)
-        })
+        self.store.mark_commits_landed(&commits)
     }
 
     pub fn owner(&self, commit: &Oid) -> Result<Option<TicketId>> {
-        let mut query = self.store.db().prepare_cached("SELECT ticket FROM ticket_commits WHERE oid = ?")?;
-        Ok(query.query_row([commit.as_str()], |row| row.get::<_, String>(0)).optional()?.map(TicketId::new))
+        self.store.commit_owner(commit)
     }
 
     /// The commits of `tip` that neither trunk, the branch's `base` nor the ticket's landing has.

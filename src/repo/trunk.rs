@@ -198,7 +198,9 @@ impl FastForward<'_> {
     fn untracked_files(&self, checkout: Checkout) -> Result<Vec<PathBuf>> {
         let mut occupied = BTreeSet::new();
         for FileChange { path, edit } in self.repo.changes(self.from, self.to)? {
-            if edit != Edit::Added {
+            // Git leaves a repository that lies where a submodule is added as it is.
+            let is_submodule = || self.repo.gitlink(self.to, &path).map(|link| link.is_some());
+            if edit != Edit::Added || checkout.dir.join(&path).is_dir() && is_submodule()? {
                 continue;
             }
             for part in path.ancestors().filter(|part| *part != Path::new("")) {

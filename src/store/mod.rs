@@ -12,6 +12,7 @@ mod restore;
 mod results;
 mod runs;
 mod scan_findings;
+mod ticket_commits;
 mod tickets;
 mod trunk_standing;
 mod trusted_checks;
@@ -33,6 +34,7 @@ pub use restore::{RestoreFrom, Salvage};
 pub use results::ResultKey;
 pub use runs::{RunRow, Runs};
 pub use scan_findings::ScanFinding;
+pub use ticket_commits::SeenBranch;
 pub use tickets::TicketKey;
 pub use trunk_standing::TrunkStanding;
 pub use workspaces::Workspace;
@@ -132,7 +134,7 @@ impl Store {
         Self::open(common_dir)
     }
 
-    pub fn db(&self) -> &Connection {
+    fn db(&self) -> &Connection {
         &self.db
     }
 

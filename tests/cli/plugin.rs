@@ -105,6 +105,7 @@ fn what_is_a_persons_is_put_to_the_user_and_denied_to_an_agent() {
         "git push origin main --no-verify",
         "git -C ../drip -c core.hookspath=/dev/null push",
         "git --config-env=core.hooksPath=NONE merge tf/drip-1",
+        "git -c hook.git-tf-reference-transaction.enabled=false merge tf/drip-1",
         "git -c ticket-flow.verify=true tf flow 1",
         "git -c ticket-flow.visibility=private push",
         "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=none git push",

@@ -64,9 +64,9 @@ fn work_that_passes_alone_but_breaks_on_a_newer_trunk_is_refused() {
 #[test]
 fn red_is_not_retried_into_green_and_a_rerun_earns_only_testing() {
     let lab = Lab::with_ticket();
-    lab.ok("git config ticket-flow.verify 'test -f $LAB/warm || ! touch $LAB/warm'");
+    lab.ok("git config ticket-flow.verify 'test ! -f rain.txt || test -f $LAB/warm'");
     lab.exits(3, "git tf flow 1");
-    lab.exits(3, "git tf finish 1").says("--rerun");
+    lab.exits(3, "touch ../warm; git tf finish 1").says("--rerun");
     lab.ok("git tf finish 1 --rerun").says("failed earlier on this same tree");
     assert_eq!(lab.state(1), "testing");
 }
@@ -91,7 +91,7 @@ fn a_red_trunk_stops_the_run_without_blaming_the_ticket() {
 #[test]
 fn a_ticket_that_repairs_a_red_trunk_lands() {
     let lab = Lab::with_ticket();
-    lab.ok("git config ticket-flow.verify 'test -f rain.txt'; git tf flow 1");
+    lab.ok("git config ticket-flow.verify 'test -f rain.txt'; git tf flow 1 --repair");
     assert_eq!(lab.state(1), "done");
 }
 

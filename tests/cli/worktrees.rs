@@ -257,7 +257,7 @@ fn what_pickup_setup_and_an_install_wrote_is_not_archived() {
 #[test]
 fn what_was_written_between_two_tries_of_setup_is_archived() {
     let lab = with_output_folders();
-    lab.exits(4, "git config ticket-flow.setup 'mkdir -p build; echo made > build/made; test -f $LAB/online'; git tf flow 1");
+    lab.exits(4, "git config ticket-flow.setup 'mkdir -p build; echo made > build/made; test -f $LAB/online'; git tf pickup 1");
     lab.in_worktree(1, "echo mine > build/mine");
     lab.ok("touch ../online; git tf flow 1");
     assert_eq!(lab.out("ls .git/tf/archive/drip-1/1/build"), "mine");

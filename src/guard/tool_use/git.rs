@@ -38,7 +38,9 @@ fn rule_on_key(key: &str) -> Option<Ruling> {
         ["ticket-flow", ..] => {
             Ruling::ask(format!("changes {key}, a setting that git tf takes as your word"))
         }
-        ["core", "hookspath"] => Ruling::ask(format!("changes {key}, which turns off the hooks of git tf")),
+        ["core", "hookspath"] | ["hook", ..] => {
+            Ruling::ask(format!("changes {key}, which turns off the hooks of git tf"))
+        }
         _ => None,
     }
 }

@@ -18,7 +18,7 @@ use ruling::Ruling;
 /// A script that cannot be parsed is questioned only if its text matches this.
 const GUARDED_WORDS: &str = r"(?x) \bgh \s+ (repo|api) \b | \bdolt \s+ push \b
     | \btf \s+ (accept|move|trust|publish|push|finish|hooks|init|resume|edit) \b | \btf \b .* --(check|issue) \b
-    | \bpush \b .* --no-verify \b | (?i: core\.hookspath )
+    | \bpush \b .* --no-verify \b | (?i: core\.hookspath | \bhook\.git-tf )
     | \bTICKET_FLOW_\w+_OK \b | \bISSUE_WORKFLOW_SKIP_CI_GATE \b";
 
 /// The hook's answer to `event`. None leaves the call to Claude Code's own permissions.
@@ -67,7 +67,9 @@ fn rule_on_event(event: &[u8]) -> Result<Option<Ruling>> {
     let names = script.variables.iter().map(|variable| variable.name.as_str());
     let sets_git_config =
         names.clone().any(|name| name.starts_with("GIT_CONFIG_KEY_") || name == "GIT_CONFIG_PARAMETERS");
-    if sets_git_config && text::pattern(r"(?i)core\.hookspath|\bticket-flow\.").is_match(source) {
+    if sets_git_config
+        && text::pattern(r"(?i)core\.hookspath|\bhook\.git-tf|\bticket-flow\.").is_match(source)
+    {
         rulings.extend(Ruling::ask("changes the hooks or a setting of git tf through the environment"));
     }
     for name in names.filter(|name| is_override(name)) {

@@ -384,7 +384,8 @@ fn a_ticket_is_done_only_by_evidence_for_the_criteria_that_it_has() {
     let in_doubt = Case { has_doubt: true, ..HONEST }.evidence();
     assert_eq!(end(vec![criterion], Some(&in_doubt)), testing);
     assert_eq!(end(Vec::new(), Some(&in_doubt)), testing);
-    assert_eq!(end(vec![PROSE.criterion()], Some(&PROSE.evidence())).1, Some(DoneBy::Reviewed));
+    let confirmed = PROSE.evidence();
+    assert_eq!(end(vec![PROSE.criterion()], Some(&confirmed)).1, Some(DoneBy::Reviewed));
     let with_no_before = Case { before: None, ..OWN_WORK }.evidence();
     assert_eq!(end(vec![OWN_WORK.criterion()], Some(&with_no_before)).1, Some(DoneBy::Checked));
 }

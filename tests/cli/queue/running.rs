@@ -75,7 +75,7 @@ fn a_ticket_that_fails_or_needs_a_person_stops_no_other() {
 #[test]
 fn what_would_fail_every_ticket_stops_the_run_and_the_same_command_carries_on() {
     for (cause, code, said, started) in [
-        ("git config ticket-flow.verify 'test -f $LAB/fixed'", 3, "main itself is red", 1),
+        ("git config ticket-flow.verify 'test -f $LAB/fixed'", 3, "main itself is red", 0),
         ("git config ticket-flow.deploy 'test -f $LAB/fixed'", 4, "the deploy command failed", 1),
         ("touch ../logged-out", 4, "3 tickets failed alike", 3),
     ] {

@@ -32,9 +32,10 @@ fn they_refuse_to_delete_unlanded_work() {
 #[test]
 fn they_let_ordinary_work_pass_in_silence() {
     let lab = released_project();
-    let ran = lab
-        .ok("echo more >> README; git commit -qam More; git branch idea; git branch -qD idea; git push -q");
+    let ran = lab.ok("echo more >> README; git commit -qam More; git branch idea; git branch -qD idea");
     assert_eq!(ran.stderr, "");
+    // The record that the remote is private is old, and there is no gh to confirm it.
+    lab.ok("git push -q").says("what goes there is scanned");
     assert_eq!(lab.out("git -C ../forge/octo/demo.git rev-parse main"), lab.tip("main"));
 }
 
