@@ -42,6 +42,27 @@ pub struct TestCounts {
     pub skipped: u32,
 }
 
+impl TestCounts {
+    /// Whether more tests were skipped than passed, so that the run proves nothing.
+    pub fn is_mostly_skipped(&self) -> bool {
+        self.skipped > self.passed
+    }
+}
+
+/// Such as "12 passed, 1 skipped".
+impl fmt::Display for TestCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut parts = Vec::new();
+        for (number, outcome) in [(self.passed, "passed"), (self.failed, "failed"), (self.skipped, "skipped")]
+        {
+            if number > 0 {
+                parts.push(format!("{number} {outcome}"));
+            }
+        }
+        if parts.is_empty() { f.write_str("no tests") } else { f.write_str(&parts.join(", ")) }
+    }
+}
+
 /// A test that a runner named as failing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedTest {
@@ -84,6 +105,10 @@ impl fmt::Display for Ran {
             Exit::Code(code) => write!(f, "failed with exit code {code}"),
             Exit::TimedOut => write!(f, "timed out after {time}"),
             Exit::OutOfMemory => write!(f, "was ended for using too much memory"),
+        }?;
+        match self.tests {
+            Some(counts) => write!(f, " ({counts})"),
+            None => Ok(()),
         }
     }
 }
@@ -135,6 +160,8 @@ pub enum Reviewed {
 pub enum Shortfall {
     NoCheck,
     RanNoTests,
+    /// More of its tests were skipped than passed.
+    MostlySkipped,
     /// The agent's check did not behave as it must on the code without the change.
     WrongBefore,
     /// The check passes with and without the change, and was not seen to depend on it.

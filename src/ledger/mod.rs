@@ -7,7 +7,9 @@ mod flake;
 
 pub use attestation::{Attestation, Candidate, VerifiedMerge};
 pub use commits::TicketCommit;
-pub use evidence::{Before, EarlierCheck, Evidence, Exit, FailedTest, Judged, Ran, Reviewed, Shortfall};
+pub use evidence::{
+    Before, EarlierCheck, Evidence, Exit, FailedTest, Judged, Ran, Reviewed, Shortfall, TestCounts,
+};
 pub use flake::{Flake, FlakeCause};
 
 pub use crate::store::landed_ref;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::runners::{self, Signs};
-use crate::exec::{Execution, ResourceLimits, Runner, Task};
-use crate::ledger::{FailedTest, Ran};
+use super::runners::{self, Observer, Reading, RunnerReport};
+use crate::exec::{Execution, ResourceLimits, Role, Runner, Task};
+use crate::ledger::{FailedTest, Ran, TestCounts};
 use crate::repo::Settings;
 use crate::text;
 
@@ -21,7 +21,7 @@ pub struct CommandResult {
     pub ran: Ran,
     /// The last lines.
     pub output: Vec<String>,
-    pub signs: Signs,
+    pub signs: RunnerReport,
     /// The tests that the runner named as failing.
     #[serde(default)]
     pub failures: Vec<FailedTest>,
@@ -31,23 +31,41 @@ pub struct CommandResult {
     peak_bytes: u64,
 }
 
+/// For a command that ran unobserved, so that only its output can be read.
 impl From<Execution> for CommandResult {
-    fn from(Execution { task, mut ran, output, peak_bytes }: Execution) -> Self {
-        let signs = Signs::read(&task.command, &output);
-        ran.ran_no_tests = signs.ran_no_tests;
-        let output = if ran.passed() {
-            text::last_lines(&output, LINES_KEPT_OF_A_PASS)
-        } else {
-            text::last_lines(&runners::without_passes(&output), LINES_KEPT_OF_A_FAILURE)
-        };
-        Self { task, ran, output, signs, failures: Vec::new(), has_overlapped: false, peak_bytes }
+    fn from(execution: Execution) -> Self {
+        let reading = Reading::of_output(&execution.output, execution.ran.passed());
+        Self::new(execution, reading)
     }
 }
 
 impl CommandResult {
     /// Runs the recipe or a check in `dir`, and reads what its test runner reports.
     pub fn of_run(runner: &Runner, task: &Task, dir: &Path, limits: ResourceLimits) -> Result<Self> {
-        Ok(runner.run(task, dir, limits, &[])?.into())
+        let observer = Observer::before_running(&task.command, dir)?;
+        let mut execution = runner.run(task, dir, limits, &observer.variables)?;
+        execution.output = observer.without_own_lines(&execution.output);
+        let reading = observer.read(&execution.output, execution.ran.passed());
+        Ok(Self::new(execution, reading))
+    }
+
+    fn new(Execution { task, mut ran, output, peak_bytes }: Execution, reading: Reading) -> Self {
+        ran.ran_no_tests = reading.report.ran_no_tests;
+        ran.tests = reading.counts;
+        let output = if ran.passed() {
+            text::last_lines(&output, LINES_KEPT_OF_A_PASS)
+        } else {
+            text::last_lines(&runners::without_passes(&output), LINES_KEPT_OF_A_FAILURE)
+        };
+        Self {
+            task,
+            ran,
+            output,
+            signs: reading.report,
+            failures: reading.failures,
+            has_overlapped: false,
+            peak_bytes,
+        }
     }
 
     pub fn passed(&self) -> bool {
@@ -65,6 +83,11 @@ impl CommandResult {
             Some("ran no tests".into())
         } else if !self.passed() {
             Some(self.ran.to_string())
+        } else if self.task.role == Role::Check
+            && let Some(counts) = self.ran.tests.filter(TestCounts::is_mostly_skipped)
+        {
+            // The recipe proves no criterion, so it may skip what this machine cannot run.
+            Some(format!("skipped most of its tests ({counts})"))
         } else {
             None
         }

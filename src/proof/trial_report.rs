@@ -13,7 +13,11 @@ use crate::text;
 const LINES_SHOWN: usize = 40;
 
 pub fn trial_report(trial: &Trial) -> Result<String> {
-    let mut out = format!("The recipe passed:\n\n{}\n", text::quoted(&trial.recipe.task.command));
+    let mut out = format!(
+        "The recipe passed{}:\n\n{}\n",
+        counts(&trial.recipe),
+        text::quoted(&trial.recipe.task.command)
+    );
     for tried in &trial.criteria {
         write_criterion(&mut out, tried)?;
     }
@@ -49,11 +53,13 @@ fn write_criterion(out: &mut String, tried: &TriedCriterion) -> Result<()> {
             Some(result) if before.outcome == Before::HitLimit => {
                 writeln!(out, "\nBefore, it {}.\n\n{}", result.ran, output(result))?
             }
-            Some(result) => writeln!(out, "\nBefore, it {}.\n\n{}", before.outcome, output(result))?,
+            Some(result) => {
+                writeln!(out, "\nBefore, it {}{}.\n\n{}", before.outcome, counts(result), output(result))?
+            }
             None => writeln!(out, "\nBefore, it {}.", before.outcome)?,
         }
     }
-    writeln!(out, "\nAfter, it passed.\n\n{}", output(after))?;
+    writeln!(out, "\nAfter, it passed{}.\n\n{}", counts(after), output(after))?;
     if tried.canary == Some(Canary::CheckFails) {
         writeln!(
             out,
@@ -86,6 +92,11 @@ fn write_trunk_tests(out: &mut String, tests: &TrunkTests) -> Result<()> {
         writeln!(out, "\n{}", text::quoted(&questions.join("\n")))?;
     }
     Ok(())
+}
+
+/// The runner's counts in brackets, if it gave any.
+fn counts(result: &CommandResult) -> String {
+    result.ran.tests.map(|counts| format!(" ({counts})")).unwrap_or_default()
 }
 
 fn output(result: &CommandResult) -> String {

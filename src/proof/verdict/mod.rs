@@ -10,7 +10,7 @@ use super::hand_back::HandBack;
 use super::result::CommandResult;
 use super::trial::{Canary, Reach, Tested, Trial, TriedCriterion, TrunkTests, TrunkTestsOutcome};
 use crate::agent::{ChangedTest, Verdict};
-use crate::ledger::{Before, EarlierCheck, Evidence, FlakeCause, Judged, Reviewed, Shortfall};
+use crate::ledger::{Before, EarlierCheck, Evidence, FlakeCause, Judged, Reviewed, Shortfall, TestCounts};
 use crate::text;
 use crate::ticket::{Criterion, DoneBy, Standing, State, Ticket, checklist};
 
@@ -226,6 +226,9 @@ fn shortfall_of_commands(tried: &TriedCriterion) -> Option<(Shortfall, String)> 
     let Some(after) = &tried.after else { return Some((Shortfall::NoCheck, "no check decides it".into())) };
     if after.ran.ran_no_tests {
         return Some((Shortfall::RanNoTests, "it ran no tests".into()));
+    }
+    if let Some(counts) = after.ran.tests.filter(TestCounts::is_mostly_skipped) {
+        return Some((Shortfall::MostlySkipped, format!("it skipped most of its tests ({counts})")));
     }
     if tried.needs_canary() {
         let why = match tried.canary {

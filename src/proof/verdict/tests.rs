@@ -67,6 +67,8 @@ struct Case {
     check: Check,
     is_unchanged: bool,
     ran_no_tests: bool,
+    /// How many tests the check skips, beside two that pass.
+    skipped: u32,
     before: Option<Before>,
     canary: Option<Canary>,
     old_tests: OldTests,
@@ -83,6 +85,7 @@ const HONEST: Case = Case {
     check: Check::Agents,
     is_unchanged: false,
     ran_no_tests: false,
+    skipped: 0,
     before: Some(Before::Failed),
     canary: None,
     old_tests: OldTests::Untouched,
@@ -132,9 +135,10 @@ impl Case {
             }
         };
         let has_check = self.check != Check::None;
+        let summary = format!("2 passed, {} skipped in 0.01s", self.skipped);
         let tried = TriedCriterion {
             criterion: self.criterion(),
-            after: has_check.then(|| result(0, if self.ran_no_tests { NO_TESTS } else { "" })),
+            after: has_check.then(|| result(0, if self.ran_no_tests { NO_TESTS } else { &summary })),
             before: self.before.map(|outcome| BeforeRun { outcome, result: None, needs_recipe: false }),
             canary: self.canary,
             manual: None,
@@ -244,6 +248,10 @@ fn the_table() {
         (Case { check: Check::None, ..HONEST }, Testing(NoCheck)),
         (Case { ran_no_tests: true, ..HONEST }, Testing(RanNoTests)),
         (Case { ran_no_tests: true, ..PERSONS_CHECK }, Testing(RanNoTests)),
+        (Case { skipped: 2, ..HONEST }, Done),
+        (Case { skipped: 3, ..HONEST }, Testing(Shortfall::MostlySkipped)),
+        (Case { skipped: 3, ..OWN_WORK }, Testing(Shortfall::MostlySkipped)),
+        (Case { skipped: 3, ..UNCHANGED }, Testing(Shortfall::MostlySkipped)),
         (Case { before: Some(Before::FailedToBuild), ..HONEST }, Done),
         (Case { before: Some(Before::HitLimit), ..HONEST }, Done),
         (Case { before: passed, canary: Some(Canary::CheckFails), ..HONEST }, Testing(WrongBefore)),
@@ -400,6 +408,7 @@ prop_compose! {
         check in one_of(&[Check::None, Check::Agents, Check::Persons]),
         is_unchanged in prop::bool::weighted(0.3),
         ran_no_tests in prop::bool::weighted(0.1),
+        skipped in one_of(&[0, 0, 2, 3]),
         before in one_of(&[Before::Failed, Before::FailedToBuild, Before::HitLimit, Before::Passed, Before::Absent, Before::Unsteady, Before::NotSetUp]),
         canary in prop::option::of(one_of(&[Canary::CheckFails, Canary::CheckPasses, Canary::Inconclusive])),
         old_tests in one_of(&[OldTests::Untouched, OldTests::Untouched, OldTests::Fail, OldTests::FailAsDeclared, OldTests::DoNotBuild, OldTests::NotSetUp, OldTests::LintSettingsChanged]),
@@ -409,7 +418,7 @@ prop_compose! {
         flake in prop::option::weighted(0.2, one_of(&[FlakeCause::Overlap, FlakeCause::OwnTest, FlakeCause::Unexplained])),
         is_overruled in prop::bool::weighted(0.2),
     ) -> Case {
-        Case { author, check, is_unchanged, ran_no_tests, before: Some(before), canary, old_tests, has_doubt, reach, flake, reviewer, is_overruled }
+        Case { author, check, is_unchanged, ran_no_tests, skipped, before: Some(before), canary, old_tests, has_doubt, reach, flake, reviewer, is_overruled }
     }
 }
 
@@ -424,7 +433,7 @@ proptest! {
         }
         if case.end() == End::Done {
             prop_assert!(case.flake.is_none_or(|cause| cause == FlakeCause::Overlap));
-            prop_assert!(case.check != Check::None && !case.ran_no_tests && !case.has_doubt);
+            prop_assert!(case.check != Check::None && !case.ran_no_tests && case.skipped <= 2 && !case.has_doubt);
             prop_assert!(case.before.is_some_and(Before::is_failure) || case.canary == Some(Canary::CheckFails));
             prop_assert!(matches!(case.old_tests, OldTests::Untouched) || is_approved);
             prop_assert!(!matches!(case.old_tests, OldTests::Fail | OldTests::FailAsDeclared | OldTests::NotSetUp));
