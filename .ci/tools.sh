@@ -58,16 +58,26 @@ install_hook_managers() {
     ln -s "$(command -v node)" "$1/node"
 }
 
-# A folder with pytest, python, node and go in bin/, and jest, vitest and mocha in node_modules/.
+# A folder with test runners in bin/ and node_modules/. Those that Debian packages go to /usr/bin.
 test_runners() {
-    local folder=$tools/test-runners
+    local folder=$tools/runners
+    local packages=(
+        bats cmake elixir phpunit ruby-minitest ruby-rspec
+        maven default-jdk-headless junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java
+    )
+    if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
+        apt-get update >&2
+        DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${packages[@]}" >&2
+    fi
     once "$folder" install_test_runners "$folder"
     echo "$folder"
 }
 
 install_test_runners() {
-    micromamba create --yes --quiet --prefix "$1" --channel conda-forge pytest go-nocgo 'nodejs>=22'
-    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund jest@29 vitest@3 mocha@11
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge \
+        pytest pytest-xdist go-nocgo 'nodejs>=22' bun deno cargo-nextest
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund \
+        jest@29 vitest@3 mocha@11 tape@5 @playwright/test@1
 }
 
 # The shells that completions are tested in, and a real man: a minimised Debian has only a stub. And git-crypt.

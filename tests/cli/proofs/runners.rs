@@ -66,7 +66,7 @@ impl Project {
             .says("the check of AC1")
             .never_says("would land as done");
         let id = self.ticket(&lab, "5 - rain", &[dry, wet], "wet");
-        lab.ok(&format!("git tf flow {id}")).says("and is done").says("before: failed;");
+        lab.ok(&format!("git tf flow {id}")).says("and is done").says("before: failed;").says("(1 passed)");
         let id = lab.out(&format!("git tf new Typo --check '{}'", self.filter.replace("NAME", "missing")));
         lab.run(&format!(
             "cd $(git tf pickup {id}); echo >> {}; git commit -qam Edit; git tf verify",
@@ -152,6 +152,17 @@ const PYTEST: Project = Project {
     filter: "pytest -q -k NAME",
 };
 
+const GO: Project = Project {
+    recipe: "go test ./...",
+    manifest: ("go.mod", "module drip\ngo 1.21\n"),
+    source: "drip.go",
+    tests: "drip_test.go",
+    code: "package drip\nfunc water(rain int) int { return AMOUNT }\n",
+    suite: "package drip\nimport \"testing\"\nCASES",
+    case: "func Test_NAME(t *testing.T) { if CALL != WANT { t.Fail() } }\n",
+    filter: "go test -run NAME ./...",
+};
+
 const JEST: Project = Project {
     recipe: "jest",
     manifest: ("package.json", "{}"),
@@ -182,16 +193,7 @@ runners! {
         filter: "python -m unittest -k NAME",
         ..PYTEST
     };
-    go: Project {
-        recipe: "go test ./...",
-        manifest: ("go.mod", "module drip\ngo 1.21\n"),
-        source: "drip.go",
-        tests: "drip_test.go",
-        code: "package drip\nfunc water(rain int) int { return AMOUNT }\n",
-        suite: "package drip\nimport \"testing\"\nCASES",
-        case: "func Test_NAME(t *testing.T) { if CALL != WANT { t.Fail() } }\n",
-        filter: "go test -run NAME ./...",
-    };
+    go: GO;
     jest: JEST;
     mocha: Project { recipe: "mocha drip.test.js", filter: "mocha drip.test.js -g NAME", ..JEST };
     vitest: Project { recipe: "vitest run --globals", filter: "vitest run --globals -t NAME", ..JEST };
@@ -201,6 +203,58 @@ runners! {
         filter: "node --test --test-name-pattern=NAME",
         ..JEST
     };
+}
+
+#[test]
+fn a_check_that_skips_most_of_its_tests_proves_nothing_and_the_counts_are_shown() {
+    let lab = CARGO.lab(cargo);
+    let id = CARGO.ticket(&lab, "5 - rain", &[["dry", "water(0)", "5"], ["wet", "water(1)", "4"]], "wet");
+    let skipped = "#[test]\n#[ignore]\nfn wet_soil() {}\n#[test]\n#[ignore]\nfn wet_leaves() {}\n";
+    lab.write("../work/src/lib.rs", lab.read("../work/src/lib.rs") + skipped);
+    lab.run(&format!("git tf flow {id}"))
+        .says("not proven: it skipped most of its tests (1 passed, 2 skipped)")
+        .never_says("and is done");
+    assert!(lab.read("../review.prompts").contains("After, it passed (1 passed, 2 skipped)."));
+}
+
+/// The person's `check` exits with 0, and no test passes.
+fn proves_nothing(project: &Project, test_file: (&str, &str), check: &str) {
+    let lab = project.lab(others);
+    lab.write(test_file.0, test_file.1);
+    lab.ok(&format!("git add .; git commit -qm Frost; git tf new Frost --check '{check}'"));
+    lab.run(&format!(
+        "cd $(git tf pickup 1); echo >> {}; git commit -qam Edit; git tf verify",
+        project.source
+    ))
+    .says("(1 skipped)")
+    .says("it ran no tests")
+    .never_says("git-tf-reports");
+}
+
+#[test]
+#[ignore = "needs TEST_RUNNERS"]
+fn a_skip_that_the_runner_does_not_print_is_seen() {
+    let go = "package drip\nimport \"testing\"\nfunc TestFrost(t *testing.T) { t.Skip() }\n";
+    proves_nothing(&GO, ("frost_test.go", go), "go test -run Frost");
+    let python = "import pytest\ndef test_frost(): pytest.skip()\n";
+    proves_nothing(&PYTEST, ("test_frost.py", python), "pytest -qq -o console_output_style=classic -k frost");
+    let node = "require('node:test').skip('frost');\n";
+    proves_nothing(&PYTEST, ("frost.test.js", node), "node --test --test-reporter=dot");
+}
+
+#[test]
+#[ignore = "needs TEST_RUNNERS"]
+fn go_runs_its_tests_each_time_and_keeps_the_users_saved_flags() {
+    let lab = GO.lab(others);
+    lab.write(
+        "tagged_test.go",
+        "//go:build garden\n\npackage drip\nimport \"testing\"\nfunc TestTagged(t *testing.T) {}\n",
+    );
+    lab.ok("go env -w GOFLAGS=-tags=garden; git add .; git commit -qm Tagged");
+    let check = "go test -run Tagged . && ! go test -run Tagged . | grep cached";
+    lab.ok(&format!("git tf new Fresh --check '{check}'"));
+    lab.ok("git config ticket-flow.verify 'go test -v ./...'");
+    lab.ok("cd $(git tf pickup 1); echo >> drip.go; git commit -qam Edit; git tf verify").says("(2 passed)");
 }
 
 #[test]
