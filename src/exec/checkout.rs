@@ -36,7 +36,7 @@ impl VerifyCheckout {
             number += 1;
             let name = format!("{prefix}-{number}");
             let dir = root.join(&name);
-            let Ok(lock) = store.try_lock(&name)? else { continue };
+            let Some(lock) = store.try_lock(&name)?.acquired() else { continue };
             let is_own =
                 Checkout::new(&dir).git_dir().is_ok_and(|git_dir| git_dir.starts_with(&repo.common_dir));
             // One that was moved or copied with the project still names the old git dir, and is made again.

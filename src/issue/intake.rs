@@ -29,7 +29,7 @@ pub fn take_up<'a>(
     options: &'a Options,
     resume_at: Option<Stage>,
 ) -> Result<TakenUp<'a>> {
-    let Ok(_lock) = project.store.try_lock(&format!("issue-{number}"))? else {
+    let Some(_lock) = project.store.try_lock(&format!("issue-{number}"))?.acquired() else {
         bail!(
             Failure::refused(format!("another git tf is taking up issue {number}"))
                 .hint("to see", ["status"])

@@ -1,39 +1,61 @@
 //! The checks of Done tickets that a landing could break.
 
-use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 
-use crate::ledger::{EarlierCheck, VerifiedMerge};
+use crate::ledger::EarlierCheck;
 use crate::project::{Project, TicketView};
 use crate::repo::FileChange;
-use crate::ticket::{State, Ticket};
+use crate::ticket::{State, Ticket, TicketId};
 
-/// Only this many of the newest Done tickets with a check are looked at, so that a landing's cost has a bound.
-const MOST_TICKETS: usize = 200;
+/// Only this many of the newest landings are looked at, so that a landing's cost has a bound.
+const MOST_LANDINGS: u32 = 500;
 
 /// A person's checks of the Done tickets that changed any of `files`, newest first.
 pub fn touching(view: &TicketView, files: &[FileChange]) -> Result<Vec<EarlierCheck>> {
-    let mut done = view.project.tracker.all()?;
-    done.retain(|ticket| {
-        ticket.state == State::Done && ticket.criteria.iter().any(|criterion| criterion.check.is_some())
-    });
-    done.sort_by_key(|ticket| Reverse(ticket.created_at));
+    let ids = tickets_that_changed(view, files)?;
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let tickets = view.project.tracker.all()?;
     let mut checks = Vec::new();
-    for ticket in done.into_iter().take(MOST_TICKETS) {
-        let Some(VerifiedMerge { candidate, .. }) = view.project.state(&ticket.id)?.landed else { continue };
-        if !view.repo.has(&candidate.merge)? {
+    for id in ids {
+        let Some(ticket) = tickets.iter().find(|ticket| ticket.id == id && ticket.state == State::Done)
+        else {
             continue;
-        }
-        let its_files = view.repo.changes(&candidate.trunk, &candidate.merge)?;
-        if its_files.iter().any(|theirs| files.iter().any(|ours| ours.path == theirs.path)) {
-            for criterion in ticket.criteria {
-                let Some(command) = criterion.check else { continue };
-                checks.push(EarlierCheck { ticket: ticket.id.clone(), criterion: criterion.id, command });
-            }
+        };
+        for criterion in &ticket.criteria {
+            let Some(command) = criterion.check.clone() else { continue };
+            checks.push(EarlierCheck { ticket: id.clone(), criterion: criterion.id.clone(), command });
         }
     }
     Ok(checks)
+}
+
+fn tickets_that_changed(view: &TicketView, files: &[FileChange]) -> Result<Vec<TicketId>> {
+    let mut landings = view.project.store.newest_attested(MOST_LANDINGS)?;
+    landings.retain(|(_, ticket)| *ticket != view.id);
+    if landings.is_empty() {
+        return Ok(Vec::new());
+    }
+    let merges: String = landings.iter().map(|(merge, _)| format!("{merge}\n")).collect();
+    let diffs =
+        view.repo.git(["diff-tree", "--stdin", "-r", "-z", "--name-only", "--diff-merges=first-parent"]);
+    let ours: HashSet<_> = files.iter().map(|file| file.path.as_path()).collect();
+    let by_merge: HashMap<_, _> = landings.iter().map(|(merge, ticket)| (Path::new(merge), ticket)).collect();
+    let mut tickets: Vec<TicketId> = Vec::new();
+    let mut current = None;
+    // Each merge's id is followed by the paths that it changed.
+    for field in diffs.input(merges).paths()? {
+        if let Some(ticket) = by_merge.get(field.as_path()) {
+            current = Some(*ticket);
+        } else if ours.contains(field.as_path()) {
+            tickets.extend(current.take().filter(|ticket| !tickets.contains(ticket)).cloned());
+        }
+    }
+    Ok(tickets)
 }
 
 /// The checks that no longer count, because a person has accepted the ticket that broke them.

@@ -8,7 +8,7 @@ use crate::exec::{self, Runner, Unaccounted};
 use crate::guard::audit::{Finding, Scope};
 use crate::lifecycle::Event;
 use crate::process::interrupt;
-use crate::store::Lock;
+use crate::store::{Lock, LockAttempt};
 use crate::ticket::TicketId;
 
 pub fn lock_name(id: &TicketId) -> String {
@@ -38,8 +38,8 @@ impl<'a> LockedTicket<'a> {
     pub fn try_lock(view: TicketView<'a>) -> Result<TicketLock<'a>> {
         interrupt::catch()?;
         let lock = match view.project.store.try_lock(&lock_name(&view.id))? {
-            Ok(lock) => lock,
-            Err(pid) => return Ok(TicketLock::HeldBy(pid)),
+            LockAttempt::Acquired(lock) => lock,
+            LockAttempt::HeldBy(pid) => return Ok(TicketLock::HeldBy(pid)),
         };
         let mut ticket = Self { view, _lock: lock };
         ticket.refresh()?;

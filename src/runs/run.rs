@@ -14,7 +14,7 @@ use crate::agent::Tuning;
 use crate::error::Failure;
 use crate::project::Project;
 use crate::repo::Settings;
-use crate::store::{Lock, Runs, Store};
+use crate::store::{Lock, LockAttempt, Runs, Store};
 use crate::text;
 
 /// How often the running time is saved, and so the most that a kill can hide from `--max-time`.
@@ -40,13 +40,13 @@ impl Run {
         if let Some(last) = RunRecord::read(store, Runs::LastOfRoute(&route))?.pop()
             && !last.is_finished()
             && last.is_recent()
-            && let Ok(lock) = store.try_lock(&lock_name(last.number))?
+            && let Some(lock) = store.try_lock(&lock_name(last.number))?.acquired()
         {
             return Self::hold(project, last, plan, lock);
         }
         let (number, lock) = store.atomically(|| {
             let number = store.add_run(&route, &serde_json::to_string(&plan)?)?;
-            Ok((number, store.try_lock(&lock_name(number))?.ok().context("a new run is locked")?))
+            Ok((number, store.try_lock(&lock_name(number))?.acquired().context("a new run is locked")?))
         })?;
         let record = RunRecord::numbered(store, number)?.context("the new run is gone")?;
         Self::hold(project, record, plan, lock)
@@ -56,8 +56,8 @@ impl Run {
     pub fn resume(project: &Project, record: RunRecord, limits: Limits, tuning: Tuning) -> Result<Self> {
         project.actor.must_be_person("resume a run")?;
         let lock = match project.store.try_lock(&lock_name(record.number))? {
-            Ok(lock) => lock,
-            Err(pid) => bail!(
+            LockAttempt::Acquired(lock) => lock,
+            LockAttempt::HeldBy(pid) => bail!(
                 Failure::refused(format!("run {} is still going, in process {pid}", record.number))
                     .hint("to see how far it is", ["status"])
             ),

@@ -30,16 +30,31 @@ impl Drop for Lock {
     }
 }
 
+pub enum LockAttempt {
+    Acquired(Lock),
+    /// By the process with this id.
+    HeldBy(String),
+}
+
+impl LockAttempt {
+    pub fn acquired(self) -> Option<Lock> {
+        match self {
+            Self::Acquired(lock) => Some(lock),
+            Self::HeldBy(_) => None,
+        }
+    }
+}
+
 impl Store {
-    /// The lock, or else its holder's pid. Whatever a dead holder left running is ended first.
-    pub fn try_lock(&self, name: &str) -> Result<Result<Lock, String>> {
+    /// Whatever a dead holder left running is ended first.
+    pub fn try_lock(&self, name: &str) -> Result<LockAttempt> {
         let path = self.folder("locks")?.join(name);
         let file = File::options().write(true).create(true).truncate(false).open(&path)?;
         let attempt = file.try_lock();
         let holder = RunId::parse(&std::fs::read_to_string(&path)?);
         match attempt {
             Err(TryLockError::WouldBlock) => {
-                Ok(Err(holder.map_or("unknown".into(), |run| run.pid().to_owned())))
+                Ok(LockAttempt::HeldBy(holder.map_or("unknown".into(), |run| run.pid().to_owned())))
             }
             Err(TryLockError::Error(error)) => {
                 Err(error).with_context(|| format!("cannot lock {}", path.display()))
@@ -50,7 +65,7 @@ impl Store {
                 }
                 file.set_len(0)?;
                 file.write_all_at(RunId::current().as_str().as_bytes(), 0)?;
-                Ok(Ok(Lock { file, was_abandoned: holder.is_some() }))
+                Ok(LockAttempt::Acquired(Lock { file, was_abandoned: holder.is_some() }))
             }
         }
     }
@@ -108,7 +123,7 @@ impl Store {
 
     fn lock_or_pause(&self, names: &[String]) -> Result<Option<Lock>> {
         for name in names {
-            if let Ok(lock) = self.try_lock(name)? {
+            if let Some(lock) = self.try_lock(name)?.acquired() {
                 return Ok(Some(lock));
             }
         }

@@ -28,7 +28,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, Transactio
 
 pub use flakes::FlakeSighting;
 pub use journal::Entry;
-pub use lock::Lock;
+pub use lock::{Lock, LockAttempt};
 pub use permissions::{create_private_file, create_private_folder};
 pub use restore::{RestoreFrom, Salvage};
 pub use results::ResultKey;

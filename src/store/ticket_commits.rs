@@ -100,6 +100,15 @@ impl Store {
         Ok(self.db.prepare_cached("SELECT 1 FROM attestations WHERE oid = ?")?.exists([merge.as_str()])?)
     }
 
+    /// The ids of up to `count` attested merges, with their tickets, newest first.
+    pub fn newest_attested(&self, count: u32) -> Result<Vec<(String, TicketId)>> {
+        let mut query =
+            self.db.prepare("SELECT oid, ticket FROM attestations ORDER BY rowid DESC LIMIT ?")?;
+        let rows =
+            query.query_map([count], |row| Ok((row.get(0)?, TicketId::new(row.get::<_, String>(1)?))))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
     pub fn set_attestation(&self, merge: &Oid, ticket: &TicketId, json: &str) -> Result<()> {
         let row = [merge.as_str(), ticket.as_str(), json];
         self.db.execute("INSERT OR REPLACE INTO attestations VALUES (?, ?, ?)", row)?;

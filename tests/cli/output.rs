@@ -7,7 +7,8 @@ use std::fmt::Write;
 use crate::lab::{CLAIM, Lab};
 
 /// What differs from run to run, and what stands for it.
-const FILTERS: [(&str, &str); 4] = [
+const FILTERS: [(&str, &str); 5] = [
+    (r"Rules: \d+", "Rules: [count]"),
     (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{9}\b", "[commit]"),
     (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?Z?", "[time]"),
     (r"\b(\d+m \d\d|\d+(\.\d)?)s\b", "[duration]"),
