@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
@@ -99,6 +100,17 @@ impl VerifyCheckout {
             self.checkout().git(["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules"]);
         checkout.arg(commit).without_hooks().config("core.sparseCheckout", "false").run()?;
         repo.fill_lfs_files(&self.dir)
+    }
+
+    /// Git reads each file again that was written in the same second as its index. A setup that asks git for
+    /// the project's version would so seem to depend on them all.
+    pub(super) fn settle_index(&self) -> Result<()> {
+        const CLOCK_SLACK: Duration = Duration::from_millis(20);
+        let written = fs::metadata(self.git_dir.join("index"))?.modified()?;
+        let into_second = Duration::from_nanos(written.duration_since(UNIX_EPOCH)?.subsec_nanos().into());
+        let wait = Duration::from_secs(1) + CLOCK_SLACK - into_second;
+        std::thread::sleep(wait.saturating_sub(written.elapsed().unwrap_or_default()));
+        self.checkout().git(["update-index", "-q", "--refresh", "--force-write-index"]).without_hooks().run()
     }
 
     fn rebuild(&self, repo: &Repo, commit: &Oid) -> Result<()> {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::guard::audit::{Audit, Finding, Scope};
 use crate::guard::hooks;
 use crate::ledger::Ledger;
+use crate::process::Actor;
 use crate::repo::{Repo, Settings};
 use crate::report::Reporter;
 use crate::store::Store;
@@ -22,6 +23,11 @@ pub struct Host<'a> {
 impl<'a> Host<'a> {
     pub fn audit(&self) -> Audit<'a> {
         Audit(Ledger { repo: self.repo, store: self.store, trunk: &self.settings.trunk })
+    }
+
+    /// Whether this process was started by an agent.
+    pub fn is_agents(&self) -> bool {
+        !Actor::in_repository(&self.repo.common_dir).is_person()
     }
 
     /// Ends the audit's watch on a ticket. After a finding no remembered pass is trusted: the command

@@ -11,7 +11,7 @@ use super::reads::{self, Reads};
 use super::task::{Execution, Task};
 use super::{slot, untracked};
 use crate::repo::local_files::{self, Copier};
-use crate::repo::{Oid, disposable};
+use crate::repo::{Checkout, Oid, Presence, disposable};
 
 /// In the checkout's git dir, from the start of setup until teardown.
 const NEEDS_TEARDOWN: &str = "needs-teardown";
@@ -112,6 +112,7 @@ pub fn install(
         products: local.dependencies.clone(),
         fingerprint: None,
         lapses: host.settings.teardown.is_some(),
+        is_agents: host.is_agents(),
     };
     if let Some(setup) = Task::setup(host.settings) {
         let execution = run_setup(host, checkout, &setup, &local, &mut installed, run)?;
@@ -171,6 +172,7 @@ fn run_setup(
     let caches_before = untracked::fingerprint(dir, &caches);
     let mut watched = host.repo.files(&installed.commit)?;
     watched.extend(local.settings.iter().filter(|path| dir.join(path).exists()).cloned());
+    checkout.settle_index()?;
 
     let (execution, reads) = reads::during(dir, &watched, || run(setup, dir));
     let (caches, mut products): (Vec<_>, Vec<_>) =
@@ -178,6 +180,8 @@ fn run_setup(
     products.retain(|path| !local.settings.contains(path) && !path.ends_with("__pycache__"));
     installed.products = products;
     installed.reads = reads;
+    installed.lapses |=
+        Checkout::new(dir).edits()?.iter().any(|edit| matches!(edit.presence, Presence::Tracked { .. }));
     // A compiler with a warm cache does not open the files that it depends on. Nor is a submodule watched.
     if untracked::fingerprint(dir, &caches) != caches_before || dir.join(".gitmodules").exists() {
         installed.reads = None;

@@ -51,8 +51,11 @@ pub struct Installed {
     pub products: Vec<PathBuf>,
     /// Of the products, as setup left them. None if a ticket's commands had changed them before.
     pub fingerprint: Option<u64>,
-    /// Part of setup's work does not outlast a verification: teardown undid it, or it lies in a compiler's cache.
+    /// Part of setup's work does not outlast a verification: teardown undid it, or it lies in a compiler's
+    /// cache or a tracked file.
     pub lapses: bool,
+    /// An agent's own `verify` made it, with whatever environment the agent chose.
+    pub is_agents: bool,
 }
 
 impl Installed {
@@ -94,7 +97,8 @@ impl Installed {
         if reuse == Reuse::Nothing || !has_same_sources || !host.repo.has(&self.commit)? {
             return Ok(Freshness::Stale);
         }
-        if reuse == Reuse::IfUntouched && !self.is_untouched(checkout) {
+        let is_trusted = !self.is_agents || host.is_agents();
+        if !is_trusted || (reuse == Reuse::IfUntouched && !self.is_untouched(checkout)) {
             return Ok(Freshness::Stale);
         }
         let changes =

@@ -17,7 +17,7 @@ use crate::error::Failure;
 use crate::guard::audit::{Finding, Scope};
 use crate::guard::hooks;
 use crate::ledger::{Exit, Ran};
-use crate::process::{self, Actor, Ending, Limits, MemoryWatcher, Tail, Watcher, interrupt};
+use crate::process::{self, Ending, Limits, MemoryWatcher, Tail, Watcher, interrupt};
 use crate::repo::Git;
 use crate::text;
 use crate::ticket::TicketId;
@@ -53,7 +53,7 @@ pub fn watched<T>(
 ) -> Result<T> {
     let runner = Runner { host, ticket, scope: Cell::new(scope) };
     // An agent's own `git tf verify` runs inside the watch on that agent's call.
-    if !Actor::in_repository(&host.repo.common_dir).is_person() {
+    if host.is_agents() {
         return work(&runner);
     }
     host.repair_hooks()?;

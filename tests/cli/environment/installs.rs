@@ -10,7 +10,11 @@ fn with_packages(list: &str) -> Lab {
     begin_tests_with(&lab, "test -f node_modules/valve || { echo 'no valve'; exit 1; }");
     let install =
         format!("mkdir -p node_modules; for name in $(cat {list}); do touch node_modules/$name; done");
-    set(&lab, "setup", &format!("basename \"$PWD\" >> $LAB/setups; {install}"));
+    set(
+        &lab,
+        "setup",
+        &format!("basename \"$PWD\" >> $LAB/setups; git describe --always --dirty; {install}"),
+    );
     lab
 }
 
@@ -53,6 +57,19 @@ fn what_a_tickets_tests_leave_reaches_no_other_ticket_and_no_deploy() {
         ticket_for(&lab, "b", &format!("echo 'test -f {left}' >> test.sh"));
         lab.exits(3, &format!("git tf pickup {number}; git tf implement {number}; git tf finish {number}"));
     }
+}
+
+#[test]
+fn what_an_agents_own_verify_installs_is_not_used_again() {
+    let lab = with_packages("requirements.txt");
+    set(
+        &lab,
+        "setup",
+        "mkdir -p node_modules; for name in $(cat requirements.txt) $ALSO; do touch node_modules/$name; done",
+    );
+    ticket_for(&lab, "a", ": > requirements.txt; ALSO=valve git tf verify > $LAB/own");
+    lab.exits(3, "git tf pickup 1; git tf implement 1; git tf finish 1").says("no valve");
+    assert!(lab.read("../own").contains("would land"));
 }
 
 #[test]
