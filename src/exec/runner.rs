@@ -23,7 +23,7 @@ use crate::text;
 use crate::ticket::TicketId;
 
 /// How many bytes from the end of a command's output are read.
-const OUTPUT_READ: usize = 256 << 10;
+const OUTPUT_READ: usize = 8 << 20;
 
 /// The error of [`watched`] when the audit finds changes that no person made.
 #[derive(Debug)]

@@ -150,7 +150,7 @@ pub fn run_on_trunk(verifier: Verifier, trunk: &Oid, checks: &[Task]) -> Result<
         let mut session = Session::open_trunk(verifier, trunk)?;
         for task in &tasks {
             if let Some(same) = results.iter().find(|result| result.task.command == task.command) {
-                results.push(same.clone());
+                results.push(same.clone().for_task(task));
                 continue;
             }
             // An earlier failure may have been an outage, so it only counts as the first run.

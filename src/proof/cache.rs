@@ -78,11 +78,8 @@ impl<'a> ResultCache<'a> {
     }
 
     fn result_of(&self, task: &Task) -> Result<Option<CommandResult>> {
-        let mut result: Option<CommandResult> = self.host.store.result(self.key(&task.command))?;
-        if let Some(result) = &mut result {
-            result.task = task.clone();
-        }
-        Ok(result)
+        let result: Option<CommandResult> = self.host.store.result(self.key(&task.command))?;
+        Ok(result.map(|result| result.for_task(task)))
     }
 
     pub fn failure(&self, task: &Task) -> Result<Option<CommandResult>> {

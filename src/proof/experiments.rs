@@ -180,9 +180,8 @@ fn trial_from(
     let mut tried = Vec::new();
     for criterion in criteria {
         let after = check_of(criterion, claims).and_then(|task| {
-            let mut result = passes.iter().find(|result| result.task.command == task.command)?.clone();
-            result.task = task;
-            Some(result)
+            let result = passes.iter().find(|result| result.task.command == task.command)?;
+            Some(result.clone().for_task(&task))
         });
         let manual = claims.claim_about(criterion).and_then(|claim| claim.manual.clone());
         tried.push(TriedCriterion {

@@ -154,7 +154,7 @@ fn is_in_a_new_test(verifier: Verifier, failure: &CommandResult, change: &Change
             continue;
         }
         let (old, new) = (repo.read_text(change.from, path)?, repo.read_text(change.to, path)?);
-        let is_new = |name: &str| !name.is_empty() && new.contains(name) && !old.contains(name);
+        let is_new = |name: &str| defines(&new, name) && !defines(&old, name);
         if failure.failures.iter().any(|test| is_new(name_in_source(&test.name))) {
             return Ok(true);
         }
@@ -165,8 +165,25 @@ fn is_in_a_new_test(verifier: Verifier, failure: &CommandResult, change: &Change
 /// A test's name without the file, groups and parameters that its runner adds.
 fn name_in_source(reported: &str) -> &str {
     let name = reported.split('[').next().unwrap_or(reported);
-    let name = ["::", " > ", " › "].iter().fold(name, |name, mark| name.rsplit(mark).next().unwrap_or(name));
-    if name.contains(' ') { name.trim() } else { name.rsplit(['.', '#']).next().unwrap_or(name) }
+    let name = ["::", " > "].iter().fold(name, |name, mark| name.rsplit(mark).next().unwrap_or(name)).trim();
+    if let Some((exunit_name, _module)) = name.strip_prefix("test ").and_then(|rest| rest.rsplit_once(" (")) {
+        return exunit_name;
+    }
+    if name.contains(' ') {
+        return name;
+    }
+    // Go writes a subtest's spaces as underscores, so its function stands in.
+    let function = name.split_once(".Test").map_or(name, |(package, _)| &name[package.len() + 1..]);
+    let function = function.split('/').next().unwrap_or(function);
+    function.rsplit(['.', '#']).next().unwrap_or(function)
+}
+
+/// Whether `source` has a test called `name`. Mocha and RSpec put the names of its groups in front.
+fn defines(source: &str, name: &str) -> bool {
+    let mut endings = name.match_indices(' ').map(|(at, _)| &name[at + 1..]);
+    let is_quoted =
+        |words: &str| ['"', '\'', '`'].iter().any(|quote| source.contains(&format!("{quote}{words}{quote}")));
+    !name.is_empty() && (source.contains(name) || endings.any(is_quoted))
 }
 
 #[cfg(test)]
@@ -179,8 +196,17 @@ mod tests {
             ("rain.test.js > after rain > waits 1.5 days", "waits 1.5 days"),
             ("drip.RainTest.skips", "skips"),
             ("RainTest#test_skip", "test_skip"),
+            ("example.com/drip.TestWet/light_rain", "TestWet"),
+            ("test_drip.TestRain.test_wet", "test_wet"),
+            ("drip_test.exs > test skips rain (WaterTest)", "skips rain"),
         ] {
             assert_eq!(super::name_in_source(reported), in_source);
         }
+    }
+
+    #[test]
+    fn a_name_is_found_without_those_of_its_groups() {
+        assert!(super::defines("describe('water', () => it('skips rain'))", "water skips rain"));
+        assert!(!super::defines("describe('water', () => it('counts rain'))", "water skips rain"));
     }
 }

@@ -68,6 +68,12 @@ impl CommandResult {
         }
     }
 
+    /// The same run, for another task that has the same command.
+    pub fn for_task(mut self, task: &Task) -> Self {
+        self.task = task.clone();
+        self
+    }
+
     pub fn passed(&self) -> bool {
         self.ran.passed()
     }
