@@ -3,12 +3,12 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::*;
-use crate::agent::{Outcome, Verdict};
+use crate::agent::{Outcome, Stage, StageAnswer, Verdict};
 use crate::ledger::{Reviewed, VerifiedMerge};
 use crate::proof::HandBack;
 use crate::repo::Oid;
 use crate::store::Workspace;
-use crate::ticket::{Criterion, Standing, State, TicketId};
+use crate::ticket::{Criterion, Draft, Standing, State, TicketId, Type};
 
 fn oid(digit: char) -> Oid {
     digit.to_string().repeat(40).parse().unwrap()
@@ -281,24 +281,141 @@ fn a_check_that_was_not_shown_stays_so_in_a_sweep_until_it_is_replaced() {
 }
 
 #[test]
+fn reviews_that_name_no_work_are_about_the_same_work_only_if_their_subject_is() {
+    let key = |subject: &str| ReviewKey { subject: subject.into(), work: None, checks: BTreeMap::new() };
+    let after = state(&[reviewed(key("old"), json!({"approve": false}))]);
+    assert!(after.reviews.of_work(&key("old"), &criteria()).objections.is_some());
+    assert_eq!(after.reviews.of_work(&key("new"), &criteria()).objections, None);
+}
+
+#[test]
+fn a_criterion_is_confirmed_only_by_a_current_review_that_names_it() {
+    let is_confirmed = |id: &str, check| {
+        let after = state(&[reviewed(key("tree", "first"), json!({"approve": true, "confirmed": [id]}))]);
+        after.reviews.of_work(&key("tree", check), &criteria()).confirmed.contains("AC1")
+    };
+    assert!(is_confirmed("AC1", "first"));
+    assert!(!is_confirmed("AC2", "first"));
+    assert!(!is_confirmed("AC1", "other"));
+}
+
+#[test]
+fn a_reopened_ticket_loses_the_evidence_of_its_landing() {
+    let draft = Draft {
+        title: "Skip rain".into(),
+        description: String::new(),
+        state: State::InProgress,
+        priority: 2,
+        kind: Type::Task,
+        parent: None,
+        needs: Vec::new(),
+        labels: Vec::new(),
+        criteria: criteria().into(),
+        blocks: None,
+    };
+    let open = draft.into_ticket(TicketId::new("a-1"));
+    let mut proven = open.clone();
+    proven.criteria[0].status = Standing::Proven;
+    let landed = state(&[landing(), released()]);
+    assert_eq!(landed.evidence_for(&proven), Some(&verified()));
+    assert_eq!(landed.evidence_for(&open), None);
+    let yet_to_land = state(&[vec![Event::Verified(Box::new(verified()))]]);
+    assert_eq!(yet_to_land.evidence_for(&open), Some(&verified()));
+}
+
+#[test]
+fn an_archive_says_where_each_part_of_the_work_is() {
+    let commits = Archive { commits: Some("refs/kept".into()), files: None };
+    let files = Archive { commits: None, files: Some("/kept".into()) };
+    assert!(Archive::default().is_empty() && !commits.is_empty() && !files.is_empty());
+    let both = Archive { files: files.files, ..commits };
+    assert_eq!(both.to_string(), "commits and edits at refs/kept; ignored files in /kept");
+}
+
+fn issue(event: serde_json::Value) -> Vec<Event> {
+    vec![Event::Issue(Box::new(serde_json::from_value(event).unwrap()))]
+}
+
+fn opened() -> Vec<Event> {
+    let text = json!({"number": 7, "title": "", "body": "", "url": "", "state": "OPEN", "comments": [], "labels": []});
+    issue(json!({"milestone": "opened", "issue": text, "trunk_name": "origin/main", "trunk": oid('5')}))
+}
+
+fn stage_answered(stage: Stage, verdict: Option<Verdict>) -> Vec<Event> {
+    let answer = StageAnswer { verdict, ..StageAnswer::default() };
+    vec![Event::Issue(Box::new(IssueEvent::Answered { stage, answer }))]
+}
+
+fn issue_state(parts: &[Vec<Event>]) -> IssueState {
+    *state(&[opened(), parts.concat()]).issue.unwrap()
+}
+
+#[test]
 fn a_ticket_lands_on_trunk_unless_it_comes_from_an_issue() {
     assert_eq!(state(&[]).target("main"), Target { name: "main".into(), method: Method::Merge });
-    let issue = |event| vec![Event::Issue(Box::new(serde_json::from_value(event).unwrap()))];
-    let text = json!({"number": 7, "title": "", "body": "", "url": "", "state": "OPEN", "comments": [], "labels": []});
-    let opened =
-        issue(json!({"milestone": "opened", "issue": text, "trunk_name": "origin/main", "trunk": oid('5')}));
     let based = issue(json!({"milestone": "based", "trunk": oid('6')}));
-    let target = state(&[opened.clone(), picked_up(), based]).target("main");
+    let target = state(&[opened(), picked_up(), based]).target("main");
     assert_eq!(target.method, Method::PullRequest { base: oid('6'), documents: "claude-work/7".into() });
     assert!(
         target.is_document("claude-work/7/Plan.md".as_ref()) && !target.is_document("claude-work/8".as_ref())
     );
 
     let merged = issue(json!({"milestone": "merged", "green": verified(), "work": oid('2')}));
-    assert_eq!(state(&[opened.clone(), merged.clone()]).next, Step::Close);
-    assert!(
-        state(&[opened.clone(), released()]).issue.is_some(),
-        "an abandoned issue keeps its pull request"
-    );
-    assert!(state(&[opened, merged, released()]).issue.is_none());
+    assert_eq!(state(&[opened(), merged.clone()]).next, Step::Close);
+    assert!(state(&[opened(), released()]).issue.is_some(), "an abandoned issue keeps its pull request");
+    assert!(state(&[opened(), merged, released()]).issue.is_none());
+}
+
+#[test]
+fn a_merged_pull_request_closes_no_ticket_without_an_issue() {
+    let merged = issue(json!({"milestone": "merged", "green": verified(), "work": oid('2')}));
+    assert_eq!(state(&[merged]), state(&[]));
+}
+
+#[test]
+fn a_fresh_start_remembers_who_pushed_what_and_asks_for_consent_again() {
+    let published = issue_state(&[
+        issue(json!({"milestone": "agreed"})),
+        issue(json!({"milestone": "pushing", "tip": oid('1')})),
+        issue(json!({"milestone": "shared"})),
+        opened(),
+    ])
+    .published;
+    assert_eq!((published.tips, published.is_shared, published.is_agreed), (vec![oid('1')], true, false));
+}
+
+#[test]
+fn only_a_new_plan_needs_a_new_approval() {
+    let approved = || issue(json!({"milestone": "approved", "criteria": ["Rain"]}));
+    assert!(issue_state(&[approved(), stage_answered(Stage::Research, None)]).is_approved);
+    assert!(!issue_state(&[approved(), stage_answered(Stage::Plan, None)]).is_approved);
+}
+
+#[test]
+fn only_integrate_leads_to_the_gate_and_debug_leads_back_by_default() {
+    let moved = |stage| issue(json!({"milestone": "moved", "to": Position::Stage(stage)}));
+    let debugging = issue_state(&[moved(Stage::Review), moved(Stage::Debug)]);
+    assert_eq!(debugging.ways_from(Stage::Debug)[0], Position::Stage(Stage::Review));
+    assert!(debugging.ways_from(Stage::Integrate).contains(&Position::Gate));
+    assert!(!debugging.ways_from(Stage::Execute).contains(&Position::Gate));
+}
+
+#[test]
+fn an_issue_counts_its_runs_and_failures_and_giving_up_gives_the_tries_back() {
+    let verify = || stage_answered(Stage::Verify, None);
+    let twice = issue_state(&[verify(), verify()]);
+    assert_eq!((twice.runs_of(Stage::Verify), twice.runs_of(Stage::Review)), (2, 0));
+
+    let failed = || issue(json!({"milestone": "failed"}));
+    let tries = |state: TicketState| (state.attempts.len(), state.issue.unwrap().reds);
+    let failing = || [opened(), complete(), red(), failed(), failed()].concat();
+    assert_eq!(tries(state(&[failing()])), (1, 2));
+    assert_eq!(tries(state(&[failing(), issue(json!({"milestone": "gave_up"}))])), (0, 0));
+}
+
+#[test]
+fn a_hand_back_stands_until_a_stage_answers_with_a_verdict() {
+    let after = |verdict| state(&[opened(), red(), stage_answered(Stage::Debug, verdict)]).hand_back;
+    assert!(after(None).is_some());
+    assert_eq!(after(Some(answer("complete", &[]))), None);
 }
