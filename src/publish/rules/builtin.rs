@@ -18,6 +18,7 @@ impl Rules {
             "Short password assigned to a name",
             NamedValue::ShortPassword,
         ));
+        rules.all.push(named("generic-nearby-key", "Key near a telling name", NamedValue::Nearby));
         rules.extend(&toml::from_str(include_str!("builtin.toml"))?, Origin::BuiltIn)?;
         Ok(rules)
     }

@@ -13,6 +13,8 @@ const FOLLOWERS: [&str; 26] = [
 ];
 /// A version number or an acronym gives a name up to three odd pairs.
 const FEWEST_ODD_PAIRS: usize = 4;
+/// As long as the digits from 1 to 9. People put shorter runs in real passwords.
+const LONG_RUN: usize = 9;
 
 /// Sure enough to report a value that only its name marks as a secret.
 pub fn is_random(text: &[u8]) -> bool {
@@ -27,6 +29,14 @@ pub fn is_random(text: &[u8]) -> bool {
 pub fn is_words(text: &[u8]) -> bool {
     let pairs = Pairs::of(text);
     pairs.odd * 5 < pairs.odd + pairs.usual
+}
+
+/// Whether it has a long run and three quarters of it count upwards, as in the placeholder `0123456789abcdef`.
+pub fn is_mostly_counting(text: &[u8]) -> bool {
+    let counts_on = |first: &u8, second: &u8| first.wrapping_add(1) == *second || [*first, *second] == *b"90";
+    let runs = || text.chunk_by(counts_on).map(<[u8]>::len);
+    let counted: usize = runs().filter(|length| *length >= 3).sum();
+    runs().any(|length| length >= LONG_RUN) && counted * 4 >= text.len() * 3
 }
 
 /// As a name made of acronyms has, such as that of a cipher suite.

@@ -3,11 +3,12 @@
 //! The weaker the name and the looser its link to the value, the more the value must look like a key.
 
 mod name;
+mod nearby;
 mod syntax;
 
 use std::ops::Range;
 
-use super::random::is_random;
+use super::random::{is_mostly_counting, is_random};
 use name::{Meaning, Name};
 use syntax::{Reader, Value};
 
@@ -18,13 +19,15 @@ const SHORTEST_KEY: usize = 16;
 /// Anything longer under a weak name is mostly a certificate or other data.
 const LONGEST_KEY: usize = 200;
 
-/// The two rules that read names. They differ in length only, so that a project can switch the noisier one off.
+/// The rules that read names. They are apart so that a project can switch a noisier one off.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NamedValue {
     /// 12 characters or more.
     Secret,
     /// 8 to 11 characters.
     ShortPassword,
+    /// A random value a few words after the name.
+    Nearby,
 }
 
 pub struct Pair {
@@ -35,12 +38,19 @@ pub struct Pair {
 
 impl NamedValue {
     pub fn keywords(self) -> Vec<Vec<u8>> {
-        let others = if self == Self::Secret { &name::OTHER_KEYWORDS[..] } else { &[] };
-        name::PASSWORD_KEYWORDS.iter().chain(others).map(|word| word.as_bytes().to_vec()).collect()
+        let words: Vec<&str> = match self {
+            Self::Secret => [&name::PASSWORD_KEYWORDS[..], &name::OTHER_KEYWORDS].concat(),
+            Self::ShortPassword => name::PASSWORD_KEYWORDS.into(),
+            Self::Nearby => nearby::keywords().collect(),
+        };
+        words.iter().map(|word| word.as_bytes().to_vec()).collect()
     }
 
     /// False only if no text that starts like `start`, which starts with a keyword, can be a pair.
     pub fn may_start(self, start: &[u8]) -> bool {
+        if self == Self::Nearby {
+            return nearby::may_start(start);
+        }
         let mut reader = Reader::new(start, 0);
         let tail = reader.rest_of_name();
         if reader.reached_end {
@@ -53,6 +63,12 @@ impl NamedValue {
 
     /// The name with a keyword at `at` and its value, if that looks like a secret.
     pub fn read(self, text: &[u8], at: usize) -> Option<Pair> {
+        if self == Self::Nearby {
+            let value = nearby::read(text, at)?;
+            // What `Secret` finds is left to it, so that a project's adjustments of that rule hold.
+            let is_found_from = |at| Self::Secret.read(text, at).is_some_and(|pair| pair.value == value);
+            return (!(at..value.start).any(is_found_from)).then_some(Pair { whole: at..value.end, value });
+        }
         let mut reader = Reader::new(text, at);
         let name_end = at + reader.rest_of_name().len();
         let value = reader.value().filter(|value| self.has_length(value.span.len()))?;
@@ -63,13 +79,16 @@ impl NamedValue {
 
     fn has_length(self, length: usize) -> bool {
         match self {
-            Self::Secret => length >= SHORTEST_SECRET,
+            Self::Secret | Self::Nearby => length >= SHORTEST_SECRET,
             Self::ShortPassword => (SHORTEST_PASSWORD..SHORTEST_SECRET).contains(&length),
         }
     }
 }
 
 fn is_secret(name: &Name, value: &Value, text: &[u8]) -> bool {
+    if is_mostly_counting(text) {
+        return false;
+    }
     // A name in capitals is a setting wherever it stands, as in `getenv("API_TOKEN", "…")`.
     let is_setting = value.stands_alone && (value.is_assigned || (value.is_quoted && name.is_upper_case));
     match name.meaning {

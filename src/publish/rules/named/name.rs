@@ -4,7 +4,8 @@ use crate::publish::rules::random;
 
 /// The words that a telling name has, in lower case. The search starts from these.
 pub const PASSWORD_KEYWORDS: [&str; 3] = ["pass", "pw", "psk"];
-pub const OTHER_KEYWORDS: [&str; 8] = ["secret", "token", "key", "auth", "cred", "bearer", "api", "pat"];
+pub const OTHER_KEYWORDS: [&str; 9] =
+    ["secret", "token", "key", "auth", "cred", "bearer", "api", "pat", "pepper"];
 
 /// Before `key`, these make it a credential: `api_key`, `accessKey`.
 const SECRET_KEYS: [&str; 11] = [
@@ -85,6 +86,9 @@ const ABOUT: [&str; 27] = [
 /// After a weak word, these only tell one secret from another.
 const VARIANTS: [&str; 10] =
     ["prod", "production", "live", "staging", "dev", "test", "old", "new", "value", "v"];
+/// Beside a provider's name, these name whose the key is, or what it is for.
+const OWNERS: [&str; 10] =
+    ["account", "org", "organization", "project", "team", "tenant", "zone", "workspace", "user", "integrity"];
 const LONGEST_HEAD: usize = 64;
 
 /// How strongly a name suggests a secret, and so how much its value must look like one.
@@ -123,7 +127,7 @@ pub fn meaning_of_tail(tail: &[u8]) -> Option<Meaning> {
         b"passphrase" | b"passcode" => Meaning::Password,
         b"bearer" | b"authorization" => Meaning::Secret,
         b"key" | b"keys" | b"auth" | b"credential" | b"credentials" | b"creds" => Meaning::Possible,
-        b"api" | b"pat" if is_last => Meaning::Possible,
+        b"api" | b"pat" | b"pepper" if is_last => Meaning::Possible,
         // In one case throughout, the next word has no border: `passwordprod`, but also `tokenizer`.
         _ => {
             let stems = [
@@ -195,6 +199,14 @@ fn previous_word(text: &[u8], start: usize, at: usize) -> &[u8] {
         return &text[at - 1 - letters.count()..at - 1];
     }
     words(&text[start..at]).last().unwrap_or_default()
+}
+
+/// Whether a word of `text` makes what follows an id, a hash or something public.
+pub fn mentions_no_secret(text: &[u8]) -> bool {
+    let is_listed = |word: &[u8]| {
+        NOT_SECRET.iter().chain(&OWNERS).any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
+    };
+    words(text).any(|word| is_about(word) || is_listed(word))
 }
 
 fn is_variant(word: &[u8]) -> bool {

@@ -43,7 +43,7 @@ const FILLERS: [&str; 30] = [
 /// Words that introduce the value of a pair, also on the next line: `name: PASSWORD`, and then `value: …`.
 const VALUE_WORDS: [&str; 6] = ["value", "default", "defaultvalue", "default_value", "content", "string"];
 /// The first word of an `Authorization` header. What follows `Basic` is base64, and is judged once it is decoded.
-const SCHEMES: [&str; 7] = ["bearer", "token", "bot", "apikey", "api-key", "oauth", "ssws"];
+const SCHEMES: [&str; 8] = ["bearer", "token", "key", "bot", "apikey", "api-key", "oauth", "ssws"];
 const STRING_PREFIXES: [&str; 7] = ["b", "r", "f", "u", "l", "n", "br"];
 
 const LONGEST_NAME: usize = 48;

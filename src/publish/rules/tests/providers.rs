@@ -86,7 +86,7 @@ fn an_unprefixed_token_is_found_only_after_its_providers_name() {
             {
                 assert_eq!(found(&engine, &text), [(shape.id, token.as_str())], "{text}");
             }
-            assert_eq!(found(&engine, &format!("{name}\nClient('{token}')")), []);
+            assert_eq!(found(&engine, &format!("{name}\nopen('{token}')")), []);
         }
     }
 }
