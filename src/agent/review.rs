@@ -18,7 +18,6 @@ pub struct Review {
     pub unshown: Vec<String>,
     /// The ids of the criteria that ask for docs or tests, and that the change meets.
     #[serde(default, deserialize_with = "or_empty")]
-    #[schemars(!default)]
     pub confirmed: Vec<String>,
 }
 

@@ -45,7 +45,8 @@ fn the_real_pre_commit_fails_a_commit_that_it_has_fixed() {
     lab.install("pre-commit", format!("{folder}/bin/pre-commit").as_ref());
     let hook = "{id: shout, name: shout, language: system, entry: sed -i s/skip/SKIP/, files: rain}";
     lab.write(".pre-commit-config.yaml", format!("repos: [{{repo: local, hooks: [{hook}]}}]\n"));
-    lab.ok("git add -A; git commit -qm Hooks; pre-commit install; git tf flow 1").never_says("Handing back");
+    lab.ok("git add -A; git commit -qm Hooks; git tf hooks install; pre-commit install; git tf flow 1")
+        .never_says("Handing back");
     assert_eq!(lab.out("git show main:rain.txt"), "SKIP");
 }
 
