@@ -89,7 +89,7 @@ pub fn give_up(ticket: &mut LockedTicket) -> Result<Failure> {
         .with(state.hint("or, to give the agent another go", &[]));
     Ok(match hand_back.kind {
         HandBackKind::Red => {
-            failure.with(state.hint("if the machine was at hand_back and not the code", &["--rerun"]))
+            failure.with(state.hint("if the machine was at fault and not the code", &["--rerun"]))
         }
         _ => failure,
     })

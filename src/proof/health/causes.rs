@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Health, copies, python};
 use crate::error::Hint;
 use crate::exec::{Host, Reuse, Task, is_manifest};
-use crate::proof::result::CommandResult;
+use crate::proof::result::{CommandResult, limits_for_broken_code};
 use crate::proof::session::{Opened, Session};
 use crate::proof::verifier::Verifier;
 use crate::repo::{Checkout, Key, Oid, Presence};
@@ -41,8 +41,8 @@ pub fn of(verifier: Verifier, trunk: &Oid, health: &Health) -> Result<Vec<Cause>
     if causes.is_empty() {
         causes = copies::needed_to_pass(verifier, trunk, user_checkout)?;
     }
-    if causes.is_empty() && failure.is_some() {
-        causes.extend(ci_variable(verifier, trunk)?);
+    if let Some(failure) = failure.filter(|_| causes.is_empty()) {
+        causes.extend(ci_variable(verifier, trunk, failure)?);
     }
     if causes.is_empty() {
         causes.extend(missing_program(host, &output).filter(|_| failure.is_some()));
@@ -105,7 +105,7 @@ fn sibling(host: Host, trunk: &Oid, user_checkout: &Path, output: &str) -> Resul
     Ok(None)
 }
 
-fn ci_variable(verifier: Verifier, trunk: &Oid) -> Result<Option<Cause>> {
+fn ci_variable(verifier: Verifier, trunk: &Oid, failure: &CommandResult) -> Result<Option<Cause>> {
     if std::env::var_os("CI").is_some() {
         return Ok(None);
     }
@@ -114,7 +114,9 @@ fn ci_variable(verifier: Verifier, trunk: &Oid) -> Result<Option<Cause>> {
     let Opened::Ready(mut session) = Session::try_open(verifier, trunk, Reuse::IfUntouched, &[])? else {
         return Ok(None);
     };
-    session.limits.time = session.limits.time.min(copies::TIME_LIMIT);
+    // Without the variable a runner may watch for changes, and never end.
+    let limits = limits_for_broken_code(std::slice::from_ref(failure), verifier.host().settings);
+    session.limits.time = limits.time.min(copies::TIME_LIMIT);
     Ok(session.run(&recipe)?.passed().then(|| Cause {
         what: "it passes without CI=true, which git tf sets as a CI server does".into(),
         cure: Key::Verify.hint("to run it without", &recipe.command),
