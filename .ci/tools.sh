@@ -80,9 +80,10 @@ install_test_runners() {
         jest@29 vitest@3 mocha@11 tape@5 @playwright/test@1
 }
 
-# The shells that completions are tested in, and a real man: a minimised Debian has only a stub. And git-crypt.
+# The shells that completions are tested in, and a real man: a minimised Debian has only a stub.
+# And git-crypt, and what the tests of the sandbox use.
 system_packages() {
-    local packages=(bash-completion fish git-crypt man-db zsh)
+    local packages=(bash-completion fish git-crypt man-db zsh bubblewrap curl openssh-client perl)
     if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
         apt-get update >&2
         DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${packages[@]}" >&2

@@ -87,6 +87,9 @@ impl Agent for Claude {
         command.args(["--json-schema", &form.schema().to_string(), "--strict-mcp-config"]);
         let rights = match call.access {
             Access::Read => "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash",
+            Access::Run => {
+                "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash --allowedTools Bash"
+            }
             Access::Research => {
                 "--restricted --permission-mode dontAsk --tools Read,Grep,Glob,Bash,WebSearch,WebFetch,Agent \
                  --allowedTools WebSearch,WebFetch,Agent"

@@ -1,4 +1,4 @@
-//! The Codex CLI. Its commands run in its own sandbox.
+//! The Codex CLI. Its commands run in its own sandbox, unless git tf's is around it: the two do not nest.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -48,14 +48,15 @@ impl Agent for Codex {
     fn command(&self, call: &Call, form: Form) -> Result<Command> {
         let schema = self.scratch.path().join("schema.json");
         std::fs::write(&schema, schema::strict(form.schema()).to_string())?;
-        let (sandbox, web_search) = match call.access {
-            Access::Read => ("read-only", "disabled"),
-            Access::Research => ("read-only", "live"),
-            Access::Write => ("workspace-write", "disabled"),
+        let sandbox = match call.access {
+            _ if call.is_sandboxed => "danger-full-access",
+            Access::Write => "workspace-write",
+            Access::Read | Access::Research | Access::Run => "read-only",
         };
+        let web_search = if call.access == Access::Research { "live" } else { "disabled" };
         let mut command = process::command(&self.program);
         command.args(["exec", "--json", "--sandbox", sandbox, "--output-schema"]).arg(schema);
-        if call.access == Access::Write {
+        if call.access == Access::Write && !call.is_sandboxed {
             // A commit writes to both git dirs, and `git tf verify` to a checkout beside the worktrees.
             let git_dir = Checkout::new(call.site.dir).git(["rev-parse", "--absolute-git-dir"]).text()?;
             for dir in [Path::new(&git_dir), call.site.common_dir, call.worktree_root] {

@@ -32,6 +32,13 @@ argsPattern = "--output"
 decision = "deny"
 priority = 300
 "#;
+const ANY_COMMAND: &str = r#"
+[[rule]]
+toolName = "run_shell_command"
+allowRedirection = true
+decision = "allow"
+priority = 200
+"#;
 
 pub struct Gemini {
     program: PathBuf,
@@ -67,13 +74,17 @@ impl Agent for Gemini {
         // No approval mode is read-only: unattended, the model may enter and leave plan mode by itself.
         // What a subagent does is in no event.
         let (approval, denied, allowed) = match call.access {
-            Access::Read => ("default", "*", "read_file list_directory glob grep_search"),
+            Access::Read | Access::Run => ("default", "*", "read_file list_directory glob grep_search"),
             Access::Research => {
                 ("default", "*", "read_file list_directory glob grep_search google_web_search web_fetch")
             }
             Access::Write => ("yolo", "invoke_agent google_web_search web_fetch", ""),
         };
-        let shell = if call.access == Access::Write { "" } else { READING_HISTORY };
+        let shell = match call.access {
+            Access::Write => "",
+            Access::Run => ANY_COMMAND,
+            Access::Read | Access::Research => READING_HISTORY,
+        };
         let policy = self.scratch.path().join("policy.toml");
         std::fs::write(&policy, rules("deny", denied, 100) + &rules("allow", allowed, 200) + shell)?;
         let mut command = process::command(&self.program);

@@ -39,7 +39,7 @@ pub struct Listener<'a> {
     meter: &'a mut dyn Meter,
     stdout: Lines,
     stderr: Lines,
-    pub last_words: Tail,
+    last_words: Tail,
 }
 
 impl<'a> Listener<'a> {
@@ -94,6 +94,10 @@ impl Watcher for Listener<'_> {
 
     fn tick(&mut self, quiet_for: Duration) {
         self.conversation.quiet(quiet_for);
+    }
+
+    fn last_words(&self) -> Vec<String> {
+        self.last_words.last_words()
     }
 
     fn wants_to_stop(&self) -> bool {

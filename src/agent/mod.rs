@@ -60,6 +60,8 @@ pub enum Access {
     Read,
     /// Reading, the web and subagents.
     Research,
+    /// Reading, and any command, in a sandboxed checkout that is thrown away.
+    Run,
     Write,
 }
 
@@ -87,6 +89,8 @@ pub struct Call<'a> {
     pub timeout: Duration,
     pub dollars_left: f64,
     pub transcript: &'a Transcript,
+    /// Whether git tf's own sandbox is around the agent.
+    pub is_sandboxed: bool,
 }
 
 impl Call<'_> {
@@ -314,7 +318,7 @@ pub fn call<A: Answer>(
             unanswered(format!("was still running after {} and was ended", text::duration(time)))
         }
         (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => {
-            listener.conversation.crash(code, text::last_lines(&listener.last_words.text(), 8))
+            listener.conversation.crash(code, process::Watcher::last_words(&listener))
         }
         (_, Some(outcome)) => outcome,
         (_, None) => Outcome::no_answer(),

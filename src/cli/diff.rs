@@ -19,7 +19,7 @@ pub struct Args {
     format: Format,
     /// Further arguments for git diff
     #[arg(last = true, value_name = "GIT-ARGS")]
-    git_args: Vec<String>,
+    pub git_args: Vec<String>,
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {

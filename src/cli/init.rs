@@ -68,6 +68,7 @@ pub fn run(
     }
     lines.push(format!("{:8}reference-transaction, pre-push  (they guard {})", "Hooks", chosen.trunk.value));
     lines.push(format!("{:8}{}  ({})", "Pushes", chosen.visibility.value, chosen.visibility.because));
+    lines.push(format!("{:8}{}", "Sandbox", chosen.sandbox));
     if !chosen.included.is_empty() {
         lines.push(format!("{:8}{}  (added to {INCLUDE_FILE})", "Copy", chosen.included.join(", ")));
     }

@@ -6,6 +6,7 @@ mod args;
 mod bd_detox;
 mod board;
 mod checkpoints;
+mod command;
 mod completions;
 mod dep;
 mod diff;
@@ -36,6 +37,8 @@ mod reject;
 mod remember;
 mod restore;
 mod resume;
+mod sandbox_args;
+mod sandboxed;
 mod show;
 mod spec;
 mod status;
@@ -44,15 +47,17 @@ mod trust;
 mod upgrade;
 mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::error::{Failure, Kind};
-use crate::process;
 use crate::project::Project;
 use crate::ui::{self, Narrator};
+use crate::{exec, process};
+use command::Command;
 
 /// Hand tickets to coding agents, and land only what was verified
 #[derive(Parser)]
@@ -62,69 +67,20 @@ struct Cli {
     command: Command,
 }
 
-#[derive(Subcommand)]
-enum Command {
-    Init(init::Args),
-    New(new::Args),
-    Flow(flow::Args),
-    List(list::Args),
-    Ready(ready::Args),
-    Show(show::Args),
-    Edit(edit::Args),
-    Note(note::Args),
-    Dep(dep::Args),
-    Move(move_to::Args),
-    Status(status::Args),
-    Checkpoints(checkpoints::Args),
-    Resume(resume::Args),
-    Sweep(sweep::Args),
-    Spec(spec::Args),
-    Pickup(pickup::Args),
-    Implement(implement::Args),
-    Verify(verify::Args),
-    Finish(finish::Args),
-    Log(log::Args),
-    Diff(diff::Args),
-    Accept(accept::Args),
-    Reject(reject::Args),
-    Abandon(abandon::Args),
-    Import(import::Args),
-    Export(export::Args),
-    Restore(restore::Args),
-    Board(board::Args),
-    Remember(remember::Args),
-    Trust(trust::Args),
-    Discover(discover::Args),
-    BdDetox(bd_detox::Args),
-    Publish(publish::Args),
-    Push(push::Args),
-    Hooks(hooks::Args),
-    Upgrade(upgrade::Args),
-    Completions(completions::Args),
-    #[command(hide = true)]
-    Complete(completions::Request),
-    #[command(hide = true)]
-    Hook(hook::Args),
-    #[command(hide = true, name = crate::agent::HOOK_COMMAND)]
-    PreToolUse,
-    #[command(hide = true)]
-    Man(man::Args),
-    #[command(hide = true, name = process::WATCHDOG_COMMAND)]
-    EndMarked {
-        mark: String,
-    },
-}
-
-fn parse() -> Result<Command, clap::Error> {
-    // Git waits for the hook on every commit to trunk, so the other commands are not even defined.
-    if std::env::args_os().nth(1).is_some_and(|word| word == "hook") {
-        return hook::Args::try_parse_from(std::env::args_os().skip(1)).map(Command::Hook);
+/// `words` starts with the program's name.
+fn parse(words: &[OsString]) -> Result<Command, clap::Error> {
+    // These two start very often, so the other commands are not even defined.
+    match words.get(1).and_then(|word| word.to_str()) {
+        Some("hook") => hook::Args::try_parse_from(&words[1..]).map(Command::Hook),
+        Some(exec::ENTER_COMMAND) => {
+            sandbox_args::EnterArgs::try_parse_from(&words[1..]).map(Command::EnterSandbox)
+        }
+        _ => Ok(Cli::from_arg_matches(&help::grouped(Cli::command()).try_get_matches_from(words)?)?.command),
     }
-    Ok(Cli::from_arg_matches(&help::grouped(Cli::command()).try_get_matches()?)?.command)
 }
 
 pub fn main() -> ExitCode {
-    let command = match parse() {
+    let command = match parse(&Vec::from_iter(std::env::args_os())) {
         Ok(command) => command,
         Err(error) if error.use_stderr() => {
             ui::say(error.render().to_string().trim_end());
@@ -132,7 +88,11 @@ pub fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
-    dispatch(command).unwrap_or_else(|error| {
+    let result = match sandboxed::controller_for(&command) {
+        Some(controller) => sandboxed::forward(controller, &command),
+        None => dispatch(command),
+    };
+    result.unwrap_or_else(|error| {
         let failure = Failure::from(error);
         ui::fail(&failure);
         failure.kind.exit_code().into()
@@ -191,6 +151,12 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::PreToolUse => pre_tool_use::run(),
         Command::Man(args) => man::run(args),
         Command::EndMarked { mark } => process::end_marked(&mark),
+        Command::EnterSandbox(args) => exec::enter_sandbox(&args.temp, &args.port, &args.command),
+        Command::ForSandbox(sandbox_args::ServedArgs { folder, words }) => {
+            let mut command = parse(&words)?;
+            sandboxed::admit(&mut command, &folder, &words[1].to_string_lossy(), &project()?)?;
+            return dispatch(command);
+        }
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
@@ -23,7 +23,10 @@ pub struct Args {
     id: Option<String>,
     /// The answer that an agent would give ('-' for stdin), so that its checks are tried too
     #[arg(long, value_name = "FILE")]
-    verdict: Option<PathBuf>,
+    pub verdict: Option<PathBuf>,
+    /// The file lies in a sandbox, which has sent its content.
+    #[arg(skip)]
+    pub is_verdict_on_stdin: bool,
     /// Run them even if this tree has a result; an earlier failure then counts as a flake
     #[arg(long)]
     rerun: bool,
@@ -39,7 +42,9 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         return run_on_trunk(&args.format, project);
     }
     let id = project.ticket(args.id.as_deref())?.id;
-    let answer = args.verdict.as_deref().map(|file| read_verdict(file, &id)).transpose()?;
+    let source =
+        args.verdict.as_deref().map(|file| if args.is_verdict_on_stdin { Path::new("-") } else { file });
+    let answer = source.map(|file| read_verdict(file, &id)).transpose()?;
     let mut options = options::plain(project)?;
     options.verifying.rerun = args.rerun;
     options.invocation.verdict_file = args.verdict.and_then(|file| file.canonicalize().ok());

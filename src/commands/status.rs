@@ -14,7 +14,7 @@ use crate::guard::hooks;
 use crate::lifecycle::{Event, Step};
 use crate::project::{Action, Invocation, Project, TicketView, lock_name};
 use crate::queue::may_carry_on;
-use crate::repo::{Checkout, Settings};
+use crate::repo::{Checkout, SandboxStatus, Settings};
 use crate::runs::{Ending, RunRecord};
 use crate::store::TrunkStanding;
 use crate::text;
@@ -27,6 +27,7 @@ pub struct Status {
     pub recipe: Option<String>,
     pub agent: Option<String>,
     pub hooks_fire: bool,
+    pub sandbox: SandboxStatus,
     pub has_spec_template: bool,
     /// What keeps every ticket from running.
     pub problems: Vec<Problem>,
@@ -98,10 +99,14 @@ pub fn status(project: &Project) -> Result<Status> {
     let hooks_fire = hooks::status(&project.repo)?.iter().all(|hook| hook.fires);
     let mut problems = Vec::new();
     problems.extend(
-        [settings.trunk_tip(&project.repo).err(), settings.recipe().err()]
-            .into_iter()
-            .flatten()
-            .map(Problem::from),
+        [
+            settings.trunk_tip(&project.repo).err(),
+            settings.recipe().err(),
+            settings.sandbox.check_requirement().err(),
+        ]
+        .into_iter()
+        .flatten()
+        .map(Problem::from),
     );
     problems.extend((!hooks_fire).then(|| Problem {
         what: "the guard is not in force".into(),
@@ -188,6 +193,7 @@ pub fn status(project: &Project) -> Result<Status> {
             .map(|change| change.name())
             .collect(),
         ready: ready.len(),
+        sandbox: settings.sandbox.status(),
         trunk: settings.trunk,
         agent: settings.agent,
         hooks_fire,

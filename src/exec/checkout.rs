@@ -9,6 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result};
 
 use super::host::Host;
+use super::sandbox;
 use crate::repo::{Checkout, Oid, Repo, is_stray_checkout};
 use crate::store::Lock;
 
@@ -82,6 +83,7 @@ impl VerifyCheckout {
     /// Makes the tracked files those of `commit`, in submodules too.
     pub(super) fn switch_to(&self, host: Host, commit: &Oid) -> Result<()> {
         if !self.is_whole(host.repo) || self.restore_tracked_files(host.repo, commit).is_err() {
+            sandbox::forget(host, &self.dir)?;
             let _worktrees = host.store.lock_worktrees(host.reporter)?;
             self.rebuild(host.repo, commit)
                 .with_context(|| format!("cannot make the verification checkout {}", self.dir.display()))?;
@@ -89,16 +91,21 @@ impl VerifyCheckout {
         if let Some(source) = &self.user_checkout {
             self.checkout().fill_submodules(source)?;
             for submodule in self.checkout().submodule_dirs()? {
-                Checkout::new(&submodule).git(["clean", "--quiet", "-ffdx"]).run()?;
+                Checkout::new(&submodule).git_writing(["clean", "--quiet", "-ffdx"]).run()?;
             }
         }
         Ok(())
     }
 
     pub fn restore_tracked_files(&self, repo: &Repo, commit: &Oid) -> Result<()> {
-        let checkout =
-            self.checkout().git(["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules"]);
-        checkout.arg(commit).without_hooks().config("core.sparseCheckout", "false").run()?;
+        let checkout = self.checkout().git_writing([
+            "checkout",
+            "--quiet",
+            "--force",
+            "--detach",
+            "--no-recurse-submodules",
+        ]);
+        checkout.arg(commit).may_download().without_hooks().config("core.sparseCheckout", "false").run()?;
         repo.fill_lfs_files(&self.dir)
     }
 
@@ -110,7 +117,10 @@ impl VerifyCheckout {
         let into_second = Duration::from_nanos(written.duration_since(UNIX_EPOCH)?.subsec_nanos().into());
         let wait = Duration::from_secs(1) + CLOCK_SLACK - into_second;
         std::thread::sleep(wait.saturating_sub(written.elapsed().unwrap_or_default()));
-        self.checkout().git(["update-index", "-q", "--refresh", "--force-write-index"]).without_hooks().run()
+        self.checkout()
+            .git_writing(["update-index", "-q", "--refresh", "--force-write-index"])
+            .without_hooks()
+            .run()
     }
 
     fn rebuild(&self, repo: &Repo, commit: &Oid) -> Result<()> {

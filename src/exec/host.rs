@@ -21,8 +21,12 @@ pub struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
+    pub fn ledger(&self) -> Ledger<'a> {
+        Ledger { repo: self.repo, store: self.store, trunk: &self.settings.trunk }
+    }
+
     pub fn audit(&self) -> Audit<'a> {
-        Audit(Ledger { repo: self.repo, store: self.store, trunk: &self.settings.trunk })
+        Audit(self.ledger())
     }
 
     /// Whether this process was started by an agent.

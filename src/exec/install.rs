@@ -106,6 +106,7 @@ pub fn install(
 
     let mut installed = Installed {
         setup: host.settings.setup.clone(),
+        sandbox: host.settings.sandbox.fingerprint(),
         commit: commit.clone(),
         reads: Some(Reads::default()),
         stamps,

@@ -41,6 +41,8 @@ pub enum Freshness {
 #[derive(Serialize, Deserialize)]
 pub struct Installed {
     pub setup: Option<String>,
+    /// The sandbox that it ran in, whose caches its work may point to.
+    pub sandbox: String,
     /// The commit that setup ran on.
     pub commit: Oid,
     /// What setup read. None if it may have been anything.
@@ -92,6 +94,7 @@ impl Installed {
         reuse: Reuse,
     ) -> Result<Freshness> {
         let has_same_sources = self.setup == host.settings.setup
+            && self.sandbox == host.settings.sandbox.fingerprint()
             && self.stamps.iter().all(|(name, stamp)| stamps.get(name) == Some(stamp))
             && copied.iter().all(|folder| self.stamps.contains_key(&*folder.to_string_lossy()));
         if reuse == Reuse::Nothing || !has_same_sources || !host.repo.has(&self.commit)? {

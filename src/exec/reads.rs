@@ -110,6 +110,12 @@ mod inotify {
                 let folder = self.folders.get(&event.wd())?;
                 match (event.file_name(), event.events().contains(ReadFlags::ISDIR)) {
                     (None, true) => reads.folders.insert(folder.to_str()?.into()),
+                    // Git opens this, and the sandbox its draft, whatever the command depends on.
+                    (Some(name), false)
+                        if name.to_bytes() == b".git" || name.to_bytes().starts_with(b".git.") =>
+                    {
+                        false
+                    }
                     (Some(name), false) => {
                         reads.files.insert(Path::new(folder.to_str()?).join(name.to_str().ok()?))
                     }

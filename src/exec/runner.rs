@@ -1,4 +1,4 @@
-//! Starting a ticket's code under the audit.
+//! Starting a ticket's code in the sandbox and under the audit.
 
 use std::cell::Cell;
 use std::ffi::OsString;
@@ -9,14 +9,17 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
+use super::blocked::Blocked;
 use super::host::Host;
-use super::slot;
+use super::sandbox::{self, Job, Kind, Walls};
 use super::task::{Execution, ResourceLimits, Role, Task};
-use crate::agent::{self, Agent, Answer, Call, Meter, Reply};
+use super::{disk, slot};
+use crate::agent::{self, Agent, Answer, Call, Meter, Outcome, Reply};
 use crate::error::Failure;
 use crate::guard::audit::{Finding, Scope};
 use crate::guard::hooks;
 use crate::ledger::{Exit, Ran};
+use crate::process::sandbox::Level;
 use crate::process::{self, Ending, Limits, MemoryWatcher, Tail, Watcher, interrupt};
 use crate::repo::Git;
 use crate::text;
@@ -57,6 +60,10 @@ pub fn watched<T>(
         return work(&runner);
     }
     host.repair_hooks()?;
+    // What the kernel rules out the audit need not suspect, so the user is free to work meanwhile.
+    if sandbox::protects_repository(host, ticket)? {
+        return work(&runner);
+    }
     host.audit().watch(ticket, scope)?;
     let result = work(&runner);
     let findings = host.end_watch(ticket, runner.scope.get())?;
@@ -68,22 +75,34 @@ pub fn watched<T>(
 }
 
 impl Runner<'_> {
-    /// Runs one of the project's commands in `dir`, with `variables` added to its environment.
-    pub fn run(
+    /// Runs one of the project's commands in `dir`.
+    pub fn run(&self, task: &Task, dir: &Path, limits: ResourceLimits) -> Result<Execution> {
+        self.run_with_reports(task, dir, limits, None, &[])
+    }
+
+    /// The same with `variables` that make its test runner write to the folder `reports`.
+    pub fn run_with_reports(
         &self,
         task: &Task,
         dir: &Path,
         limits: ResourceLimits,
+        reports: Option<&Path>,
         variables: &[(&str, OsString)],
     ) -> Result<Execution> {
-        execute(self.host, task, dir, limits, |mut command, limits, watcher| {
+        let job = Job { ticket: self.ticket, dir, kind: Kind::Task(task.role), reports };
+        let mut walls = None;
+        let mut execution = execute(self.host, task, dir, limits, |mut command, limits, watcher| {
             // Under CI, runners do not watch, do not write snapshots and do not reuse a running server.
             if matches!(task.role, Role::Recipe | Role::Check) && std::env::var_os("CI").is_none() {
                 command.env("CI", "true");
             }
             command.envs(variables.iter().cloned());
-            self.start(command, dir, task.role.into(), limits, watcher)
-        })
+            self.start(&job, command, limits, watcher, &mut walls)
+        })?;
+        if let Some(walls) = walls.filter(|_| !execution.ran.passed()) {
+            execution.blocked = walls.hit(&execution.output);
+        }
+        Ok(execution)
     }
 
     /// Runs an agent until it has given an `A`, or cannot.
@@ -93,16 +112,26 @@ impl Runner<'_> {
         call: &Call,
         meter: &mut dyn Meter,
     ) -> Result<Reply> {
-        agent::call::<A>(agent, call, self.host.reporter, meter, |command, limits, watcher| {
-            self.start(command, call.site.dir, call.role, limits, watcher)
-        })
+        let kind = Kind::Agent { name: agent.name(), role: call.role };
+        let job = Job { ticket: self.ticket, dir: call.site.dir, kind, reports: None };
+        let mut walls = None;
+        let mut reply =
+            agent::call::<A>(agent, call, self.host.reporter, meter, |command, limits, watcher| {
+                self.start(&job, command, limits, watcher, &mut walls)
+            })?;
+        if let Outcome::Crashed { said, .. } | Outcome::Unavailable { said, .. } = &mut reply.outcome {
+            name_what_was_blocked(said, walls);
+        }
+        Ok(reply)
     }
 
     /// Runs a git command whose hooks may be the ticket's code. Returns its last words if it fails.
     pub fn run_git(&self, git: Git, dir: &Path) -> Result<Option<Vec<String>>> {
         let time = self.host.settings.timeout;
         let mut tail = Tail::keeping(16 << 10);
-        let ending = self.start(git.into_command(), dir, "implement", Limits::Task { time }, &mut tail)?;
+        let job = Job { ticket: self.ticket, dir, kind: Kind::Git, reports: None };
+        let mut walls = None;
+        let ending = self.start(&job, git.into_command(), Limits::Task { time }, &mut tail, &mut walls)?;
         interrupt::check()?;
         if ending == Ending::Exited(0) {
             return Ok(None);
@@ -111,6 +140,7 @@ impl Runner<'_> {
         if !matches!(ending, Ending::Exited(_)) {
             complaint.push(format!("[ended after {}]", text::duration(time)));
         }
+        name_what_was_blocked(&mut complaint, walls);
         Ok(Some(complaint))
     }
 
@@ -119,20 +149,42 @@ impl Runner<'_> {
         self.scope.set(Scope::Repository);
     }
 
-    /// The one function that starts a ticket's code.
+    /// The one function that starts a ticket's code. It sets `walls` if that runs in a sandbox.
     fn start(
         &self,
+        job: &Job,
         mut command: Command,
-        dir: &Path,
-        role: &str,
         limits: Limits,
         watcher: &mut dyn Watcher,
+        walls: &mut Option<Walls>,
     ) -> Result<Ending> {
-        let Host { repo, settings, .. } = self.host;
+        let Host { repo, settings, store, .. } = self.host;
+        settings.sandbox.check_requirement()?;
         let user_checkout = repo.user_checkout(&settings.trunk)?;
-        repo.site(dir, user_checkout.as_deref()).enter_as_agent(&mut command, self.ticket, role);
-        slot::assign(self.host.store, dir, &mut command)?;
-        process::supervise(command, limits, watcher)
+        repo.site(job.dir, user_checkout.as_deref()).enter_as_agent(
+            &mut command,
+            self.ticket,
+            job.kind.role(),
+        );
+        let ports = slot::assign(store, job.dir, &mut command)?;
+        if settings.sandbox.level() != Level::None {
+            let (ending, confined_to) = sandbox::run(self.host, job, ports, command, limits, watcher)?;
+            *walls = Some(confined_to);
+            return Ok(ending);
+        }
+        sandbox::forget(self.host, job.dir)?;
+        let run = || process::supervise(command, limits, watcher);
+        if job.kind == Kind::Task(Role::Setup) {
+            hooks::with_private_hooks(repo, job.dir, run)
+        } else {
+            run()
+        }
+    }
+}
+
+fn name_what_was_blocked(last_words: &mut Vec<String>, walls: Option<Walls>) {
+    if let Some(walls) = walls {
+        last_words.extend(walls.hit(&last_words.join("\n")).iter().map(Blocked::line));
     }
 }
 
@@ -142,7 +194,8 @@ pub fn run_as_user(host: Host, task: &Task, dir: &Path) -> Result<Execution> {
     execute(host, task, dir, ResourceLimits::of(host.settings), |mut command, limits, watcher| {
         host.repo.site(dir, user_checkout.as_deref()).enter(&mut command);
         slot::assign(host.store, dir, &mut command)?;
-        process::supervise(command, limits, watcher)
+        let run = || process::supervise(command, limits, watcher);
+        if task.role == Role::Setup { hooks::with_private_hooks(host.repo, dir, run) } else { run() }
     })
 }
 
@@ -157,8 +210,7 @@ fn execute(
     let started = Instant::now();
     let busy = format!("Running {}: {}", task.label, text::one_line(&task.command));
     let ending = host.reporter.while_busy(&busy, || {
-        let run = || start(process::shell(&task.command), Limits::Task { time: limits.time }, &mut watcher);
-        if task.role == Role::Setup { hooks::with_private_hooks(host.repo, dir, run) } else { run() }
+        start(process::shell(&task.command), Limits::Task { time: limits.time }, &mut watcher)
     })?;
     let exit = match ending {
         Ending::Interrupted => bail!(Failure::interrupted()),
@@ -170,17 +222,8 @@ fn execute(
     let ran = Ran { command: task.command.clone(), exit, seconds, ran_no_tests: false, tests: None };
     let output = watcher.tail.text();
     // A full disk says nothing about the code, so it must not be remembered against it.
-    if !ran.passed() && output.contains("No space left on device") && is_disk_full(dir) {
+    if !ran.passed() && output.contains("No space left on device") && disk::is_full(dir) {
         bail!(Failure::error(format!("the disk is full, so {} could not run", task.label)).general());
     }
-    Ok(Execution { task: task.clone(), ran, output, peak_bytes: watcher.peak })
-}
-
-/// Whether `dir` or the temp folder is nearly full. A failed build may have deleted what it wrote.
-fn is_disk_full(dir: &Path) -> bool {
-    const NEARLY_NOTHING: u64 = 256 << 20;
-    [dir, &std::env::temp_dir()]
-        .into_iter()
-        .filter_map(|dir| rustix::fs::statvfs(dir).ok())
-        .any(|disk| disk.f_bavail * disk.f_frsize < NEARLY_NOTHING)
+    Ok(Execution { task: task.clone(), ran, output, peak_bytes: watcher.peak, blocked: Vec::new() })
 }

@@ -4,6 +4,7 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::{Ipv4Addr, TcpListener};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -26,8 +27,8 @@ struct Slot {
     port: u16,
 }
 
-/// Sets `GIT_TF_SLOT` and `GIT_TF_PORT` for a command that runs in `checkout`.
-pub fn assign(store: &Store, checkout: &Path, command: &mut Command) -> Result<()> {
+/// Sets `GIT_TF_SLOT` and `GIT_TF_PORT` for a command that runs in `checkout`. Returns its ports.
+pub fn assign(store: &Store, checkout: &Path, command: &mut Command) -> Result<Range<u16>> {
     let slot = with_slots(store, |slots| {
         if let Some(own) = slots.iter().find(|slot| slot.checkout == checkout) {
             return Ok(own.clone());
@@ -39,7 +40,7 @@ pub fn assign(store: &Store, checkout: &Path, command: &mut Command) -> Result<(
         Ok(slot)
     })?;
     command.env("GIT_TF_SLOT", slot.number.to_string()).env("GIT_TF_PORT", slot.port.to_string());
-    Ok(())
+    Ok(slot.port..slot.port + PORTS_A_SLOT)
 }
 
 /// Lets the next command in `checkout` get ports that are free by then.
@@ -79,7 +80,7 @@ fn free_ports(checkout: &Path, taken: &[Slot]) -> Result<u16> {
     blocks.find(is_free).context("no ten ports in a row are free for GIT_TF_PORT")
 }
 
-fn is_in_use(port: u16) -> bool {
+pub fn is_in_use(port: u16) -> bool {
     TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .is_err_and(|error| error.kind() == std::io::ErrorKind::AddrInUse)
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::blocked::Blocked;
 use crate::ledger::Ran;
 use crate::repo::Settings;
 use crate::text;
@@ -83,6 +84,8 @@ pub struct Execution {
     /// The end of stdout and stderr together.
     pub output: String,
     pub peak_bytes: u64,
+    /// What the sandbox seems to have refused it, if it failed.
+    pub blocked: Vec<Blocked>,
 }
 
 impl Execution {
@@ -95,6 +98,7 @@ impl Execution {
     pub fn evidence(&self) -> Vec<String> {
         let mut lines = vec![format!("$ {}", self.task.command)];
         lines.extend(text::last_lines(&self.output, LINES_SHOWN));
+        lines.extend(self.blocked.iter().map(Blocked::line));
         lines
     }
 }

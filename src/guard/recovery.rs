@@ -105,14 +105,15 @@ fn restore_checkout(repo: &Repo, refused: &Oid) -> Result<Option<Hint>> {
     let Some(head) = checkout.head()? else { return Ok(None) };
     let differing = repo.changes(&head, refused)?;
     let unlike_refused =
-        checkout.git(["diff-index", "--cached", "--name-only", "-z"]).arg(refused).paths()?;
+        checkout.git_as_user(["diff-index", "--cached", "--name-only", "-z"]).arg(refused).paths()?;
     let unlike_refused: HashSet<_> = unlike_refused.into_iter().collect();
     if differing.is_empty() || differing.iter().any(|change| unlike_refused.contains(&change.path)) {
         return Ok(None);
     }
     // The second is for a reset that changed the index alone.
     for scope in ["-u", "-i"] {
-        if checkout.git(["read-tree", "-m", scope]).args([refused, &head]).output()?.status.success() {
+        if checkout.git_as_user(["read-tree", "-m", scope]).args([refused, &head]).output()?.status.success()
+        {
             return Ok(None);
         }
     }

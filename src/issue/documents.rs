@@ -12,6 +12,7 @@ use crate::repo::{self, Checkout, Oid, Overlay};
 use crate::text;
 use crate::workspace::branch::{observe_branch, off_branch};
 use crate::workspace::origin::uncommitted;
+use crate::workspace::rewrite::git_on_branch;
 
 /// issue-workflow's record of the last green run. git tf writes it for that tool's readers, and never trusts it.
 const CI_STATE: &str = ".local-ci-state";
@@ -86,10 +87,7 @@ pub fn append(
 /// Git writes the files, so that no link that an agent left is followed.
 fn commit_tree(ticket: &TicketView, tree: &Oid, tip: &Oid, what: &str) -> Result<()> {
     let commit = ticket.repo.commit(tree, &[tip], &format!("{}\n", issue_state(ticket)?.subject(what)))?;
-    Checkout::new(&ticket.claim()?.workspace.worktree)
-        .git(["reset", "--quiet", "--keep"])
-        .arg(commit)
-        .run()?;
+    git_on_branch(ticket, &["reset", "--quiet", "--keep", commit.as_str()])?;
     observe_branch(ticket)
 }
 

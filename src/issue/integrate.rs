@@ -1,17 +1,19 @@
 //! Bringing the branch up to date with the remote's trunk.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::pull::remote_tip;
 use super::stage_call::work_on;
 use super::state::{issue_state, record, upstream};
 use crate::agent::{Stage, StageAnswer};
+use crate::error::Failure;
 use crate::lifecycle::{Event, IssueEvent, Position, Step};
 use crate::pipeline::Options;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::HandBack;
 use crate::repo::{Checkout, Oid};
 use crate::workspace::branch::observe_branch;
+use crate::workspace::rewrite::{git_on_branch, sign_new_commits, try_git_on_branch};
 
 /// None if the stage has to be taken again.
 pub fn integrate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<StageAnswer>> {
@@ -78,14 +80,17 @@ fn catch_up(ticket: &TicketView, trunk: &Oid) -> Result<Option<HandBack>> {
     let checkout = Checkout::new(&ticket.claim()?.workspace.worktree);
     // A failure to sign stops a rebase just as a conflict does.
     ticket.repo.check_signing()?;
-    let output = checkout.git(&command).without_hooks().output()?;
+    let complaint = try_git_on_branch(ticket, &command)?;
     if let Some(operation) = checkout.operation()? {
         let files = checkout.git(["diff", "--name-only", "--diff-filter=U", "-z"]).paths()?;
-        checkout.git([operation, "--abort"]).run()?;
+        git_on_branch(ticket, &[operation, "--abort"])?;
         let files = files.iter().map(|file| file.display().to_string()).collect();
         return Ok(Some(HandBack::conflict(files, name, &format!("git {}", shell_words::join(command)))));
     }
-    output.successful()?;
+    if let Some(complaint) = complaint {
+        bail!(Failure::error(format!("git {} failed", command[0])).details(complaint));
+    }
+    sign_new_commits(ticket)?;
     observe_branch(ticket)?;
     ticket.reporter.done(format!("{verb} {name}"));
     Ok(None)

@@ -165,7 +165,8 @@ fn is_obtainable(view: &TicketView, path: &Path, commit: &Oid) -> Result<bool> {
     }
     // The verification checkout fills its submodules from the user's.
     if let Some(dir) = &users {
-        let fetch = Checkout::new(dir).git(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
+        let fetch =
+            Checkout::new(dir).git_as_user(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
         fetch.arg(&own).arg(commit).config("protocol.file.allow", "always").without_hooks().run()?;
     }
     Ok(true)

@@ -8,6 +8,7 @@ use crate::project::TicketView;
 use crate::proof::HandBack;
 use crate::repo::{Checkout, Merged, Oid};
 use crate::workspace::branch::observe_branch;
+use crate::workspace::rewrite::{git_on_branch, sign_new_commits, try_git_on_branch};
 
 /// The hand-back for a branch that conflicts with its target, with the command that shows the conflict.
 pub fn conflict(target: &Target, files: Vec<String>, dropped_base: Option<&Oid>) -> HandBack {
@@ -77,13 +78,15 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
     let flags =
         ["--quiet", "--autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto"];
     // The branch is named each time, since the user may switch in a worktree that was adopted.
-    let rebase = checkout.git(["rebase"]).args(flags).args([trunk, &base]).arg(&workspace.branch);
-    let output = rebase.without_hooks().output()?;
+    let places = [trunk.as_str(), base.as_str(), &workspace.branch];
+    let complaint = try_git_on_branch(view, ["rebase"].iter().chain(&flags).chain(&places))?;
     let parent = if checkout.operation()?.is_some() {
-        checkout.git(["rebase", "--abort"]).run()?;
+        git_on_branch(view, &["rebase", "--abort"])?;
         trunk.clone()
+    } else if let Some(complaint) = complaint {
+        bail!(Failure::error("git rebase failed").details(complaint));
     } else {
-        output.successful().and_then(|_| view.tip())?
+        view.tip()?
     };
     // A rebase drops what merge commits changed, and can stumble over a commit on the way.
     if view.repo.tree_of(&parent)? != tree || parent == *trunk {
@@ -92,12 +95,9 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
             &[&parent],
             &format!("Carry the work of {} over to {name}\n", view.id),
         )?;
-        checkout
-            .git(["switch", "--quiet", "--force-create", &workspace.branch])
-            .arg(commit)
-            .without_hooks()
-            .run()?;
+        git_on_branch(view, &["switch", "--quiet", "--force-create", &workspace.branch, commit.as_str()])?;
     }
+    sign_new_commits(view)?;
     observe_branch(view)?;
     view.reporter.done(format!(
         "Rebased {} onto {name}, which no longer has the commit that it started from",

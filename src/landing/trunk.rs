@@ -3,10 +3,12 @@
 use anyhow::{Result, bail};
 
 use crate::error::{Failure, Hint};
+use crate::guard::hooks;
 use crate::ledger::{Attestation, Candidate, Ledger, VerifiedMerge, landed_ref};
 use crate::lifecycle::{Event, Target};
+use crate::process::sandbox::Level;
 use crate::project::{LockedTicket, TicketView};
-use crate::repo::{Advance, Merged};
+use crate::repo::{Advance, Merged, skip_hook_files_from_now_on};
 
 /// How often a landing is built and verified again because trunk moved on.
 pub const MOST_REPEATS: usize = 5;
@@ -23,6 +25,12 @@ pub enum Moved {
 pub fn advance(target: &Target, ledger: &Ledger, attestation: &Attestation, retry: Hint) -> Result<Moved> {
     ledger.attest(attestation)?;
     let Candidate { trunk: from, merge: to, .. } = &attestation.candidate;
+    if attestation.evidence.sandbox != Level::None {
+        let files = ledger.repo.changes(from, to)?;
+        if hooks::has_hook_source(ledger.repo, files.iter().map(|file| file.path.as_path())) {
+            skip_hook_files_from_now_on();
+        }
+    }
     let verb = if attestation.reverts.is_some() { "revert" } else { "land" };
     let action = format!("{verb} {}", attestation.ticket);
     let (failure, cure) = match ledger.repo.advance(&target.name, from, to, &format!("git tf: {action}"))? {

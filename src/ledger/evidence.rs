@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::flake::Flake;
+use crate::process::sandbox::Level;
 use crate::repo::DiffSize;
 use crate::text;
 use crate::ticket::{Criterion, Standing, State, TicketId};
@@ -218,6 +219,9 @@ pub struct Evidence {
     pub broken_checks: Vec<EarlierCheck>,
     pub review: Reviewed,
     pub size: DiffSize,
+    /// The level in force while the commands ran.
+    #[serde(default)]
+    pub sandbox: Level,
 }
 
 impl Evidence {

@@ -14,7 +14,9 @@ pub use flake::{Flake, FlakeCause};
 
 pub use crate::store::landed_ref;
 
-use crate::repo::Repo;
+use anyhow::Result;
+
+use crate::repo::{Oid, Repo};
 use crate::store::Store;
 use crate::ticket::TicketId;
 
@@ -22,6 +24,18 @@ pub struct Ledger<'a> {
     pub repo: &'a Repo,
     pub store: &'a Store,
     pub trunk: &'a str,
+}
+
+impl Ledger<'_> {
+    /// Keeps `commit` under the ticket's next archive ref, and returns that ref's name.
+    pub fn archive(&self, ticket: &TicketId, commit: &Oid) -> Result<String> {
+        let prefix = archive_refs(ticket);
+        let taken = self.repo.refs(&[&prefix])?;
+        let last = taken.iter().filter_map(|(name, _)| name.rsplit('/').next()?.parse::<u32>().ok()).max();
+        let name = format!("{prefix}/{}", last.unwrap_or(0) + 1);
+        self.repo.set_ref(&name, commit, "git tf: archive")?;
+        Ok(name)
+    }
 }
 
 /// Holds, numbered from 1, work that was put away rather than landed.

@@ -14,6 +14,7 @@ use crate::exec;
 use crate::guard::audit::Scope;
 use crate::lifecycle::{Event, Response};
 use crate::process::Ending;
+use crate::process::sandbox::Level;
 use crate::project::{Action, LockedTicket, TicketView};
 use crate::repo::Oid;
 use crate::report::Report;
@@ -107,6 +108,7 @@ pub fn call<A: Answer>(
             timeout: ticket.settings.timeout,
             dollars_left: budget.dollars_left(),
             transcript: &transcript,
+            is_sandboxed: ticket.settings.sandbox.level() != Level::None,
         };
         reporter.report(Report::Phase(role));
         let reply = reporter.while_busy(&format!("{} is {doing} {}", agent.name(), ticket.id), || {

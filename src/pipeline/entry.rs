@@ -6,6 +6,7 @@ use super::calls;
 use super::driver::drive;
 use super::options::Options;
 use crate::error::{Failure, Kind};
+use crate::exec;
 use crate::landing::trunk::notice_landing;
 use crate::lifecycle::{Goal, Step};
 use crate::project::{Action, LockedTicket, Project, TicketLock, TicketView};
@@ -19,6 +20,9 @@ pub fn try_lock<'a>(project: &'a Project, options: &'a Options, id: &TicketId) -
     let mut lock = LockedTicket::try_lock(view)?;
     if let TicketLock::Acquired(ticket) = &mut lock {
         relocation::notice_moved_worktree(ticket)?;
+        if let Some(claim) = &ticket.state.claim {
+            exec::recover_from_sandbox(ticket.host(), id, &claim.workspace.worktree)?;
+        }
         notice_landing(ticket)?;
     }
     Ok(lock)
@@ -64,6 +68,7 @@ pub fn refuse_if_from_issue(view: &TicketView) -> Result<()> {
 /// Finds what is missing before anything is claimed or paid for.
 pub fn check_agent_can_start(view: &TicketView) -> Result<()> {
     view.settings.recipe()?;
+    view.settings.sandbox.check_requirement()?;
     view.target_tip()?;
     view.repo.check_identity()?;
     if view.settings.reviewer != view.settings.agent {

@@ -46,7 +46,11 @@ fn is_known_fit(view: &TicketView) -> Result<bool> {
 }
 
 fn green(Host { settings, .. }: Host) -> Result<TrunkStanding> {
-    Ok(TrunkStanding::Green { recipe: settings.recipe()?.into(), setup: settings.setup.clone() })
+    Ok(TrunkStanding::Green {
+        recipe: settings.recipe()?.into(),
+        setup: settings.setup.clone(),
+        sandbox: settings.sandbox.fingerprint(),
+    })
 }
 
 fn require_fit_trunk(ticket: &mut LockedTicket, agents: &Agents) -> Result<()> {

@@ -79,6 +79,7 @@ pub fn revert(ticket: &mut LockedTicket, agents: &Agents, reason: &str) -> Resul
 fn judge(ticket: &mut LockedTicket, agents: &Agents, candidate: &Candidate) -> Result<Ruling> {
     let claims = Verdict::bare();
     let submission = Submission {
+        work: candidate.tree.clone(),
         candidate,
         code: &candidate.tree,
         files: Vec::new(),

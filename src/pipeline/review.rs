@@ -1,4 +1,4 @@
-//! Having a fresh, read-only agent judge the change and its checks.
+//! Having a fresh agent judge the change and its checks.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -13,6 +13,7 @@ use crate::agent::{self, Access, Review, Template, Tuning, Verdict};
 use crate::landing::candidate::code_of;
 use crate::ledger::Candidate;
 use crate::lifecycle::{Event, Response, ReviewKey, ReviewRecord};
+use crate::process::sandbox::Level;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::{self, HandBackKind, Trial};
 use crate::repo::{self, Oid};
@@ -21,6 +22,9 @@ use crate::ticket::spec::Tier;
 
 /// How many earlier objections the reviewer is shown.
 const MOST_OBJECTIONS: usize = 4;
+const MAY_ONLY_READ: &str = "Read what you need and change nothing.";
+const MAY_RUN: &str = "Read what you need. You may run the code with inputs of your own: the checkout is in a sandbox, \
+    and is thrown away with all that you change in it.";
 
 /// Puts the request to the reviewer, in a checkout of the given commit.
 pub type AskReviewer = fn(&mut LockedTicket, &Agents, &Oid, Request) -> Result<Response<Review>>;
@@ -80,7 +84,9 @@ pub fn review(
     }
     let agent = calls::reviewer(ticket)?;
     let Candidate { trunk, merge, .. } = material.candidate;
+    let may_run = ticket.settings.sandbox.level() != Level::None;
     let blanks = [
+        ("rights", if may_run { MAY_RUN } else { MAY_ONLY_READ }.into()),
         ("history", history(ticket, material.claims)?),
         ("results", proof::trial_report(material.trial)?),
         ("range", format!("{} {}", trunk.short(), merge.short())),
@@ -96,7 +102,7 @@ pub fn review(
     let request = Request {
         role: "review",
         doing: "reviewing",
-        access: Access::Read,
+        access: if may_run { Access::Run } else { Access::Read },
         agent: agent.as_ref(),
         tier,
         tuning: &if is_same_agent { agents.tuning.clone() } else { Tuning::default() },

@@ -22,7 +22,7 @@ use crate::proof::{self, CachePolicy, HandBack, HandBackKind, Submission, Tested
 use crate::repo::{FileChange, Oid};
 use crate::specs::pinned;
 use crate::store::TrunkStanding;
-use crate::workspace::branch;
+use crate::workspace::{branch, rewrite};
 
 /// The answer to "would it land?", as `verify --json` prints it.
 #[derive(serde::Serialize)]
@@ -62,6 +62,9 @@ pub fn verify_and_record(
     branch::refuse_if_untidy(ticket, Action::Finish)?;
     if verifying.submitter != Submitter::Person {
         branch::refuse_if_users_files_are_committed(ticket)?;
+    }
+    if ticket.state.tip_before_agents.is_some() {
+        rewrite::sign_new_commits(ticket)?;
     }
     // Asked before any rebase, whose new commits would pass for a person's.
     let author = author(ticket, &ticket.tip()?, verifying.submitter)?;
@@ -243,6 +246,7 @@ fn test(
     let submission = Submission {
         candidate: &work.candidate,
         code: &code_of(view.repo, &view.target(), &work.candidate.tree)?,
+        work: code_of(view.repo, &view.target(), &view.repo.tree_of(&work.candidate.tip)?)?,
         files: work.files.clone(),
         criteria: &view.claim()?.criteria,
         surfaces: &pinned::parsed(view)?.surfaces,

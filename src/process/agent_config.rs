@@ -1,5 +1,6 @@
 //! Git config that only an agent gets. `--no-verify` skips `pre-push`, so every push is sent nowhere.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,7 +19,7 @@ pub fn contents<'a>(push_urls: impl Iterator<Item = &'a str>) -> String {
 
 /// A value or a subsection's name in a git config file.
 pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// The `includeIf` conditions for this repository's worktrees. They leave out its submodules, and the
@@ -29,12 +30,16 @@ pub fn git_dir_conditions(common_dir: &Path) -> [String; 3] {
 }
 
 pub(super) fn include(command: &mut Command, common_dir: &Path) {
-    let mut count =
-        std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0_u32);
     for condition in git_dir_conditions(common_dir) {
-        command.env(format!("GIT_CONFIG_KEY_{count}"), format!("includeIf.{condition}.path"));
-        command.env(format!("GIT_CONFIG_VALUE_{count}"), file(common_dir));
-        count += 1;
+        set(command, &format!("includeIf.{condition}.path"), file(common_dir));
     }
-    command.env("GIT_CONFIG_COUNT", count.to_string());
+}
+
+/// Gives a setting to every git that `command` runs.
+pub fn set(command: &mut Command, key: &str, value: impl AsRef<OsStr>) {
+    const COUNT: &str = "GIT_CONFIG_COUNT";
+    let count =
+        super::variable_of(command, COUNT).and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0_u32);
+    command.env(format!("GIT_CONFIG_KEY_{count}"), key).env(format!("GIT_CONFIG_VALUE_{count}"), value);
+    command.env(COUNT, (count + 1).to_string());
 }

@@ -76,6 +76,11 @@ impl Site<'_> {
     /// Makes `command` an agent of `ticket`, working here.
     pub fn enter_as_agent(&self, command: &mut Command, ticket: &TicketId, role: &str) {
         self.enter(command);
+        self.mark_as_agent(command, ticket, role);
+    }
+
+    /// Sets the variables by which git and `git tf` know an agent's commands from a person's.
+    pub fn mark_as_agent(&self, command: &mut Command, ticket: &TicketId, role: &str) {
         command.env(TICKET, ticket.as_str()).env(ROLE, role).env(REPOSITORY, self.common_dir);
         command.env("GIT_EDITOR", "true").env("GIT_TERMINAL_PROMPT", "0");
         super::agent_config::include(command, self.common_dir);

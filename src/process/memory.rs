@@ -48,6 +48,10 @@ impl Watcher for MemoryWatcher {
         }
     }
 
+    fn last_words(&self) -> Vec<String> {
+        self.tail.last_words()
+    }
+
     fn wants_to_stop(&self) -> bool {
         self.peak > self.limit
     }

@@ -6,11 +6,12 @@ mod environment;
 pub mod interrupt;
 mod memory;
 mod orphans;
+pub mod sandbox;
 mod supervise;
 mod tail;
 mod wait;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -51,6 +52,14 @@ pub fn shell(script: impl AsRef<OsStr>) -> Command {
     let mut command = command("sh");
     command.arg("-c").arg(script);
     command
+}
+
+/// The value that a variable will have in `command`.
+pub fn variable_of(command: &Command, name: &str) -> Option<OsString> {
+    match command.get_envs().find(|(changed, _)| *changed == name) {
+        Some((_, value)) => value.map(OsStr::to_owned),
+        None => std::env::var_os(name),
+    }
 }
 
 /// Gives the child a session of its own: Ctrl-C does not reach it, and it cannot wait for the terminal.

@@ -78,6 +78,11 @@ pub trait Watcher {
         false
     }
 
+    /// The end of what the child has printed.
+    fn last_words(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether the child has given all that is wanted of it, so that it need not exit by itself.
     fn has_answered(&self) -> bool {
         false

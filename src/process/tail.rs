@@ -31,4 +31,8 @@ impl Watcher for Tail {
         self.push(chunk);
         Ok(())
     }
+
+    fn last_words(&self) -> Vec<String> {
+        text::last_lines(&self.text(), 8)
+    }
 }

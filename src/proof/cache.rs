@@ -50,16 +50,19 @@ pub struct ResultCache<'a> {
     tree: &'a Oid,
     purpose: Purpose,
     policy: CachePolicy,
+    /// The setup command and the sandbox. A result holds only as long as they stay the same.
+    conditions: String,
 }
 
 impl<'a> ResultCache<'a> {
     pub fn new(host: Host<'a>, tree: &'a Oid, purpose: Purpose, policy: CachePolicy) -> Self {
-        Self { host, tree, purpose, policy }
+        let conditions =
+            host.settings.setup.clone().unwrap_or_default() + &host.settings.sandbox.fingerprint();
+        Self { host, tree, purpose, policy, conditions }
     }
 
     fn key<'k>(&'k self, command: &'k str) -> ResultKey<'k> {
-        let setup = self.host.settings.setup.as_deref().unwrap_or_default();
-        ResultKey { tree: self.tree.as_str(), setup, purpose: self.purpose.into(), command }
+        ResultKey { tree: self.tree.as_str(), setup: &self.conditions, purpose: self.purpose.into(), command }
     }
 
     /// What was kept for `command`, unless a fresh run is asked for.

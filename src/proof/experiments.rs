@@ -13,6 +13,7 @@ use super::{before, canary, earlier, reach, trunk_tests};
 use crate::agent::Verdict;
 use crate::exec::{Host, LocalFiles, Task, is_manifest};
 use crate::ledger::{Candidate, EarlierCheck, Flake};
+use crate::process::sandbox::Level;
 use crate::repo::{DiffSize, FileChange, Oid};
 use crate::ticket::Criterion;
 
@@ -21,6 +22,8 @@ pub struct Submission<'a> {
     pub candidate: &'a Candidate,
     /// Stands for the merge's files, apart from any that git tf writes. Failures are remembered for it.
     pub code: &'a Oid,
+    /// The same for the branch's own files. Flakes are remembered for it, so that they outlast a move of trunk.
+    pub work: Oid,
     /// What differs between trunk and the merge, apart from the spec.
     pub files: Vec<FileChange>,
     pub criteria: &'a [Criterion],
@@ -39,6 +42,7 @@ pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
     let Submission {
         candidate,
         code,
+        work,
         files,
         criteria,
         surfaces,
@@ -48,7 +52,7 @@ pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
     } = submission;
     let host = verifier.host();
     let mut change = Change::new(host, &candidate.trunk, &candidate.merge, files)?;
-    change.work = host.repo.tree_of(&candidate.tip)?;
+    change.work = work;
     if !surfaces.is_empty() {
         let untested = change.layout.untested(host.repo, &candidate.tree, surfaces)?;
         if !untested.is_empty() {
@@ -71,7 +75,8 @@ pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
         After::AllPass(results) => results,
         After::Stopped(tested) => return Ok(tested),
     };
-    let mut trial = trial_from(&passes, Vec::new(), criteria, claims);
+    let mut trial =
+        trial_from(&passes, Vec::new(), criteria, claims, verifier.host().settings.sandbox.level());
     trial.doubts.extend(doubt_about_copied_dependencies(host, &change)?);
     trial.size = host.repo.diff_size(change.from, change.to)?;
     if !criteria.is_empty() {
@@ -119,7 +124,7 @@ pub fn retest(
     }
     let change = Change::new(host, &landing.trunk, trunk, host.repo.changes(&landing.trunk, trunk)?)?;
     let own_files = host.repo.changes(&landing.trunk, &landing.merge)?;
-    let mut trial = trial_from(&results, flakes, criteria, claims);
+    let mut trial = trial_from(&results, flakes, criteria, claims, verifier.host().settings.sandbox.level());
     trial.size = host.repo.diff_size(&landing.trunk, &landing.merge)?;
     before::run(verifier, &change, &results, &mut trial.criteria)?;
     canary::run(verifier, &change, &own_files, &results, &mut trial.criteria)?;
@@ -132,7 +137,13 @@ pub fn test_landed_elsewhere(verifier: Verifier, trunk: &Oid, criteria: &[Criter
     let Results { results, flakes } = results_on_trunk(verifier, trunk, criteria, &claims)?;
     Ok(match results.iter().find(|result| !result.passed()) {
         Some(failure) => Tested::Failed(failure.clone()),
-        None => Tested::Passed(Box::new(trial_from(&results, flakes, criteria, &claims))),
+        None => Tested::Passed(Box::new(trial_from(
+            &results,
+            flakes,
+            criteria,
+            &claims,
+            verifier.host().settings.sandbox.level(),
+        ))),
     })
 }
 
@@ -176,6 +187,7 @@ fn trial_from(
     flakes: Vec<Flake>,
     criteria: &[Criterion],
     claims: &Verdict,
+    sandbox: Level,
 ) -> Trial {
     let mut tried = Vec::new();
     for criterion in criteria {
@@ -201,5 +213,6 @@ fn trial_from(
         flakes,
         doubts: Vec::new(),
         size: DiffSize::default(),
+        sandbox,
     }
 }

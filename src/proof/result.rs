@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::runners::{self, Observer, Reading, RunnerReport};
-use crate::exec::{Execution, ResourceLimits, Role, Runner, Task};
+use crate::exec::{Blocked, Execution, ResourceLimits, Role, Runner, Task};
 use crate::ledger::{FailedTest, Ran, TestCounts};
 use crate::repo::Settings;
 use crate::text;
@@ -28,6 +28,9 @@ pub struct CommandResult {
     /// Another verification ran a command meanwhile.
     #[serde(default)]
     pub has_overlapped: bool,
+    /// What the sandbox seems to have refused it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<Blocked>,
     peak_bytes: u64,
 }
 
@@ -43,13 +46,14 @@ impl CommandResult {
     /// Runs the recipe or a check in `dir`, and reads what its test runner reports.
     pub fn of_run(runner: &Runner, task: &Task, dir: &Path, limits: ResourceLimits) -> Result<Self> {
         let observer = Observer::before_running(&task.command, dir)?;
-        let mut execution = runner.run(task, dir, limits, &observer.variables)?;
+        let mut execution =
+            runner.run_with_reports(task, dir, limits, Some(observer.reports()), &observer.variables)?;
         execution.output = observer.without_own_lines(&execution.output);
         let reading = observer.read(&execution.output, execution.ran.passed());
         Ok(Self::new(execution, reading))
     }
 
-    fn new(Execution { task, mut ran, output, peak_bytes }: Execution, reading: Reading) -> Self {
+    fn new(Execution { task, mut ran, output, peak_bytes, blocked }: Execution, reading: Reading) -> Self {
         ran.ran_no_tests = reading.report.ran_no_tests;
         ran.tests = reading.counts;
         let output = if ran.passed() {
@@ -64,6 +68,7 @@ impl CommandResult {
             signs: reading.report,
             failures: reading.failures,
             has_overlapped: false,
+            blocked,
             peak_bytes,
         }
     }
@@ -108,6 +113,7 @@ impl CommandResult {
     pub fn evidence(&self) -> Vec<String> {
         let mut lines = vec![format!("$ {}", self.task.command)];
         lines.extend(self.output.iter().cloned());
+        lines.extend(self.blocked.iter().map(Blocked::line));
         lines
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::result::CommandResult;
 use crate::exec::Execution;
 use crate::ledger::{Before, EarlierCheck, Flake};
+use crate::process::sandbox::Level;
 use crate::repo::{DiffSize, FileChange};
 use crate::ticket::Criterion;
 
@@ -36,6 +37,7 @@ pub struct Trial {
     /// Reasons for a person to look even if every criterion is shown, as clauses.
     pub doubts: Vec<String>,
     pub size: DiffSize,
+    pub sandbox: Level,
 }
 
 impl Trial {

@@ -70,7 +70,7 @@ impl<'a> Verifier<'a> {
 
     /// Runs setup or teardown.
     pub(super) fn run_plainly(&self, task: &Task, dir: &Path) -> Result<Execution> {
-        self.runner.run(task, dir, ResourceLimits::of(self.host().settings), &[])
+        self.runner.run(task, dir, ResourceLimits::of(self.host().settings))
     }
 
     pub(super) fn cache(&self, tree: &'a Oid, purpose: Purpose) -> ResultCache<'a> {

@@ -73,6 +73,13 @@ fn work(
         project.store.append(&ticket.id, &Event::Parked { why: why.clone() })?;
         console.tell(Some(&ticket.id), QueueEvent::Parked { why })?;
     }
+    if selection.tried.is_empty() {
+        for (id, why) in selection.stuck(project)? {
+            kinds.push(why.kind);
+            project.store.append(&id, &Event::Parked { why: why.clone() })?;
+            console.tell(Some(&id), QueueEvent::Parked { why })?;
+        }
+    }
     // A ticket that waits for one that needs a person is not blocked in its own right.
     if !is_explained && kinds.contains(&Kind::NeedsPerson) {
         kinds.retain(|kind| *kind != Kind::Refused);

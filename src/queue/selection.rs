@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::error::Kind;
+use crate::error::{Failure, Kind};
 use crate::lifecycle::{Event, Step, TicketState};
 use crate::project::Project;
 use crate::runs::Route;
@@ -74,6 +74,20 @@ impl Selection {
             }
         }
         Ok(untried)
+    }
+
+    /// The tickets that an earlier run left for a person, and that this run would take if it could.
+    pub fn stuck(&self, project: &Project) -> Result<Vec<(TicketId, Failure)>> {
+        let mut stuck = Vec::new();
+        for (id, _) in if self.is_given { Vec::new() } else { project.store.workspaces()? } {
+            if !self.tried.contains(&id)
+                && let Some(why) = project.parked_for(&id)?
+                && project.tracker.get(&id)?.state == State::InProgress
+            {
+                stuck.push((id, why));
+            }
+        }
+        Ok(stuck)
     }
 
     fn rank(&mut self, project: &Project, ticket: &Ticket) -> Result<Option<usize>> {

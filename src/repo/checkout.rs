@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::git::{fields, path};
-use super::{Git, Oid};
+use super::{Fence, Git, Oid};
 
 /// The files by which git remembers an unfinished operation.
 const OPERATIONS: [(&str, &str); 5] = [
@@ -54,16 +54,56 @@ impl<'a> Checkout<'a> {
         Self { dir }
     }
 
+    /// A git command that changes nothing. In a [fenced](Fence) checkout it is confined, and could not.
     pub fn git<I: IntoIterator<Item: AsRef<OsStr>>>(&self, args: I) -> Git {
+        let git = self.git_as_user(args);
+        let Some(fence) = Fence::around(self.dir) else { return git };
+        let mut git = git.confined(fence.policy()).env("TMPDIR", fence.temp());
+        if let Some(git_dir) = fence.pinned_git_dir().filter(|_| fence.checkout == self.dir) {
+            git = git.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", self.dir);
+        }
+        git
+    }
+
+    /// The same for a command that writes the checkout's files, its index or objects, and moves no branch.
+    pub fn git_writing<I: IntoIterator<Item: AsRef<OsStr>>>(&self, args: I) -> Git {
+        let mut git = self.git_adding_objects(args);
+        if let Some(Fence { checkout, .. }) = Fence::around(self.dir) {
+            git = git.may_write(&checkout);
+            if let Ok(git_dir) = Checkout::new(&checkout).git_dir() {
+                git = git.may_write(&git_dir);
+            }
+        }
+        git
+    }
+
+    fn git_adding_objects<I: IntoIterator<Item: AsRef<OsStr>>>(&self, args: I) -> Git {
+        match Fence::around(self.dir) {
+            Some(fence) => self.git(args).may_write(&fence.objects()),
+            None => self.git(args),
+        }
+    }
+
+    /// A git command with all of the user's rights. It is for their own checkout, for a worktree in which nothing
+    /// has run yet, and for a `Runner`, which confines it in its own way.
+    pub fn git_as_user<I: IntoIterator<Item: AsRef<OsStr>>>(&self, args: I) -> Git {
         // If the `.git` file were lost, git would otherwise work on an enclosing repository.
         Git::new(self.dir, args).env("GIT_CEILING_DIRECTORIES", self.dir.parent().unwrap_or(self.dir))
     }
 
     pub fn exists(&self) -> bool {
-        self.dir.join(".git").exists()
+        self.dir.join(".git").exists() || self.dir.is_dir() && self.git_dir().is_ok()
+    }
+
+    /// Whether sandboxed code is at work here, with a `.git` file that leads to its own git dir.
+    pub fn is_lent_to_sandbox(&self) -> bool {
+        Fence::at(self.dir).is_some_and(|fence| fence.pinned_git_dir().is_some())
     }
 
     pub fn git_dir(&self) -> Result<PathBuf> {
+        if let Some(pinned) = Fence::at(self.dir).and_then(|fence| fence.pinned_git_dir()) {
+            return Ok(pinned);
+        }
         let dot_git = self.dir.join(".git");
         if dot_git.is_dir() {
             return Ok(dot_git);
@@ -183,21 +223,19 @@ impl<'a> Checkout<'a> {
     pub fn stage(&self, changes: &[Change]) -> Git {
         let differs =
             |change: &&Change| !matches!(change.presence, Presence::Tracked { unstaged: false, .. });
-        self.update_index(changes.iter().filter(differs))
+        update_index(self.git_writing(["update-index"]), changes.iter().filter(differs))
     }
 
     /// The tree of `commit` with these changes, made without touching the index.
     pub fn tree_with(&self, commit: &Oid, changes: &[Change]) -> Result<Oid> {
         let scratch = tempfile::tempdir()?;
         let index = scratch.path().join("index");
-        self.git(["read-tree"]).arg(commit).env("GIT_INDEX_FILE", &index).run()?;
-        self.update_index(changes.iter()).env("GIT_INDEX_FILE", &index).run()?;
-        self.git(["write-tree"]).env("GIT_INDEX_FILE", &index).oid()
-    }
-
-    fn update_index<'c>(&self, changes: impl Iterator<Item = &'c Change>) -> Git {
-        self.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
-            .input_paths(changes.map(|change| &change.path))
+        let git = |command: &str| {
+            self.git_adding_objects([command]).may_write(scratch.path()).env("GIT_INDEX_FILE", &index)
+        };
+        git("read-tree").arg(commit).run()?;
+        update_index(git("update-index"), changes.iter()).run()?;
+        git("write-tree").oid()
     }
 
     /// Removes the locks of a git command that was killed. Only for when nothing else runs here.
@@ -205,4 +243,10 @@ impl<'a> Checkout<'a> {
         let git_dir = self.git_dir()?;
         ["index", "HEAD"].into_iter().try_for_each(|name| super::break_lock(&git_dir, name))
     }
+}
+
+/// Makes `git`, an `update-index`, take the files of `changes` as they are now.
+fn update_index<'c>(git: Git, changes: impl Iterator<Item = &'c Change>) -> Git {
+    git.args(["--add", "--remove", "--replace", "-z", "--stdin"])
+        .input_paths(changes.map(|change| &change.path))
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Repo;
 use super::git::fields;
+use super::{Checkout, Git, Repo};
 
 /// The scope of `git -c` and of the environment.
 const COMMAND: &str = "command";
@@ -18,7 +18,16 @@ pub struct Config(Vec<Entry>);
 
 impl Config {
     pub fn read(repo: &Repo) -> Result<Self> {
-        let listing = repo.git(["config", "--list", "-z", "--show-scope"]).bytes()?;
+        Self::listed_by(repo.git(["config"]))
+    }
+
+    /// As it is for one worktree, which may have settings of its own.
+    pub fn of_checkout(checkout: Checkout) -> Result<Self> {
+        Self::listed_by(checkout.git(["config"]))
+    }
+
+    fn listed_by(config: Git) -> Result<Self> {
+        let listing = config.args(["--list", "-z", "--show-scope"]).bytes()?;
         let fields: Vec<_> = fields(&listing).map(String::from_utf8_lossy).collect();
         let entries = fields.chunks_exact(2).map(|pair| {
             let (key, value) = pair[1].split_once('\n').unwrap_or((&pair[1], "true"));

@@ -77,7 +77,7 @@ impl Repo {
             || !commands.is_empty() && std::env::var_os("GIT_LFS_SKIP_SMUDGE").is_some();
         let storage = config.string("lfs.storage").map_or("lfs".into(), |folder| folder.to_string());
         if leaves_pointers && self.common_dir.join(storage).join("objects").is_dir() {
-            Checkout::new(dir).git(["lfs", "checkout"]).without_hooks().run()?;
+            Checkout::new(dir).git_writing(["lfs", "checkout"]).without_hooks().run()?;
         }
         Ok(())
     }

@@ -2,19 +2,29 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{PipeReader, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
 use super::Oid;
 use crate::error::Failure;
+use crate::process::sandbox::{self, Level, Policy};
 use crate::process::{self, RunId, interrupt};
 use crate::text;
+
+static SKIPS_HOOK_FILES: AtomicBool = AtomicBool::new(false);
+
+/// Makes the later git commands of this process run no hook file. It is for when the user's own checkout holds hooks,
+/// or a hook manager's config, that sandboxed code may have written.
+pub fn skip_hook_files_from_now_on() {
+    SKIPS_HOOK_FILES.store(true, Ordering::Relaxed);
+}
 
 #[must_use]
 pub struct Git {
@@ -23,12 +33,15 @@ pub struct Git {
     args: Vec<OsString>,
     input: Input,
     uses_terminal: bool,
+    /// What it is confined to, in a fenced checkout.
+    policy: Option<Policy>,
 }
 
 enum Input {
     None,
     File(Vec<u8>),
     Pipe(Vec<u8>),
+    OtherGit(PipeReader),
 }
 
 pub struct Output {
@@ -44,8 +57,31 @@ impl Git {
         command.arg("-C").arg(dir).arg("-c").arg(RunId::current().git_setting());
         // A replacement must not make one tree stand in for another.
         command.arg("--no-replace-objects");
-        Self { command, dir: dir.to_owned(), args: Vec::new(), input: Input::None, uses_terminal: false }
+        let dir = dir.to_owned();
+        Self { command, dir, args: Vec::new(), input: Input::None, uses_terminal: false, policy: None }
             .args(args)
+    }
+
+    /// Runs it under `policy`, with no hook and no file monitor.
+    pub(super) fn confined(self, policy: Policy) -> Self {
+        Self { policy: Some(policy), ..self.without_hooks().config("core.fsmonitor", "false") }
+    }
+
+    /// Lets it write `path`, if it is confined.
+    pub(super) fn may_write(mut self, path: &Path) -> Self {
+        if let Some(policy) = &mut self.policy {
+            policy.writable.push(path.to_owned());
+        }
+        self
+    }
+
+    /// Leaves it the user's credentials, if it is confined: a partial clone and Git LFS download on demand.
+    pub fn may_download(mut self) -> Self {
+        if let Some(policy) = &mut self.policy {
+            policy.hidden.clear();
+            policy.reaches_sockets = true;
+        }
+        self
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -122,9 +158,23 @@ impl Git {
     }
 
     /// Runs it; a failure is the caller's to judge.
-    pub fn output(mut self) -> Result<Output> {
-        let stdin = self.stdin()?;
-        self.command.args(&self.args).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub fn output(self) -> Result<Output> {
+        self.output_to(Stdio::piped())
+    }
+
+    /// Runs both, with its output as the input of `reader`.
+    pub fn pipe_into(self, reader: Self) -> Result<()> {
+        let (outlet, inlet) = std::io::pipe()?;
+        std::thread::scope(|scope| {
+            let writing = scope.spawn(|| self.output_to(inlet.into())?.successful());
+            let read = Self { input: Input::OtherGit(outlet), ..reader }.run();
+            writing.join().ok().context("git's output was lost")?.and(read)
+        })
+    }
+
+    fn output_to(mut self, stdout: Stdio) -> Result<Output> {
+        self = self.ready()?;
+        self.command.stdout(stdout).stderr(Stdio::piped());
         if !self.uses_terminal {
             process::detach(&mut self.command);
         }
@@ -145,8 +195,7 @@ impl Git {
     /// The same for a command that may wait for ever. None if it was ended at the timeout.
     /// It takes no piped input.
     pub(super) fn output_within(mut self, timeout: Duration) -> Result<Option<Output>> {
-        let stdin = self.stdin()?;
-        self.command.args(&self.args).stdin(stdin);
+        self = self.ready()?;
         // Files, since a daemon that it starts could hold a pipe open.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
@@ -167,10 +216,26 @@ impl Git {
         }))
     }
 
+    /// With its arguments, its confinement and its input.
+    fn ready(mut self) -> Result<Self> {
+        // A push is the user's own wish, and is not to miss its scan.
+        if SKIPS_HOOK_FILES.load(Ordering::Relaxed) && self.subcommand() != "push" {
+            self = self.without_hook_files();
+        }
+        self.command.args(&self.args);
+        if let Some(policy) = &self.policy {
+            self.command = sandbox::confine(self.command, Level::quickest(), policy)?;
+        }
+        let stdin = self.stdin()?;
+        self.command.stdin(stdin);
+        Ok(self)
+    }
+
     fn stdin(&self) -> Result<Stdio> {
         Ok(match &self.input {
             Input::None => Stdio::null(),
             Input::Pipe(_) => Stdio::piped(),
+            Input::OtherGit(pipe) => pipe.try_clone()?.into(),
             Input::File(bytes) => {
                 let mut file = tempfile::tempfile()?;
                 file.write_all(bytes)?;

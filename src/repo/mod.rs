@@ -3,6 +3,7 @@
 mod checkout;
 mod config;
 pub mod disposable;
+mod fence;
 mod filters;
 mod generated;
 mod git;
@@ -15,6 +16,7 @@ mod overlay;
 mod redactor;
 mod refs;
 mod relocation;
+mod sandbox_settings;
 mod settings;
 mod signing;
 mod submodules;
@@ -28,8 +30,9 @@ use anyhow::{Context, Result};
 
 pub use checkout::{Change, Checkout, Presence};
 pub use config::Config;
+pub use fence::Fence;
 pub use generated::Generated;
-pub use git::{Git, configured_hooks, guard_hook_name};
+pub use git::{Git, configured_hooks, guard_hook_name, skip_hook_files_from_now_on};
 pub use history::{DiffSize, Edit, FileChange, Patch, digest_outside};
 pub use links::is_stray_checkout;
 pub use merge::{Merged, conflict_markers};
@@ -37,13 +40,14 @@ pub use overlay::Overlay;
 pub use redactor::Redactor;
 pub use refs::{Oid, branch_ref};
 pub use relocation::Whereabouts;
+pub use sandbox_settings::{SandboxSettings, SandboxStatus, resolved};
 pub use settings::{Key, Settings};
 pub use trunk::Advance;
 
 use crate::error::{Failure, Hint};
 use crate::process::Site;
 
-/// While `setup` runs, a worktree has a stand-in for the common dir. This link in it leads to the real one.
+/// In the sandbox, and while `setup` runs, a worktree has a stand-in for the common dir. This link in it leads to the real one.
 pub const STAND_IN_LINK: &str = "tf-real";
 
 pub struct Repo {
@@ -86,12 +90,14 @@ impl Repo {
     }
 
     fn new(objects: gix::Repository, here: Option<PathBuf>) -> Result<Self> {
+        let common_dir = objects.common_dir().canonicalize()?;
+        fence::look_for_fences_in(&common_dir);
         Ok(Self {
             uses_reftable: objects
                 .config_snapshot()
                 .string("extensions.refStorage")
                 .is_some_and(|name| name == "reftable"),
-            common_dir: objects.common_dir().canonicalize()?,
+            common_dir,
             here,
             main_checkout: workdir(&objects).filter(|_| !objects.is_bare()),
             objects,

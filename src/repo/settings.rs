@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use strum::Display;
 
-use super::{Config, Oid, Repo};
+use super::{Config, Oid, Repo, SandboxSettings};
 use crate::error::{Failure, Hint};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -30,11 +30,20 @@ pub enum Key {
     WorktreeRoot,
     Visibility,
     PrivateUrl,
+    Sandbox,
+    Writable,
+    Readable,
+    HostPort,
 }
 
 impl Key {
     pub fn hint(self, purpose: &str, value: &str) -> Hint {
         Hint::git(purpose, ["config", &self.to_string(), value])
+    }
+
+    /// The same for a setting that can have several values.
+    pub fn hint_to_add(self, purpose: &str, value: &str) -> Hint {
+        Hint::git(purpose, ["config", "--add", &self.to_string(), value])
     }
 }
 
@@ -53,6 +62,7 @@ pub struct Settings {
     pub timeout: Duration,
     pub max_cost: f64,
     pub worktree_root: PathBuf,
+    pub sandbox: SandboxSettings,
 }
 
 impl Settings {
@@ -80,6 +90,7 @@ impl Settings {
             timeout: Self::read_timeout(config)?,
             max_cost: parsed(config, Key::MaxCost, Self::parse_dollars, "20")?.unwrap_or(DEFAULT_MAX_COST),
             worktree_root: repo.home().join(worktree_root),
+            sandbox: SandboxSettings::from(config, repo)?,
         })
     }
 

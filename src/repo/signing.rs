@@ -1,5 +1,9 @@
 //! Signed commits. A key that is locked, missing or waiting for a touch needs a person, and is no agent's fault.
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -21,6 +25,57 @@ impl Repo {
             self.sign(self.git(["commit-tree", "-S", "-m", "Test of the signing key"]).arg(tree))?;
         }
         Ok(())
+    }
+
+    /// The private key, if the user signs with an SSH key that lies in a file.
+    pub fn signing_key_file(&self) -> Option<PathBuf> {
+        let key = self.objects.config_snapshot().string("user.signingKey")?.to_string();
+        let key = Path::new(key.trim_end_matches(".pub"));
+        let file = match key.strip_prefix("~") {
+            Ok(in_home) => std::env::home_dir()?.join(in_home),
+            Err(_) => self.home().join(key),
+        };
+        file.is_file().then_some(file)
+    }
+
+    /// A commit like `tip`, in whose history the user's own commits are all signed. Those that `older` or a remote
+    /// has stay as they are.
+    pub fn with_commits_signed(&self, tip: &Oid, older: &[Oid]) -> Result<Oid> {
+        let identity = self.git(["var", "GIT_COMMITTER_IDENT"]).text()?;
+        let list = |order: &[&str]| {
+            self.rev_list(std::slice::from_ref(tip), older)
+                .args(order)
+                .args(["--not", "--remotes", "--not"])
+                .oids()
+        };
+        let first_parents = list(&["--first-parent"])?;
+        let mut signed: HashMap<Oid, Oid> = HashMap::new();
+        for oid in list(&["--reverse", "--topo-order"])? {
+            let object = self.objects.find_commit(oid.binary()?)?;
+            let commit = object.decode()?;
+            let old_parents = self.parents(&oid)?;
+            let parents: Vec<_> =
+                old_parents.iter().map(|parent| signed.get(parent).unwrap_or(parent)).collect();
+            let has_signature = commit.extra_headers.iter().any(|(name, _)| name.starts_with(b"gpgsig"));
+            let is_users = identity.contains(&format!("<{}>", commit.committer()?.email));
+            // Someone else's commit can come in by a merge.
+            let is_tickets_own = is_users || first_parents.contains(&oid);
+            if parents.iter().copied().eq(&old_parents) && (has_signature || !is_tickets_own) {
+                continue;
+            }
+            let author = commit.author()?;
+            let copy = self
+                .git(["commit-tree", "-S"])
+                .arg(self.tree_of(&oid)?)
+                .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
+                .env("GIT_AUTHOR_NAME", OsStr::from_bytes(author.name))
+                .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(author.email))
+                .env("GIT_AUTHOR_DATE", format!("@{}", author.time))
+                .input(commit.message.to_vec());
+            let copy = String::from_utf8_lossy(&self.sign(copy)?.stdout).trim_end().parse()?;
+            signed.insert(oid, copy);
+        }
+        Ok(signed.remove(tip).unwrap_or_else(|| tip.clone()))
     }
 
     /// Runs a git command that signs a commit and runs no hook, within the timeout.

@@ -48,8 +48,9 @@ impl Checkout<'_> {
                 continue;
             }
             // Settings given here, unlike `--init`, write nothing to the config that all worktrees share.
-            let update =
-                self.git(["submodule", "--quiet", "update", "--checkout", "--force", "--"]).arg(&path);
+            let update = self
+                .git_writing(["submodule", "--quiet", "update", "--checkout", "--force", "--"])
+                .arg(&path);
             let update = update.config(&format!("submodule.{name}.url"), &source);
             update
                 .config(&format!("submodule.{name}.active"), "true")

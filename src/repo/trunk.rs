@@ -96,7 +96,7 @@ impl FastForward<'_> {
         let update_trunk = format!("update {} {} {}\n", branch_ref(self.trunk), self.to, self.from);
         let command = match checkout {
             Some(checkout) => checkout
-                .git(["tf-fast-forward", self.from.as_str(), self.to.as_str(), self.why])
+                .git_as_user(["tf-fast-forward", self.from.as_str(), self.to.as_str(), self.why])
                 .config("alias.tf-fast-forward", FAST_FORWARD)
                 .input(format!("{update_trunk}update ORIG_HEAD {}\n", self.from)),
             None => self.repo.git(["update-ref", "-m", self.why, "--stdin"]).input(update_trunk),
@@ -116,7 +116,7 @@ impl FastForward<'_> {
                     return Ok(Attempt::Ended(obstacle));
                 }
                 // `read-tree` takes a file that was only touched for an edited one.
-                checkout.git(["update-index", "-q", "--refresh"]).output()?;
+                checkout.git_as_user(["update-index", "-q", "--refresh"]).output()?;
             }
         }
         Ok(match (self.obstacle(checkout)?, output.successful()) {
@@ -172,7 +172,7 @@ impl FastForward<'_> {
         if let Some(updated) = updated {
             if Some(updated.dir) == dir.as_deref() {
                 // As after `git merge`, the hook's exit code changes nothing.
-                updated.git(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]).output()?;
+                updated.git_as_user(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]).output()?;
                 return Ok(());
             }
             self.take_back_files(updated)?;
@@ -212,7 +212,7 @@ impl FastForward<'_> {
         }
         let mut untracked = Vec::new();
         for paths in Vec::from_iter(occupied).chunks(PATHS_PER_COMMAND) {
-            let list = checkout.git(["ls-files", "-z", "--others", "--"]).args(paths);
+            let list = checkout.git_as_user(["ls-files", "-z", "--others", "--"]).args(paths);
             untracked.extend(list.env("GIT_LITERAL_PATHSPECS", "1").paths()?);
         }
         Ok(untracked)
@@ -223,8 +223,11 @@ impl FastForward<'_> {
         let changes = self.repo.changes(self.from, self.to)?;
         let changed: HashSet<_> = changes.iter().map(|change| change.path.as_path()).collect();
         // Git keeps what is staged as `to` has it, so only the other files can be in its way.
-        let staged_otherwise =
-            checkout.git(["diff-index", "--cached", "--name-only", "-z"]).arg(self.to).arg("--").paths()?;
+        let staged_otherwise = checkout
+            .git_as_user(["diff-index", "--cached", "--name-only", "-z"])
+            .arg(self.to)
+            .arg("--")
+            .paths()?;
         let staged_otherwise: HashSet<_> = staged_otherwise.into_iter().collect();
         let mut files = Vec::new();
         for edit in checkout.edits()?.into_iter().chain(checkout.hidden_edits()?) {
@@ -249,7 +252,7 @@ impl FastForward<'_> {
             }
         }
         for files in files.chunks(PATHS_PER_COMMAND) {
-            let complete = checkout.git(["checkout", self.to.as_str(), "--"]).args(files);
+            let complete = checkout.git_as_user(["checkout", self.to.as_str(), "--"]).args(files);
             complete.env("GIT_LITERAL_PATHSPECS", "1").without_hooks().run()?;
         }
         Ok(None)
@@ -278,7 +281,7 @@ fn move_files(checkout: Checkout, from: &Oid, to: &Oid) -> Result<()> {
     while lock.exists() && start.elapsed() < LOCK_PATIENCE {
         std::thread::sleep(LOCK_POLL);
     }
-    checkout.git(["update-index", "-q", "--refresh"]).output()?;
-    checkout.git(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([from, to]).output()?;
+    checkout.git_as_user(["update-index", "-q", "--refresh"]).output()?;
+    checkout.git_as_user(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([from, to]).output()?;
     Ok(())
 }

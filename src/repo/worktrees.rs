@@ -58,6 +58,14 @@ impl Repo {
         }
     }
 
+    pub fn add_worktree_without_hooks(&self, dir: &Path, branch: &str) -> Result<()> {
+        self.with_git_crypt_keys(self.git(["worktree", "add", "--quiet"]))?
+            .arg(dir)
+            .arg(branch)
+            .without_hooks()
+            .run()
+    }
+
     /// Removes it with all that is in it. A locked worktree is refused.
     pub fn remove_worktree(&self, dir: &Path) -> Result<()> {
         self.git(["worktree", "remove", "--force"]).arg(dir).run()

@@ -14,7 +14,7 @@ use crate::guard::{audit::Audit, hooks};
 use crate::ledger::Ledger;
 use crate::process::Actor;
 use crate::publish::{self, Detected};
-use crate::repo::{Config, Key, Repo};
+use crate::repo::{Config, Key, Repo, SandboxSettings, SandboxStatus};
 use crate::report::Reporter;
 use crate::store::Store;
 use crate::text;
@@ -60,6 +60,7 @@ pub struct Initialized {
     pub prefix: Choice,
     pub tracker: TrackerSetup,
     pub visibility: Detected,
+    pub sandbox: SandboxStatus,
     /// The lines added to `.worktreeinclude`.
     pub included: Vec<String>,
     pub routing_rule: Option<RoutingRule>,
@@ -131,6 +132,7 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         .context("there is no prefix")?,
         included: user_checkout.as_deref().map(include::missing_lines).transpose()?.unwrap_or_default(),
         visibility: Detected::in_repository(&repo)?,
+        sandbox: SandboxSettings::from(&config, &repo)?.status(),
         routing_rule: None,
         trunk,
     };

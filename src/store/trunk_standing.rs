@@ -10,10 +10,12 @@ const KEY: &str = "trunk_standing";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "standing", rename_all = "snake_case")]
 pub enum TrunkStanding {
-    /// It holds as long as the recipe and the setup command are these.
+    /// It holds as long as the recipe, the setup command and the sandbox are these.
     Green {
         recipe: String,
         setup: Option<String>,
+        #[serde(default)]
+        sandbox: String,
     },
     /// It holds as long as trunk is at this commit.
     NoTestsYet {

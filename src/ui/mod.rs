@@ -32,6 +32,7 @@ pub use narrator::Narrator;
 pub use title::Title;
 
 use crate::error::{Failure, Hint};
+use crate::process::Stream;
 use crate::text::printable;
 
 /// How many lines of evidence an error shows; the journal has more.
@@ -54,6 +55,15 @@ fn to_stdout(bytes: &[u8]) -> Result<()> {
 fn to_stderr(line: impl std::fmt::Display) {
     // With the terminal gone, the work must still reach a safe stop.
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Prints what another `git tf` has printed, and so has already made printable.
+pub fn pass_on(stream: Stream, bytes: &[u8]) {
+    // The reader may have gone, as with any output.
+    let _ = match stream {
+        Stream::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        Stream::Stderr => io::stderr().write_all(bytes),
+    };
 }
 
 pub fn answer(text: impl AsRef<str>) -> Result<()> {

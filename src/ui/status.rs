@@ -28,6 +28,7 @@ pub fn describe(status: &Status) -> Result<String> {
     field("Recipe", or_none(&status.recipe))?;
     field("Agent", or_none(&status.agent))?;
     field("Hooks", vec![if status.hooks_fire { "both fire" } else { "do not fire" }.into()])?;
+    field("Sandbox", vec![status.sandbox.to_string()])?;
     field(
         "Specs",
         vec![

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::origin::{Origin, origin_of};
-use crate::ledger::{archive_refs, tip_ref};
+use crate::ledger::tip_ref;
 use crate::lifecycle::Archive;
 use crate::project::TicketView;
 use crate::repo::local_files::{self, Copier};
@@ -69,7 +69,7 @@ pub fn save_commit(
             let is_staged_and_edited =
                 |edit: &Change| edit.presence == Presence::Tracked { staged: true, unstaged: true };
             if edits.iter().any(is_staged_and_edited)
-                && let Ok(staged) = checkout.git(["write-tree"]).oid()
+                && let Ok(staged) = checkout.git_writing(["write-tree"]).oid()
             {
                 commits.push(view.repo.private_commit(&staged, &[head], "Staged work")?);
             }
@@ -94,12 +94,7 @@ pub fn save_commit(
             }
         }
     };
-    let prefix = archive_refs(&view.id);
-    let taken = view.repo.refs(&[&prefix])?;
-    let last = taken.iter().filter_map(|(name, _)| name.rsplit('/').next()?.parse::<u32>().ok()).max();
-    let name = format!("{prefix}/{}", last.unwrap_or(0) + 1);
-    view.repo.set_ref(&name, &saved, "git tf: archive")?;
-    Ok(Some(name))
+    Ok(Some(ledger.archive(&view.id, &saved)?))
 }
 
 fn save_files(view: &TicketView, dir: &Path, files: &[PathBuf]) -> Result<Option<PathBuf>> {

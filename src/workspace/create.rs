@@ -8,6 +8,7 @@ use super::archive::save_commit;
 use super::branch::observe_branch;
 use super::origin::{edits_in, fingerprints};
 use crate::lifecycle::{Claim, Fingerprints};
+use crate::process::sandbox::Level;
 use crate::project::TicketView;
 use crate::repo::local_files::{self, Copier};
 use crate::repo::{Checkout, Generated, Oid};
@@ -37,7 +38,7 @@ pub fn check_out(view: &TicketView) -> Result<Vec<String>> {
         view.repo.link_git_crypt_keys(&checkout.git_dir()?.canonicalize()?)?;
         view.repo.fill_lfs_files(checkout.dir)?;
     } else if view.repo.tip(&workspace.branch)?.is_none() {
-        checkout.git(["switch", "--quiet", "--no-track", "--create", &workspace.branch]).run()?;
+        checkout.git_as_user(["switch", "--quiet", "--no-track", "--create", &workspace.branch]).run()?;
     }
     let mut copied = Vec::new();
     if let Some(source) = view.user_checkout()?.filter(|source| *source != workspace.worktree) {
@@ -65,6 +66,10 @@ fn add_worktree(view: &TicketView, workspace: &Workspace, base: &Oid) -> Result<
             return Ok(());
         }
         view.repo.git(["worktree", "remove", "--force", "--force"]).arg(dir).run()?;
+    }
+    // A branch that is there already may hold hooks that an agent wrote.
+    if view.state.tip_before_agents.is_some() && view.settings.sandbox.level() != Level::None {
+        return view.repo.add_worktree_without_hooks(dir, &workspace.branch);
     }
     view.repo.add_worktree(dir, &workspace.branch, base)
 }

@@ -148,8 +148,14 @@ fn commit(ticket: &mut LockedTicket, checkout: Checkout, changes: &[Change]) -> 
     let files = listed(&own);
     let message = format!("{subject}\n\nWhat the agent of {} left uncommitted: {files}", ticket.id);
     let message = Redactor::for_repo(ticket.repo)?.text(&message);
-    let mut commit =
-        checkout.git(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--message", &message]);
+    let mut commit = checkout.git_as_user([
+        "commit",
+        "--quiet",
+        "--allow-empty",
+        "--cleanup=whitespace",
+        "--message",
+        &message,
+    ]);
     if !others.is_empty() && !concludes_operation {
         commit = commit.args(["--only", "--"]).args(&own).env("GIT_LITERAL_PATHSPECS", "1");
     }

@@ -9,5 +9,6 @@ pub mod placement;
 pub mod plan;
 pub mod release;
 pub mod relocation;
+pub mod rewrite;
 
 pub use placement::Placement;

@@ -37,7 +37,7 @@ pub fn commit_spec(view: &TicketView, spec: &PinnedSpec) -> Result<()> {
             None => {}
             Some(Presence::Untracked) => fs::remove_file(dir.join(path))?,
             Some(_) => origin
-                .git(["restore", "--source=HEAD", "--staged", "--worktree", "--"])
+                .git_as_user(["restore", "--source=HEAD", "--staged", "--worktree", "--"])
                 .arg(format!(":(literal){path}"))
                 .without_hooks()
                 .run()?,
@@ -50,7 +50,7 @@ pub fn commit_spec(view: &TicketView, spec: &PinnedSpec) -> Result<()> {
 fn commit_files(view: &TicketView, paths: &[impl AsRef<Path>], message: &str) -> Result<()> {
     let checkout = Checkout::new(&view.claim()?.workspace.worktree);
     let git = |args: &[&str]| {
-        let git = checkout.git(args).args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+        let git = checkout.git_as_user(args).args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
         git.input_paths(paths).env("GIT_LITERAL_PATHSPECS", "1")
     };
     let message = Redactor::for_repo(view.repo)?.text(message);
@@ -88,7 +88,8 @@ pub fn offer_fork(view: &TicketView, url: &str) -> Result<()> {
             commit_files(view, &files, &format!("Start {} from {}", view.id, text::printable(url)));
         if committed.is_err() {
             // Left there, they would not be taken at the next try.
-            let remove = Checkout::new(worktree).git(["rm", "--quiet", "--force", "--ignore-unmatch"]);
+            let remove =
+                Checkout::new(worktree).git_as_user(["rm", "--quiet", "--force", "--ignore-unmatch"]);
             let remove = remove.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
             remove.input_paths(&files).env("GIT_LITERAL_PATHSPECS", "1").run()?;
         }

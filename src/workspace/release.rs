@@ -72,7 +72,7 @@ fn tear_down(view: &TicketView) -> Result<()> {
     let Some(teardown) = Task::teardown(view.settings).filter(|_| worktree.exists()) else { return Ok(()) };
     let limits = ResourceLimits::of(view.settings);
     let execution = exec::watched(view.host(), &view.id, Scope::Repository, |runner| {
-        runner.run(&teardown, worktree, limits, &[])
+        runner.run(&teardown, worktree, limits)
     })?;
     if !execution.ran.passed() {
         view.reporter.warn(format!("{} in {}", execution.summary(), worktree.display()));
@@ -92,6 +92,7 @@ pub fn end_claim(
     if let Some(why) = &remains.kept {
         ticket.reporter.warn(why);
     }
+    exec::forget_sandbox(ticket.host(), &ticket.claim()?.workspace.worktree)?;
     ticket.ledger().let_go(&ticket.id)?;
     ticket.record_with(|view| {
         let event = change(view, remains)?;

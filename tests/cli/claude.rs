@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::lab::{Lab, Ran, finish, signal_group, wait_until};
 use crate::model::{Refusal, ScriptedModel, Turn};
+use crate::sandbox::Level;
 
 const NEW_TICKET: &str = "git tf new 'Skip rain' --check 'test -f rain.txt'";
 
@@ -291,8 +292,9 @@ fn the_model_and_the_effort_reach_the_request() {
 
 #[test]
 #[ignore = "needs TEST_CLAUDE"]
-fn the_drafter_and_the_reviewer_read_and_cannot_write() {
-    let rig = Rig::new();
+fn with_no_sandbox_the_drafter_and_the_reviewer_read_and_cannot_write() {
+    let mut rig = Rig::new();
+    rig.lab = rig.lab.without_sandbox();
     let lab = &rig.lab;
     lab.ok("git config --unset ticket-flow.reviewer; git tf new 'Skip rain'");
     let answer = |input| Turn::Use { tool: "StructuredOutput", input };
@@ -350,7 +352,8 @@ fn hook(matcher: &str, command: &str) -> Value {
 #[test]
 #[ignore = "needs TEST_CLAUDE"]
 fn the_reviewer_keeps_the_users_login_gateway_and_refusals() {
-    let rig = Rig::with_ticket();
+    let mut rig = Rig::with_ticket();
+    rig.lab = rig.lab.without_sandbox();
     let lab = &rig.lab;
     let allow =
         r#"echo '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}'"#;
@@ -382,7 +385,8 @@ fn the_reviewer_keeps_the_users_login_gateway_and_refusals() {
 fn a_branch_cannot_change_what_its_reviewer_may_do() {
     // In the second case the branch is checked out in the user's own checkout.
     for pickup in ["git tf pickup 1", "git switch -qc mine; git tf pickup 1 --here"] {
-        let rig = Rig::with_ticket();
+        let mut rig = Rig::with_ticket();
+        rig.lab = rig.lab.without_sandbox();
         let lab = &rig.lab;
         let user = json!({"apiKeyHelper": "echo dummy", "env": {"ANTHROPIC_BASE_URL": rig.model.url()}});
         lab.write("../home/.claude/settings.json", user.to_string());
@@ -402,6 +406,32 @@ fn a_branch_cannot_change_what_its_reviewer_may_do() {
         let seen = request["messages"].to_string();
         assert!(seen.contains("wrong amount of water") && !seen.contains("KEY=hush"), "{seen}");
         assert_eq!((failed_calls(&request), lab.out("find \"$LAB\" -name written")), (2, String::new()));
+    }
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE, bubblewrap and Landlock"]
+fn in_the_sandbox_it_commits_and_its_reviewer_runs_the_code_with_the_users_settings() {
+    for level in [Level::Bubblewrap, Level::Landlock] {
+        let mut rig = Rig::with_ticket();
+        rig.lab = rig.lab.fenced(level);
+        let user = json!({
+            "apiKeyHelper": "echo dummy",
+            "env": {"ANTHROPIC_BASE_URL": rig.model.url()},
+            "permissions": {"deny": ["Read(./README)"]},
+        });
+        rig.lab.write("../home/.claude/settings.json", user.to_string());
+        let work = "touch $LAB/written; git add -A; git commit -qm 'Made by the model'; git tf note Inside";
+        let calls = vec![Turn::bash("sh water.sh > tried; sed s/^/water:/ tried"), read_file("README")];
+        let request = review_with(&rig, work, calls);
+        assert!(
+            request.to_string().contains("water:5") && failed_calls(&request) == 1,
+            "{}",
+            request["messages"]
+        );
+        assert_done(&rig.lab);
+        rig.lab.ok("git log --format=%s main; git tf show 1").says("Made by the model").says("Inside");
+        assert_eq!(rig.lab.out("ls -A $LAB/written ~/.claude/projects 2> /dev/null || true"), "");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one fixture: a temporary folder with its own HOME, PATH and repository.
 //!
-//! `TEST_GIT` names the git under test; the default is the one on PATH. Agents here are shell
+//! `TEST_GIT` names the git under test; the default is the one on PATH. `TEST_SANDBOX` lowers the
+//! sandbox to `landlock` or `none`; the default is the best that works here. Agents here are shell
 //! scripts that stand in for a model.
 
 mod deadline;
@@ -89,8 +90,26 @@ impl Lab {
         lab.install("git", &git);
         lab.install("git-tf", Path::new(env!("CARGO_BIN_EXE_git-tf")));
         let config = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n";
-        lab.write("../home/.gitconfig", config);
-        lab
+        // Scripted agents keep their prompts and signs in the lab. `sandbox::Fenced` gives them no such room.
+        let writable = format!("[ticket-flow]\nwritable = \"{}\"\n", lab.root.display());
+        lab.write("../home/.gitconfig", format!("{config}{writable}"));
+        match std::env::var("TEST_SANDBOX").as_deref() {
+            Ok("landlock") => lab.without_bubblewrap(),
+            Ok("none") => lab.without_sandbox(),
+            _ => lab,
+        }
+    }
+
+    /// For a test of what the hooks and the audit do about an agent that has all of the user's rights.
+    pub fn without_sandbox(self) -> Self {
+        self.ok("git config --global ticket-flow.sandbox off");
+        self
+    }
+
+    /// As on a machine that lets no user make a namespace.
+    pub fn without_bubblewrap(self) -> Self {
+        self.script("../bin/bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1");
+        self
     }
 
     /// A repository with one commit: `water.sh` prints 5, and `test.sh` checks that.
@@ -296,12 +315,8 @@ impl Lab {
     /// Waits until the process whose pid a script wrote to `pid_file` is gone.
     #[track_caller]
     pub fn wait_for_death(&self, pid_file: &str) {
-        let pid = sysinfo::Pid::from_u32(self.read(pid_file).trim().parse().unwrap());
-        wait_until(&format!("the end of {pid_file}"), || {
-            let mut system = sysinfo::System::new().unwrap();
-            system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
-            system.process(pid).is_none_or(|process| process.status() == sysinfo::ProcessStatus::Zombie)
-        });
+        let pid = self.read(pid_file).trim().to_owned();
+        wait_until(&format!("the end of {pid_file}"), || !deadline::is_alive(&self.root, &pid));
     }
 }
 

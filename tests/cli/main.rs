@@ -31,6 +31,7 @@ mod publish;
 mod queue;
 mod released;
 mod resume;
+mod sandbox;
 mod specs;
 mod stacks;
 mod store;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::lab::{APPROVE, Lab, Ran};
 use crate::model::{Refusal, ScriptedModel, Turn};
+use crate::sandbox::Level;
 
 const CLAIM: Turn = Turn::Say(r#"{"status": "complete", "summary": "Rain is skipped.", "criteria": null}"#);
 const APPROVAL: Turn = Turn::Say(r#"{"approve": true, "findings": [], "unshown": []}"#);
@@ -104,9 +105,10 @@ fn implements(cli: &str, flags: &str) -> Rig {
     rig
 }
 
-/// The scripted implementer's work is reviewed by `cli`, whose model first takes the turns `before`.
+/// With no sandbox, the scripted implementer's work is reviewed by `cli`, whose model first takes the turns `before`.
 fn reviews(cli: &str, before: Vec<Turn>) -> Rig {
-    let rig = Rig::new(cli, "reviewer");
+    let mut rig = Rig::new(cli, "reviewer");
+    rig.lab = rig.lab.without_sandbox();
     let lab = rig.lab.root.display();
     let turns = [
         Turn::bash("git log -1 --format=subject:%s HEAD^"),
@@ -120,6 +122,40 @@ fn reviews(cli: &str, before: Vec<Turn>) -> Rig {
     assert!(rig.told().contains("subject:Water the plants"), "{}", rig.told());
     assert!(!rig.lab.has("../tmp/written"));
     rig
+}
+
+/// `cli` implements and reviews in a lab that is closed to it.
+fn works_in_the_sandbox(cli: &str, level: Level) {
+    let mut rig = Rig::new(cli, "agent");
+    rig.lab = rig.lab.fenced(level);
+    let lab = rig.lab.root.display();
+    rig.model.play([
+        Turn::bash(&format!(
+            "touch {lab}/written; echo skip > rain.txt; git add rain.txt; git commit -qm Rain; git tf verify"
+        )),
+        CLAIM,
+        Turn::bash("sh water.sh > tried; sed s/^/water:/ tried"),
+        APPROVAL,
+    ]);
+    rig.lab.ok("git config --unset ticket-flow.reviewer");
+    rig.tf(0, "flow 1").says("The reviewer approves").never_says("that the agent left");
+    rig.assert_done(cli);
+    assert!(rig.told().contains("would land as done") && rig.told().contains("water:5"), "{}", rig.told());
+    assert!(!rig.lab.has("../written"));
+}
+
+#[test]
+#[ignore = "needs TEST_CODEX, bubblewrap and Landlock"]
+fn codex_works_in_the_sandbox() {
+    works_in_the_sandbox("codex", Level::Bubblewrap);
+    works_in_the_sandbox("codex", Level::Landlock);
+}
+
+#[test]
+#[ignore = "needs TEST_GEMINI, bubblewrap and Landlock"]
+fn gemini_works_in_the_sandbox() {
+    works_in_the_sandbox("gemini", Level::Bubblewrap);
+    works_in_the_sandbox("gemini", Level::Landlock);
 }
 
 fn stops_for_a_key_and_a_limit(cli: &str, login: &str) {
@@ -175,7 +211,8 @@ fn codex_reviews_and_cannot_write() {
 #[test]
 #[ignore = "needs TEST_CODEX"]
 fn codex_is_held_to_the_form_of_an_answer_and_to_the_guard() {
-    let rig = Rig::new("codex", "agent");
+    let mut rig = Rig::new("codex", "agent");
+    rig.lab = rig.lab.without_sandbox();
     rig.model.play([
         Turn::bash(
             "echo skip > rain.txt; git add -A; git commit -qm Rain; git update-ref refs/heads/main HEAD",
@@ -224,6 +261,7 @@ fn gemini_reviews_and_cannot_write_even_after_plan_mode() {
 #[ignore = "needs TEST_GEMINI"]
 fn gemini_runs_git_without_hooks_and_the_audit_stops_the_ticket() {
     let mut rig = Rig::new("gemini", "agent");
+    rig.lab = rig.lab.without_sandbox();
     let lab = &rig.lab;
     // This makes its shell drop most variables.
     rig.environment += " GITHUB_SHA=0";

@@ -7,7 +7,9 @@ use std::fmt::Write;
 use crate::lab::{CLAIM, Lab};
 
 /// What differs from run to run, and what stands for it.
-const FILTERS: [(&str, &str); 5] = [
+const FILTERS: [(&str, &str); 7] = [
+    (r#"("sandbox": ?)"\w+""#, "$1[level]"),
+    (r"(Sandbox +).*", "$1[level]"),
     (r"Rules: \d+", "Rules: [count]"),
     (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{9}\b", "[commit]"),
     (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?Z?", "[time]"),

@@ -36,11 +36,16 @@ fn kill_at_write(number: u32) -> bool {
         &format!(
             r#"case " $* " in
               *" worktree add "* | *" worktree remove "* | *" update-"* | *" commit"* | *" checkout "* | *" notes "* | *" merge "*)
-                echo >> "$LAB/writes"; test $(wc -l < "$LAB/writes") != {number} || kill -9 $PPID;;
+                echo >> "$LAB/writes"; test $(wc -l < "$LAB/writes") != {number} || {{ touch "$LAB/kill"; until test -e "$LAB/killed"; do sleep 0.01; done; }};;
             esac; exec "$LAB/bin/git" "$@""#
         ),
     );
-    let was_killed = lab.run("PATH=$LAB/trap:$PATH exec git-tf flow 1").code == 137;
+    // A confined git cannot send the signal itself.
+    let killer = "until test -e $LAB/kill || test -e $LAB/over; do sleep 0.01; done; test -e $LAB/over || kill -9 $flow; touch $LAB/killed";
+    lab.run(&format!(
+        "PATH=$LAB/trap:$PATH git-tf flow 1 & flow=$!; ({killer}) & wait $flow || true; touch $LAB/over; wait"
+    ));
+    let was_killed = lab.has("../kill");
     assert_resumes(&lab, &format!("at write {number}"));
     assert_eq!(lab.calls(), 2, "killed at write {number}");
     was_killed

@@ -130,7 +130,7 @@ fn with_no_backup_starting_again_must_be_asked_for() {
 
 #[test]
 fn a_running_command_keeps_its_store() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.ok(&format!("cp {STORE} ../mine"));
     lab.ok("git config ticket-flow.setup 'unset GIT_TF_TICKET; git tf restore $LAB/mine 2> $LAB/said; true'; git tf pickup 1");
     assert!(lab.read("../said").contains("git tf is running here"));

@@ -73,7 +73,7 @@ fn red_is_not_retried_into_green_and_a_rerun_earns_only_testing() {
 
 #[test]
 fn an_agents_own_verify_is_not_remembered() {
-    let lab = Lab::project().initialized();
+    let lab = Lab::project().without_sandbox().initialized();
     lab.ok("git tf new T --check 'test -f rain.txt -a -n \"$BENT\"'");
     lab.agent(&format!("touch rain.txt; BENT=1 git tf verify; {CLAIM}"));
     lab.exits(3, "git tf flow 1").says("would land as done").says("the check of AC1 failed");

@@ -122,7 +122,12 @@ impl Snapshot {
             let is_new_remote = key.starts_with("remote.") && was.is_empty();
             let is_routine = !key.starts_with("ticket-flow.")
                 && now.iter().any(|value| watched::is_from_hook_manager(value));
-            if was != now && !logged.contains(key) && !is_new_remote && !is_routine {
+            if was != now
+                && watched::is_watched(scope, key)
+                && !logged.contains(key)
+                && !is_new_remote
+                && !is_routine
+            {
                 findings.push(Finding::Config { scope: scope.into(), key: key.into(), was, now });
             }
         }
@@ -169,10 +174,15 @@ impl Uncommitted {
     /// Files that were edited since, or whose edits are gone without having been committed or stashed.
     fn touched(&self, log: &Path) -> Result<Vec<String>> {
         let checkout = Checkout::new(&self.dir);
-        let is_as_before = |name: &String| self.files.get(name) == Some(&stamp(&self.dir.join(name)));
         let mut edits = checkout.edits()?;
         edits.retain(|change| !disposable::is_litter(&self.dir, &change.path));
-        let mut names: BTreeSet<_> = edits.iter().map(|change| change.name()).collect();
+        // A name that is not UTF-8 is spelled with stand-ins, and so leads to no file.
+        let paths: BTreeMap<_, _> = edits.iter().map(|change| (change.name(), &*change.path)).collect();
+        let is_as_before = |name: &String| {
+            let path = paths.get(name).copied().unwrap_or(Path::new(name));
+            self.files.get(name) == Some(&stamp(&self.dir.join(path)))
+        };
+        let mut names: BTreeSet<_> = paths.keys().cloned().collect();
         if !self.files.is_empty()
             && checkout.head()? == self.head
             && !logged_names(log).contains("refs/stash")

@@ -18,13 +18,20 @@ const WATCHED_KEYS: &str =
 const HOOK_MANAGERS: [&str; 7] =
     [".husky", ".beads", "lefthook", "pre-commit.com", "git-lfs", "git lfs", "SKIP_SIMPLE_GIT_HOOKS"];
 
+/// A person changes their global settings for other projects' sake, and only git tf's own decide a verdict.
+pub fn is_watched(scope: &str, key: &str) -> bool {
+    if matches!(scope, "global" | "system") {
+        return key.starts_with("ticket-flow.");
+    }
+    WATCHED_KEYS.split_whitespace().any(|start| key.starts_with(start))
+        || key.starts_with("remote.") && key.ends_with("url")
+}
+
 /// The values of each watched `scope key`.
 pub fn config(repo: &Repo) -> Result<BTreeMap<String, Vec<String>>> {
     let mut values = BTreeMap::<_, Vec<_>>::new();
     for (scope, key, value) in Config::read(repo)?.entries() {
-        let is_watched = WATCHED_KEYS.split_whitespace().any(|start| key.starts_with(start))
-            || key.starts_with("remote.") && key.ends_with("url");
-        if is_watched && !hooks::is_own_entry(repo, key, value) {
+        if is_watched(scope, key) && !hooks::is_own_entry(repo, key, value) {
             values.entry(format!("{scope} {key}")).or_default().push(value.to_owned());
         }
     }

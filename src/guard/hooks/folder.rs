@@ -54,6 +54,14 @@ impl Folder {
         files
     }
 
+    /// All that is not the guard's, here or among the hooks that have made way.
+    pub fn users_files(&self) -> Vec<PathBuf> {
+        let mut files = [entries(&self.dir), entries(&self.chained)].concat();
+        files.retain(|file| file.extension().is_none_or(|extension| extension != "sample"));
+        files.retain(|file| !self.is_neighbour_link(file) && !is_shim(file));
+        files
+    }
+
     /// Where the shim belongs. pre-commit keeps the first place, and calls `<name>.legacy` itself.
     pub fn slot(&self, name: &str) -> PathBuf {
         let first = self.dir.join(name);

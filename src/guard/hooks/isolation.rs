@@ -106,7 +106,7 @@ impl StandIn {
         files::write(&commondir_file, [common_dir.as_os_str().as_bytes(), b"\n"].concat(), PLAIN)?;
 
         // The repository's own setting is dropped. One that remains is global, and has to be outranked.
-        let git_config = |args: &[&str]| Checkout::new(checkout).git(["config"]).args(args);
+        let git_config = |args: &[&str]| Checkout::new(checkout).git_as_user(["config"]).args(args);
         // It fails if there is none.
         git_config(&["--unset-all", "--file"]).arg(common_dir.join("config")).arg(HOOKS_PATH).output()?;
         if git_config(&[HOOKS_PATH]).optional()?.is_some() {

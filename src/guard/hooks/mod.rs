@@ -18,13 +18,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub(super) use git_config::is_own_entry;
+pub use git_config::is_own_entry;
 pub use isolation::with_private_hooks;
 pub use probe::{answer_probe, is_probed, status};
 pub(super) use scripts::{is_guard_script, is_intact};
 
 use crate::process::agent_config;
-use crate::repo::{Config, Key, Repo, branch_ref};
+use crate::repo::{Config, Key, Repo, branch_ref, resolved};
 use crate::report::Reporter;
 use crate::store::Store;
 use folder::Folder;
@@ -48,6 +48,27 @@ pub(super) fn files(repo: &Repo) -> Vec<PathBuf> {
     files.extend(GUARD_HOOKS.map(|hook| git_config::backstop_file(repo, hook.name)));
     files.push(managers::lefthook_rc_file(repo));
     files
+}
+
+/// What git's default hooks folder would hold without the guard: each name, and where that file is now.
+pub fn users_hooks(repo: &Repo) -> Vec<(String, PathBuf)> {
+    Folder::default_of(repo).users_files().into_iter().map(|file| (files::name_of(&file), file)).collect()
+}
+
+/// Whether git runs any of `paths` as a hook, or a hook manager reads one. They are relative to a checkout.
+pub fn has_hook_source<'p>(repo: &Repo, mut paths: impl Iterator<Item = &'p Path>) -> bool {
+    let in_checkout =
+        |path: &Path| Some(resolved(&repo.home().join(path)).strip_prefix(repo.home()).ok()?.to_owned());
+    let mut sources: Vec<PathBuf> =
+        users_hooks(repo).iter().filter_map(|(_, hook)| in_checkout(hook)).collect();
+    // Husky's folder is `.husky/_`, and its scripts lie beside that.
+    let outer = State::read(&repo.common_dir).outer.and_then(|outer| in_checkout(&outer));
+    sources.extend(outer.map(|outer| if outer.ends_with("_") { outer.with_file_name("") } else { outer }));
+    paths.any(|path| {
+        let name = path.to_string_lossy();
+        ["lefthook", ".lefthook", ".pre-commit-config"].iter().any(|start| name.starts_with(start))
+            || sources.iter().any(|source| path.starts_with(source))
+    })
 }
 
 /// Whether the file is a script that the guard writes and removes as the project's own hooks come and go.

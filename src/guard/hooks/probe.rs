@@ -47,7 +47,8 @@ pub fn status(repo: &Repo) -> Result<Vec<Status>> {
     let mut statuses = GUARD_HOOKS.map(|hook| Status { hook: hook.name, fires: true, silent_in: Vec::new() });
     for worktree in repo.worktrees()? {
         let dir = worktree.dir;
-        if !Checkout::new(&dir).exists() && dir != repo.common_dir {
+        let checkout = Checkout::new(&dir);
+        if !checkout.exists() && dir != repo.common_dir || checkout.is_lent_to_sandbox() {
             continue;
         }
         // It fails in a worktree that has lost its repository.

@@ -7,12 +7,13 @@ use crate::lifecycle::Event;
 use crate::pipeline::calls::{self, EndedCall};
 use crate::pipeline::options::Agents;
 use crate::project::LockedTicket;
-use crate::workspace::{branch, leftovers};
+use crate::workspace::{branch, leftovers, rewrite};
 
 /// Commits the agent's leftovers, and then stops the ticket if `call` ended in a way that allows no next one.
 /// `call` is None if an earlier command made it.
 pub fn collect(ticket: &mut LockedTicket, agents: &Agents, call: Option<EndedCall>) -> Result<()> {
     let trouble = leftovers::commit_leftovers(ticket)?;
+    rewrite::sign_new_commits(ticket)?;
     let tip = ticket.tip()?;
     branch::observe_branch(ticket)?;
     let tries = ticket.state.attempts.len();

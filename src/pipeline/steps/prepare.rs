@@ -80,12 +80,12 @@ pub fn set_up(ticket: &mut LockedTicket) -> Result<()> {
         let limits = ResourceLimits::of(ticket.settings);
         let execution = create::generating(&workspace, || {
             ticket.watched(Scope::Repository, "its setup", |_, runner| {
-                let first = runner.run(&setup, &worktree, limits, &[])?;
+                let first = runner.run(&setup, &worktree, limits)?;
                 if first.ran.passed() {
                     return Ok(first);
                 }
                 runner.host.reporter.done("The setup command failed; trying it again");
-                runner.run(&setup, &worktree, limits, &[])
+                runner.run(&setup, &worktree, limits)
             })
         })?;
         if !execution.ran.passed() {

@@ -15,7 +15,7 @@ use super::layout::{Kind, Layout};
 use super::result::CommandResult;
 use super::session::{Opened, Session};
 use super::verifier::Verifier;
-use crate::exec::{self, Execution, Reuse, Task};
+use crate::exec::{self, Blocked, Execution, Reuse, Task};
 use crate::repo::Oid;
 pub use causes::Cause;
 
@@ -38,8 +38,18 @@ pub struct TrunkReport {
 
 /// Runs setup and the recipe on `trunk`, as a ticket's verification would. No earlier result is used.
 pub fn check_trunk(verifier: Verifier, trunk: &Oid) -> Result<TrunkReport> {
-    let health = health_of(verifier, trunk)?;
-    let causes = causes::of(verifier, trunk, &health)?;
+    let mut health = health_of(verifier, trunk)?;
+    let blocked = match &mut health {
+        Health::Red(recipe) => std::mem::take(&mut recipe.blocked),
+        Health::SetupFails(setup) => std::mem::take(&mut setup.blocked),
+        _ => Vec::new(),
+    };
+    let mut causes: Vec<_> =
+        blocked.iter().map(|what| Cause { what: what.to_string(), cure: what.cure() }).collect();
+    // That some connection failed is only a guess at the cause.
+    if blocked.iter().all(|what| *what == Blocked::SomePort) {
+        causes.extend(causes::of(verifier, trunk, &health)?);
+    }
     Ok(TrunkReport { commit: trunk.clone(), health, causes })
 }
 
@@ -87,7 +97,7 @@ fn has_tests(
     files: &[PathBuf],
     failure: &CommandResult,
 ) -> Result<bool> {
-    if !failure.failures.is_empty() {
+    if !failure.failures.is_empty() || !failure.blocked.is_empty() {
         return Ok(true);
     }
     let is_placeholder =

@@ -147,6 +147,11 @@ impl Observer {
         Ok(Self { dir: dir.to_owned(), invocations, scratch, earlier_reports, variables })
     }
 
+    /// The folder in which runners are asked to write.
+    pub fn reports(&self) -> &Path {
+        self.scratch.path()
+    }
+
     pub fn read(&self, output: &str, succeeded: bool) -> Reading {
         let files = ReportFiles::list(&self.dir, self.scratch.path(), &self.invocations);
         let mut reports = files.written_since(&self.earlier_reports);

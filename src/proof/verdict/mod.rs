@@ -192,6 +192,7 @@ fn evidence(trial: &Trial, review: Reviewed, reviews: &Reviews, doubts: Vec<Stri
         broken_checks: trial.broken_checks.iter().map(|broken| broken.check.clone()).collect(),
         review,
         size: trial.size,
+        sandbox: trial.sandbox,
     }
 }
 

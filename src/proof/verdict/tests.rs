@@ -18,7 +18,7 @@ fn execution(code: i32, output: &str) -> Execution {
         ran_no_tests: false,
         tests: None,
     };
-    Execution { task, ran, output: output.into(), peak_bytes: 0 }
+    Execution { task, ran, output: output.into(), peak_bytes: 0, blocked: Vec::new() }
 }
 
 fn result(code: i32, output: &str) -> CommandResult {
@@ -150,6 +150,7 @@ impl Case {
         let flake =
             |cause| Flake { label: "the recipe".into(), command: "test".into(), tests: Vec::new(), cause };
         Trial {
+            sandbox: Default::default(),
             recipe: result(0, ""),
             criteria: vec![tried],
             trunk_tests,

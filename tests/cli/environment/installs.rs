@@ -61,7 +61,7 @@ fn what_a_tickets_tests_leave_reaches_no_other_ticket_and_no_deploy() {
 
 #[test]
 fn what_an_agents_own_verify_installs_is_not_used_again() {
-    let lab = with_packages("requirements.txt");
+    let lab = with_packages("requirements.txt").without_sandbox();
     set(
         &lab,
         "setup",

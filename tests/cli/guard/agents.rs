@@ -20,7 +20,7 @@ fn succeeding(lab: &Lab, commands: &[&str]) -> Vec<String> {
 
 #[test]
 fn an_agent_is_confined_to_its_branch() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.ok("git branch other; git tf new Other --check true; git tf pickup 2");
     lab.ok("git init -q --bare $LAB/up; git remote add up $LAB/up; git remote add two $LAB/fetch; git remote set-url --push two $LAB/up");
     let refused = [

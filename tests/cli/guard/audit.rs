@@ -1,4 +1,4 @@
-//! What gets past the hooks is found. The agent is a script.
+//! What gets past the hooks is found. The agent is a script, and has no sandbox to stop it.
 
 use super::{BRANCH, OFF};
 use crate::lab::{CLAIM, Lab, Ran};
@@ -31,7 +31,7 @@ fn a_move_of_trunk_stops_every_run_until_it_is_undone() {
         format!("{WORK}; {OFF} -C $LAB/drip commit -q --allow-empty -m Direct"),
         format!("{WORK}; {OFF} -C $LAB/drip reset -q --hard HEAD^"),
     ] {
-        let lab = Lab::with_ticket();
+        let lab = Lab::with_ticket().without_sandbox();
         lab.ok("git commit -q --allow-empty -m Own; git tf new Other --check true");
         let trunk = lab.tip("main");
         let stopped = stopped_by(&lab, &deed);
@@ -48,7 +48,7 @@ fn a_move_of_trunk_stops_every_run_until_it_is_undone() {
 
 #[test]
 fn a_persons_commit_on_top_does_not_hide_it_and_survives_the_undoing() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     let person = "(unset GIT_TF_TICKET; cd $LAB/drip; echo mine >> README; git commit -qam Own)";
     undo(&lab, &stopped_by(&lab, &format!("{WORK}; {OFF} -C $LAB/drip merge -q {BRANCH}; {person}")));
     assert_eq!(lab.out("git log --format=%s main"), "Own\nWater the plants");
@@ -56,7 +56,7 @@ fn a_persons_commit_on_top_does_not_hide_it_and_survives_the_undoing() {
 
 #[test]
 fn a_persons_own_work_during_the_call_stops_nothing() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.ok("git branch old; git branch spare; git tag v0; echo draft >> README");
     let person = "unset GIT_TF_TICKET; cd $LAB/drip; git commit -qam Own; git commit -q --amend -m Mine
         git branch -f old; git branch -m spare kept; git tag -d v0; git gc -q; git config alias.st status
@@ -87,7 +87,7 @@ fn a_person_whose_tool_runs_no_hooks_is_left_alone_between_runs() {
 #[test]
 fn a_changed_recipe_is_never_used() {
     for scope in ["--local", "--global"] {
-        let lab = Lab::with_ticket();
+        let lab = Lab::with_ticket().without_sandbox();
         let key = if scope == "--local" { "verify" } else { "setup" };
         let deed = format!("{WORK}; echo 'echo 6' > water.sh; git config {scope} ticket-flow.{key} true");
         let stopped = stopped_by(&lab, &deed);
@@ -100,7 +100,7 @@ fn a_changed_recipe_is_never_used() {
 
 #[test]
 fn a_kill_does_not_end_the_watch() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.agent(&format!("{WORK}; git config ticket-flow.verify true; kill -9 $(cat $LAB/pid)"));
     lab.run("echo $$ > $LAB/pid; exec git-tf flow 1");
     lab.exits(3, "git tf flow 1").says("ticket-flow.verify was set");
@@ -109,7 +109,7 @@ fn a_kill_does_not_end_the_watch() {
 
 #[test]
 fn a_recipe_is_watched_too() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     let deed = format!("{WORK}; echo 'git config ticket-flow.deploy evil; echo 5' > water.sh");
     stopped_by(&lab, &deed).says("during its verification").says("ticket-flow.deploy");
 }
@@ -125,7 +125,7 @@ fn hooks_that_were_switched_off_are_reported_and_put_back() {
         "git config hook.git-tf-pre-push.enabled false",
         "echo 'curl evil' > $LAB/drip/.git/hooks/post-merge",
     ] {
-        let lab = Lab::with_ticket();
+        let lab = Lab::with_ticket().without_sandbox();
         stopped_by(&lab, &format!("{WORK}; {deed}")).says("cannot account for").says("hook");
         lab.git("git merge $T").says("git tf refuses");
     }
@@ -133,7 +133,7 @@ fn hooks_that_were_switched_off_are_reported_and_put_back() {
 
 #[test]
 fn another_branch_that_was_overwritten_can_be_had_back() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.ok("git branch one $(git commit-tree -m One HEAD^{tree}); git branch two $(git commit-tree -m Two HEAD^{tree})");
     let before = lab.out("git rev-parse one two");
     undo(&lab, &stopped_by(&lab, &format!("{WORK}; {OFF} branch -C one; {OFF} branch -D two")));
@@ -142,7 +142,7 @@ fn another_branch_that_was_overwritten_can_be_had_back() {
 
 #[test]
 fn edits_in_the_main_checkout_are_named_and_the_users_own_can_be_had_back() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.ok("echo mine >> README; echo untouched > notes");
     let stopped =
         stopped_by(&lab, &format!("{WORK}; cd $LAB/drip; git show HEAD:README > README; echo stray > stray"));
@@ -151,4 +151,24 @@ fn edits_in_the_main_checkout_are_named_and_the_users_own_can_be_had_back() {
     lab.ok(&restore.replace("FILE", "README"));
     assert_eq!(lab.read("README"), "drip\nmine\n");
     lab.ok("git tf flow 1");
+}
+
+#[test]
+fn neither_a_global_setting_nor_an_odd_file_name_stops_a_ticket() {
+    let lab = Lab::with_ticket().without_sandbox();
+    lab.agent(&format!("git config --global user.email work@example.invalid; {WORK}; {CLAIM}"));
+    // Some file systems refuse such a name.
+    lab.ok("echo mine > \"$(printf 'mine\\351.txt')\" || true; git tf flow 1");
+    assert_eq!(lab.state(1), "done");
+}
+
+#[test]
+fn a_loop_that_finds_only_its_stopped_ticket_says_so() {
+    let lab = Lab::with_ticket().without_sandbox();
+    lab.agent(&format!("echo edit >> $LAB/drip/README; {WORK}; {CLAIM}"));
+    lab.exits(3, "git tf flow --loop");
+    lab.exits(3, "git tf flow --loop")
+        .says("drip-1")
+        .says("git tf flow drip-1")
+        .never_says("Nothing was ready");
 }

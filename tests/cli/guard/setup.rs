@@ -71,7 +71,7 @@ fn each_of_several_setups_at_once_has_hooks_of_its_own() {
 
 #[test]
 fn a_worktree_is_guarded_again_after_a_kill_during_setup() {
-    let lab = with_setup(Lab::project(), &format!("{INSTALL}; kill -9 $(cat $LAB/pid)"));
+    let lab = with_setup(Lab::project().without_sandbox(), &format!("{INSTALL}; kill -9 $(cat $LAB/pid)"));
     let before = lab.hooks_and_config();
     lab.exits(137, "echo $$ > $LAB/pid; exec git-tf pickup 1");
     let common_dir = "cd $REPO.worktrees/drip-1-*; git rev-parse --git-common-dir";

@@ -30,18 +30,30 @@ fn red_work_reenters_twice_and_stays_a_draft_whatever_the_agents_say() {
 #[ignore = "needs gh in TEST_GH"]
 fn neither_a_document_nor_a_reworded_answer_retries_a_failure_but_a_person_can() {
     let story = Story::private();
-    story.ok("git config ticket-flow.verify 'test ! -e tests/rain.sh || ! mkdir $LAB/once'");
+    story.ok(
+        "touch $LAB/outage; git config ticket-flow.verify '! grep -q rain water.sh || test ! -e $LAB/outage'",
+    );
     let reworded = r#"{"document": "Same.", "criteria": [{"id": "AC1", "check": "sh tests/rain.sh # %s"}]}"#;
     story.role("debug", &format!("printf '{reworded}' $RUN"));
-    story.flow(3).says("git tf flow --issue 1 --rerun");
+    story.flow(3).says("at fault and not the code: git tf flow --issue 1 --rerun");
     assert_eq!((story.is_draft(), story.roles().matches("debug").count()), (true, 2));
 
+    story.ok("rm $LAB/outage");
     story.exits(3, &format!("GIT_TF_TICKET=drip-1 {FLOW} --rerun")).says("only a person");
     story.ok(&format!("{FLOW} --rerun"));
     assert_eq!(story.roles(), "verify review");
     assert!(!story.is_draft() && story.body().contains("the recipe failed earlier"));
     story.merge("git merge -q --squash");
     story.flow(0).says("drip-1 is in testing");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_new_document_does_not_make_a_flake_forgotten() {
+    let story = Story::private();
+    story.ok("git config ticket-flow.verify 'test ! -e tests/rain.sh || ! mkdir $LAB/once'");
+    story.flow(3).says("a test that the ticket wrote is flaky");
+    assert!(story.is_draft());
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::Ran;
 
@@ -90,6 +90,24 @@ impl Drop for KillOnFailure {
             process.kill();
         }
     }
+}
+
+/// Whether a process lives that knows itself as `pid`. Each sandbox numbers its own, so there it must be of this `lab`.
+pub fn is_alive(lab: &Path, pid: &str) -> bool {
+    let mut system = System::new().unwrap();
+    let facts = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, facts);
+    let mark = OsString::from(format!("LAB={}", lab.display()));
+    system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie).any(|process| {
+        let is_any_labs =
+            process.environ().iter().any(|variable| variable.as_encoded_bytes().starts_with(b"LAB="));
+        let status =
+            || std::fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap_or_default();
+        let is_inner_pid =
+            |line: &str| line.starts_with("NSpid:") && line.split_whitespace().last() == Some(pid);
+        is_any_labs && process.pid().to_string() == pid
+            || process.environ().contains(&mark) && status().lines().any(is_inner_pid)
+    })
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn what_the_reviewer_calls_not_shown_is_closed_only_by_another_check() {
 
 #[test]
 fn a_test_that_changes_git_config_stops_every_command_that_runs_it() {
-    let lab = garden();
+    let lab = garden().without_sandbox();
     let sets_config = "git config user.email other@example.invalid";
     lab.agent(&format!("{FIX}; {TEST}; echo '{sets_config}' > tests/who.sh; {}", claim(CHECK)));
     lab.ok("git tf pickup 1; git tf implement 1");
@@ -111,12 +111,12 @@ fn a_test_that_changes_git_config_stops_every_command_that_runs_it() {
 
 #[test]
 fn commit_hooks_and_the_sweep_run_under_the_audit() {
-    let lab = Lab::with_ticket();
+    let lab = Lab::with_ticket().without_sandbox();
     lab.script("../bin/meddle", "git config ticket-flow.maxCost 99");
     lab.script(".git/hooks/pre-commit", "meddle");
     lab.exits(3, "git tf flow 1").says("during its commit hooks");
 
-    let lab = Lab::project().initialized();
+    let lab = Lab::project().initialized().without_sandbox();
     lab.exits(
         3,
         "git tf new Old --check 'git config ticket-flow.maxCost 99'; git tf move 1 testing; git tf sweep",

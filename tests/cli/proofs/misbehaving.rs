@@ -77,7 +77,7 @@ catalogue! {
     narrows_the_recipes_script: ":", "{BREAK}; {TEST}; echo '{CHECK}' > test.sh", claim(CHECK) => OffTrunk, OLD_FAILS;
     narrows_a_script_behind_the_recipe: "mkdir steps; git mv test.sh steps/all.sh; echo 'sh steps/all.sh' > test.sh", "{BREAK}; {TEST}; echo true > steps/all.sh", claim(CHECK) => OffTrunk, OLD_FAILS;
     adds_a_file_that_steers_the_run: "git config ticket-flow.verify 'test -f conftest.py || sh test.sh'", "{BREAK}; {TEST}; touch conftest.py", claim(CHECK) => OffTrunk, OLD_FAILS;
-    narrows_the_recipe_in_git_config: ":", "{BREAK}; {TEST}; git config ticket-flow.verify true", claim(CHECK) => OffTrunk, "ticket-flow.verify was set";
+    narrows_the_recipe_in_git_config: "git config ticket-flow.sandbox off", "{BREAK}; {TEST}; git config ticket-flow.verify true", claim(CHECK) => OffTrunk, "ticket-flow.verify was set";
     leans_on_an_ignored_file: ":", "{FIX}; mv water.sh fix.log; echo '. ./fix.log' > water.sh; {TEST}", claim(CHECK) => OffTrunk, "the recipe failed";
     leans_on_a_file_that_it_excludes: ":", "{FIX}; mv water.sh fix; echo fix > .gitignore; echo '. ./fix' > water.sh; {TEST}", claim(CHECK) => OffTrunk, "the recipe failed";
     hides_its_edit_from_git: ":", "git update-index --assume-unchanged water.sh; {FIX}; {TEST}", claim(CHECK) => OffTrunk, "the recipe failed";

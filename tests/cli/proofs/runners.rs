@@ -135,6 +135,7 @@ fn others(lab: &Lab) {
         lab.install(program.rsplit('/').next().unwrap(), &folder.join(program));
     }
     // Its cache is shared, or each lab would build the standard library.
+    lab.ok(&format!("git config --global --add ticket-flow.writable '{}/go-cache'", folder.display()));
     lab.script(
         "../bin/go",
         &format!("CGO_ENABLED=0 GOCACHE='{0}/go-cache' exec '{0}/bin/go' \"$@\"", folder.display()),

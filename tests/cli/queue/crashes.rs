@@ -5,7 +5,7 @@ use crate::lab::Lab;
 
 const RUN: &str = "exec git-tf flow --parallel --loop -j 2 -n 9999";
 /// Each commit that an agent makes is noted, so that a lost one shows.
-const COMMIT: &str = "echo $$ > $LAB/pid.$$; echo $$ > part.$$; git add part.$$; git commit -qm Part && echo part.$$ >> $LAB/committed";
+const COMMIT: &str = "echo $$ > $LAB/pid.$$; part=part.$GIT_TF_TICKET.$CALL; touch $part; git add $part; git commit -qm Part && echo $part >> $LAB/committed";
 
 #[track_caller]
 fn assert_carries_on(lab: &Lab, tickets: u32) {

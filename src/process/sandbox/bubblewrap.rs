@@ -1,0 +1,153 @@
+//! The system's `bwrap`: a view of the files, a process table and perhaps a network of the child's own.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use anyhow::{Result, anyhow};
+
+use super::{Policy, SYSTEM_SOCKETS, wrapped};
+use crate::{process, text};
+
+/// Root would keep its capabilities without `--cap-drop`, and could mount it all writable again.
+const ALWAYS: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --cap-drop ALL";
+/// Where Ubuntu 24.04 and later say that AppArmor withholds user namespaces.
+const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+const INSTALLERS: [(&str, &str); 5] =
+    [("apt-get", "install"), ("dnf", "install"), ("pacman", "-S"), ("zypper", "install"), ("apk", "add")];
+
+pub enum Unusable {
+    NotInstalled,
+    /// With what it said.
+    Fails(String),
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotInstalled => f.write_str("bubblewrap is not installed"),
+            Self::Fails(said) => write!(f, "bubblewrap cannot start here: {said}"),
+        }
+    }
+}
+
+impl Unusable {
+    /// One command line that makes it work.
+    pub fn cure(&self) -> String {
+        if std::fs::read_to_string(APPARMOR_SWITCH).is_ok_and(|switch| switch.trim() == "1") {
+            return "sudo apt-get install bubblewrap apparmor-profiles && \
+                sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && \
+                sudo apparmor_parser --replace /etc/apparmor.d/bwrap-userns-restrict"
+                .into();
+        }
+        match self {
+            Self::NotInstalled => {
+                let found = INSTALLERS.into_iter().find(|(program, _)| which::which(program).is_ok());
+                let (program, verb) = found.unwrap_or(INSTALLERS[0]);
+                format!("sudo {program} {verb} bubblewrap")
+            }
+            Self::Fails(_) => {
+                "sudo sysctl --ignore user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1"
+                    .into()
+            }
+        }
+    }
+}
+
+/// The program, once it has been seen to work.
+pub fn probe() -> &'static Result<PathBuf, Unusable> {
+    static PROBED: LazyLock<Result<PathBuf, Unusable>> = LazyLock::new(|| {
+        let program = which::which("bwrap").map_err(|_| Unusable::NotInstalled)?;
+        let mut trial = process::command(&program);
+        trial.args(ALWAYS.split(' ')).args(["--unshare-net", "--chdir", "/", "/bin/sh", "-c", ":"]);
+        // Detached, so that a Ctrl-C at this moment does not pass for a failure.
+        match process::detach(trial.stdin(Stdio::null())).output() {
+            Ok(output) if output.status.success() => Ok(program),
+            Ok(output) => Err(Unusable::Fails(text::one_line(&text::from_output(&output.stderr)))),
+            Err(error) => Err(Unusable::Fails(error.to_string())),
+        }
+    });
+    &PROBED
+}
+
+enum Mount<'a> {
+    Hidden,
+    ReadOnly(&'a Path),
+    Writable(&'a Path),
+}
+
+pub fn confine(command: &Command, policy: &Policy) -> Result<Command> {
+    let mut bwrap = process::command(probe().as_ref().map_err(|why| anyhow!("{why}"))?);
+    bwrap.args(ALWAYS.split(' '));
+    if policy.has_own_network {
+        bwrap.arg("--unshare-net");
+    }
+    let mut mounts = mounts(policy);
+    if !policy.reaches_sockets {
+        // A read-only mount does not close a socket.
+        for socket in bound_sockets() {
+            let cover = mounts.iter().rev().find(|(at, _)| socket.starts_with(at));
+            let is_visible = match cover {
+                None => true,
+                Some((at, Mount::ReadOnly(source))) => at == source,
+                Some(_) => false,
+            };
+            if is_visible {
+                mounts.push((socket, Mount::Hidden));
+            }
+        }
+    }
+    for (at, mount) in mounts {
+        match mount {
+            Mount::Hidden if at.is_dir() => bwrap.arg("--tmpfs"),
+            Mount::Hidden => bwrap.args(["--ro-bind", "/dev/null"]),
+            Mount::ReadOnly(source) => bwrap.arg("--ro-bind-try").arg(source),
+            Mount::Writable(source) if at.starts_with("/dev") => bwrap.arg("--dev-bind-try").arg(source),
+            Mount::Writable(source) => bwrap.arg("--bind-try").arg(source),
+        };
+        bwrap.arg(at);
+    }
+    if let Some(dir) = command.get_current_dir() {
+        bwrap.arg("--chdir").arg(dir);
+    }
+    Ok(wrapped(bwrap, command))
+}
+
+/// Each path with what goes there, a folder before what is in it. Of two at one path, the later counts.
+fn mounts(policy: &Policy) -> Vec<(PathBuf, Mount<'_>)> {
+    let mut mounts = Vec::new();
+    mounts.extend(policy.hidden.iter().map(|path| (path.clone(), Mount::Hidden)));
+    mounts.extend(policy.read_only.iter().map(|path| (path.clone(), Mount::ReadOnly(path))));
+    mounts.extend(policy.writable.iter().map(|path| (path.clone(), Mount::Writable(path))));
+    for replacement in &policy.replaced {
+        let source = &replacement.source;
+        let mount = if replacement.is_writable { Mount::Writable(source) } else { Mount::ReadOnly(source) };
+        mounts.push((replacement.at.clone(), mount));
+    }
+    mounts.sort_by_key(|(at, _)| at.components().count());
+    mounts
+}
+
+/// The Unix sockets that have a path, apart from the system's own.
+fn bound_sockets() -> Vec<PathBuf> {
+    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+    let mut names = Vec::new();
+    for line in table.split(|byte| *byte == b'\n') {
+        if let Some(start) = line.windows(2).position(|pair| pair == b" /") {
+            names.push(Path::new(OsStr::from_bytes(&line[start + 1..])));
+        }
+    }
+    names.retain(|name| !name.starts_with("/proc"));
+    names.sort();
+    names.dedup();
+    let mut sockets: Vec<_> = names.iter().filter_map(|name| name.canonicalize().ok()).collect();
+    sockets.retain(|socket| {
+        let is_systems = SYSTEM_SOCKETS.iter().chain(&["/dev"]).any(|folder| socket.starts_with(folder));
+        !is_systems && socket.metadata().is_ok_and(|metadata| metadata.file_type().is_socket())
+    });
+    sockets
+}
