@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use support::backlog;
-use support::sandbox::Sandbox;
+use support::scratch::Scratch;
 use support::timing::{compare, interleave, time};
 
 const TICKETS: usize = 5_000;
@@ -19,7 +19,7 @@ const FEW_ROUNDS: usize = 3;
 const MANY_ROUNDS: usize = 21;
 
 fn main() {
-    let (builtin, mut beads) = (Sandbox::with_files(1), Sandbox::with_files(1));
+    let (builtin, mut beads) = (Scratch::with_files(1), Scratch::with_files(1));
     let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
     std::os::unix::fs::symlink(variable("TEST_BD"), beads.root.join("bin/bd")).unwrap();
     beads.variables = vec![
@@ -28,8 +28,8 @@ fn main() {
         ("BEADS_DOLT_AUTO_START", "0".into()),
     ];
     let lines = backlog::jsonl(&backlog::records(TICKETS));
-    for sandbox in [&builtin, &beads] {
-        std::fs::write(sandbox.root.join("issues.jsonl"), &lines).unwrap();
+    for scratch in [&builtin, &beads] {
+        std::fs::write(scratch.root.join("issues.jsonl"), &lines).unwrap();
     }
     let init = "git tf init --verify true --agent true --prefix app";
     builtin.shell(&format!("{init}; git tf import ../issues.jsonl"));
@@ -38,18 +38,18 @@ fn main() {
         fastrand::u64(..)
     ));
 
-    let run = |sandbox: &Sandbox, line: &str| {
+    let run = |scratch: &Scratch, line: &str| {
         let words: Vec<_> = line.split(' ').collect();
-        sandbox.run(&sandbox.repo, words[0], &words[1..])
+        scratch.run(&scratch.repo, words[0], &words[1..])
     };
     let ids = |json: String| -> BTreeSet<_> {
         let tickets: Vec<Value> = serde_json::from_str(&json).unwrap();
         tickets.iter().map(|ticket| ticket["id"].to_string()).collect()
     };
     let ready = ids(run(&beads, "bd ready -n 0 --exclude-type epic --json"));
-    for sandbox in [&builtin, &beads] {
-        assert_eq!(ids(run(sandbox, "git tf ready --json")), ready);
-        assert_eq!(ids(run(sandbox, "git tf list --json")).len(), TICKETS);
+    for scratch in [&builtin, &beads] {
+        assert_eq!(ids(run(scratch, "git tf ready --json")), ready);
+        assert_eq!(ids(run(scratch, "git tf list --json")).len(), TICKETS);
     }
     println!("beads: {TICKETS} tickets, of which bd and git tf find the same {} ready", ready.len());
 

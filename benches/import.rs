@@ -7,7 +7,7 @@ mod support;
 use std::fs;
 
 use support::backlog;
-use support::sandbox::Sandbox;
+use support::scratch::Scratch;
 use support::timing::{compare, interleave, time};
 
 const SIZES: [usize; 2] = [5_000, 50_000];
@@ -16,9 +16,9 @@ const ROUNDS: usize = 5;
 const TARGET: f64 = 15.0;
 
 fn main() {
-    let sandbox = Sandbox::with_files(1);
+    let scratch = Scratch::with_files(1);
     for size in SIZES {
-        let (records, folder) = (backlog::records(size), sandbox.root.join(size.to_string()));
+        let (records, folder) = (backlog::records(size), scratch.root.join(size.to_string()));
         fs::create_dir_all(folder.join(".tick/issues")).unwrap();
         fs::write(folder.join("issues.jsonl"), backlog::jsonl(&records)).unwrap();
         fs::write(folder.join("KANBAN.md"), backlog::board(&records)).unwrap();
@@ -30,9 +30,9 @@ fn main() {
     println!("import: into an empty built-in tracker");
     for source in ["issues.jsonl", "KANBAN.md", ".tick"] {
         let import = |size: usize| {
-            sandbox.shell("rm -rf .git/tf; git tf init --verify true --agent true --prefix app");
+            scratch.shell("rm -rf .git/tf; git tf init --verify true --agent true --prefix app");
             let mut answer = String::new();
-            let elapsed = time(|| answer = sandbox.git(&["tf", "import", &format!("../{size}/{source}")]));
+            let elapsed = time(|| answer = scratch.git(&["tf", "import", &format!("../{size}/{source}")]));
             assert_eq!(answer, format!("Imported {size} tickets\n"));
             elapsed
         };

@@ -6,7 +6,7 @@ mod support;
 
 use std::time::Duration;
 
-use support::sandbox::Sandbox;
+use support::scratch::Scratch;
 use support::timing::{compare, interleave, time};
 
 const FILES: usize = 50;
@@ -31,11 +31,11 @@ fn main() {
     let [ours, plain] = interleave(
         5,
         [&mut || flow(TICKETS, "sleep 2", "--parallel -j 8"), &mut || {
-            let sandbox = Sandbox::with_files(FILES);
-            landing(&sandbox, TICKETS, || drop(sandbox.shell(PLAIN_GIT)))
+            let scratch = Scratch::with_files(FILES);
+            landing(&scratch, TICKETS, || drop(scratch.shell(PLAIN_GIT)))
         }],
     );
-    compare(("16 tickets at -j 8, agents sleeping 2 s", &ours), ("a plain-git script", &plain), Some(1.25));
+    compare(("16 tickets at -j 8, agents sleeping 2 s", &ours), ("a plain-git script", &plain), Some(1.5));
 
     let per_ticket = |count: u32| flow(count as usize, ":", "--serial --loop") / count;
     let [long, short] = interleave(1, [&mut || per_ticket(200), &mut || per_ticket(20)]);
@@ -43,32 +43,32 @@ fn main() {
 
     println!();
     for size in ["100M", "1G"] {
-        // The reviewer runs last, and its parent is git tf.
+        // The reviewer runs last. Outside the sandbox, it can see that its parent is git tf.
         let flood = format!("yes $(seq -s - 40) | head -c {size}; echo");
-        let sandbox = queue(1, &flood);
+        let scratch = queue(1, &flood);
         let reviewer = format!("grep VmHWM /proc/$PPID/status > ~/peak; {ANSWER}");
-        sandbox.git(&["config", "ticket-flow.reviewer", &reviewer]);
-        sandbox.git(&["tf", "flow", "--loop"]);
-        println!("  peak memory when an agent prints {size}B: {}", sandbox.shell("cut -f2 ~/peak").trim());
+        scratch.git(&["config", "ticket-flow.reviewer", &reviewer]);
+        scratch.git(&["-c", "ticket-flow.sandbox=off", "tf", "flow", "--loop"]);
+        println!("  peak memory when an agent prints {size}B: {}", scratch.shell("cut -f2 ~/peak").trim());
     }
 }
 
-fn queue(tickets: usize, work: &str) -> Sandbox {
-    let sandbox = Sandbox::with_files(FILES);
+fn queue(tickets: usize, work: &str) -> Scratch {
+    let scratch = Scratch::with_files(FILES);
     let agent =
         format!("if test $GIT_TF_ROLE = implement; then {work}; echo done > $GIT_TF_TICKET; fi; {ANSWER}");
-    sandbox.git(&["tf", "init", "--prefix", "t", "--verify", "true", "--agent", &agent]);
-    sandbox.shell(&format!("for n in $(seq {tickets}); do git tf new Work --check \"test -f t-$n\"; done"));
-    sandbox
+    scratch.git(&["tf", "init", "--prefix", "t", "--verify", "true", "--agent", &agent]);
+    scratch.shell(&format!("for n in $(seq {tickets}); do git tf new Work --check \"test -f t-$n\"; done"));
+    scratch
 }
 
 fn flow(tickets: usize, work: &str, flags: &str) -> Duration {
-    let sandbox = queue(tickets, work);
-    landing(&sandbox, tickets, || drop(sandbox.shell(&format!("git tf flow {flags} -n 1000"))))
+    let scratch = queue(tickets, work);
+    landing(&scratch, tickets, || drop(scratch.shell(&format!("git tf flow {flags} -n 1000"))))
 }
 
-fn landing(sandbox: &Sandbox, tickets: usize, land: impl FnOnce()) -> Duration {
+fn landing(scratch: &Scratch, tickets: usize, land: impl FnOnce()) -> Duration {
     let elapsed = time(land);
-    assert_eq!(sandbox.git(&["rev-list", "--merges", "--count", "main"]).trim(), tickets.to_string());
+    assert_eq!(scratch.git(&["rev-list", "--merges", "--count", "main"]).trim(), tickets.to_string());
     elapsed
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use support::sandbox::Sandbox;
+use support::scratch::Scratch;
 use support::timing::{compare, interleave, time};
 
 const FILES: usize = 5_000;
@@ -31,16 +31,16 @@ struct Ticket {
 }
 
 fn main() {
-    let sandbox = Sandbox::with_files(FILES);
-    sandbox.git(&["tf", "init", "--verify", "true", "--agent", "true", "--prefix", "app"]);
+    let scratch = Scratch::with_files(FILES);
+    scratch.git(&["tf", "init", "--verify", "true", "--agent", "true", "--prefix", "app"]);
     let tickets = backlog();
-    seed(&sandbox, &tickets);
+    seed(&scratch, &tickets);
 
     let expected: BTreeSet<_> = (0..TICKETS).filter(|&index| is_ready(&tickets, index)).map(id).collect();
-    let text = sandbox.git(&["tf", "ready"]);
+    let text = scratch.git(&["tf", "ready"]);
     let listed = text.lines().map(|line| line.split(' ').next().unwrap().to_owned());
     assert_eq!(listed.collect::<BTreeSet<_>>(), expected);
-    let objects: Vec<Value> = serde_json::from_str(&sandbox.git(&["tf", "ready", "--json"])).unwrap();
+    let objects: Vec<Value> = serde_json::from_str(&scratch.git(&["tf", "ready", "--json"])).unwrap();
     let listed = objects.iter().map(|ticket| ticket["id"].as_str().unwrap().to_owned());
     assert_eq!(listed.collect::<BTreeSet<_>>(), expected);
 
@@ -52,9 +52,9 @@ fn main() {
     let [status, text, json] = interleave(
         ROUNDS,
         [
-            &mut || time(|| sandbox.git(&["status"])),
-            &mut || time(|| sandbox.git(&["tf", "ready"])),
-            &mut || time(|| sandbox.git(&["tf", "ready", "--json"])),
+            &mut || time(|| scratch.git(&["status"])),
+            &mut || time(|| scratch.git(&["tf", "ready"])),
+            &mut || time(|| scratch.git(&["tf", "ready", "--json"])),
         ],
     );
     compare(("git tf ready", &text), ("git status", &status), Some(TARGET));
@@ -94,8 +94,8 @@ fn is_ready(tickets: &[Ticket], index: usize) -> bool {
 }
 
 /// Writes to the store directly, as a process for each ticket would take far longer than the timing.
-fn seed(sandbox: &Sandbox, tickets: &[Ticket]) {
-    let mut db = rusqlite::Connection::open(sandbox.repo.join(".git/tf/tf.sqlite")).unwrap();
+fn seed(scratch: &Scratch, tickets: &[Ticket]) {
+    let mut db = rusqlite::Connection::open(scratch.repo.join(".git/tf/tf.sqlite")).unwrap();
     let transaction = db.transaction().unwrap();
     let insert = "INSERT INTO tickets
         (id, state, type, priority, parent, needs, title, done_by, created_at, labels, criteria, description)

@@ -10,7 +10,7 @@ mod support;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use support::sandbox::Sandbox;
+use support::scratch::Scratch;
 use support::timing::{compare, interleave};
 
 const ROUNDS: usize = 5;
@@ -45,20 +45,20 @@ fn main() {
     };
     let kingfisher = path_in("SCAN_KINGFISHER")
         .map(|program| format!("{program} scan . --no-validate --no-update-check --format json"));
-    let sandbox = Sandbox::with_files(1);
-    let check = Contender::new(&sandbox, "git tf", "built-in", CHECK, 1);
-    sandbox.shell(&format!("git clone -q --mirror {source} ../built-in"));
+    let scratch = Scratch::with_files(1);
+    let check = Contender::new(&scratch, "git tf", "built-in", CHECK, 1);
+    scratch.shell(&format!("git clone -q --mirror {source} ../built-in"));
     println!("scan: {}", check.extent());
     let all_rules = path_in("SCAN_RULES").map(|rules| {
-        sandbox.shell(&format!("git clone -q --mirror {source} ../more; cp {rules} ../more/.gitleaks.toml"));
-        let check = Contender::new(&sandbox, "git tf, with SCAN_RULES", "more", CHECK, 1);
+        scratch.shell(&format!("git clone -q --mirror {source} ../more; cp {rules} ../more/.gitleaks.toml"));
+        let check = Contender::new(&scratch, "git tf, with SCAN_RULES", "more", CHECK, 1);
         println!("with SCAN_RULES: {}", check.extent());
         check
     });
-    let floor = Contender::new(&sandbox, "git cat-file", "built-in", FLOOR, 0);
-    let rival = kingfisher.as_ref().map(|scan| Contender::new(&sandbox, "kingfisher", "built-in", scan, 200));
+    let floor = Contender::new(&scratch, "git cat-file", "built-in", FLOOR, 0);
+    let rival = kingfisher.as_ref().map(|scan| Contender::new(&scratch, "kingfisher", "built-in", scan, 200));
     race([Some(check), all_rules, Some(floor), rival]);
-    plant(&sandbox, kingfisher.as_deref());
+    plant(&scratch, kingfisher.as_deref());
 }
 
 /// Quoted for the shell.
@@ -89,18 +89,18 @@ fn race(mut contenders: [Option<Contender>; 4]) {
     }
 }
 
-fn plant(sandbox: &Sandbox, kingfisher: Option<&str>) {
+fn plant(scratch: &Scratch, kingfisher: Option<&str>) {
     let mut random = fastrand::Rng::with_seed(1);
     let secret: String = "sk_live_".chars().chain((0..24).map(|_| random.alphanumeric())).collect();
     println!("\n  {:32}git tf    {}", "A Stripe key in", kingfisher.map_or("", |_| "kingfisher"));
     for (place, script) in HIDING_PLACES {
-        sandbox.shell(&format!(
+        scratch.shell(&format!(
             "rm -rf ../planted; git init -q -b main ../planted; cd ../planted
             save() {{ git add -A; git commit -q --allow-empty -m Work; }}
             SECRET={secret}; save; {script}"
         ));
         let verdict = |command, code| {
-            if Contender::new(sandbox, "", "planted", command, code).run("", "/dev/null").0 {
+            if Contender::new(scratch, "", "planted", command, code).run("", "/dev/null").0 {
                 "found"
             } else {
                 "-"
@@ -111,7 +111,7 @@ fn plant(sandbox: &Sandbox, kingfisher: Option<&str>) {
 }
 
 struct Contender<'a> {
-    sandbox: &'a Sandbox,
+    scratch: &'a Scratch,
     name: &'a str,
     folder: &'a str,
     command: &'a str,
@@ -121,14 +121,14 @@ struct Contender<'a> {
 }
 
 impl<'a> Contender<'a> {
-    fn new(sandbox: &'a Sandbox, name: &'a str, folder: &'a str, command: &'a str, code: u8) -> Self {
-        Self { sandbox, name, folder, command, code_for_findings: code, cpu_seconds: Vec::new() }
+    fn new(scratch: &'a Scratch, name: &'a str, folder: &'a str, command: &'a str, code: u8) -> Self {
+        Self { scratch, name, folder, command, code_for_findings: code, cpu_seconds: Vec::new() }
     }
 
     /// Whether it had findings, and its seconds of CPU.
     fn run(&self, before: &str, output: &str) -> (bool, f64) {
         let Self { folder, command, code_for_findings, .. } = self;
-        let said = self.sandbox.shell(&format!(
+        let said = self.scratch.shell(&format!(
             "cd ../{folder}; {before}
             {command} > {output} || {{ test $? = {code_for_findings}; echo findings; }}; times"
         ));
@@ -147,7 +147,7 @@ impl<'a> Contender<'a> {
 
     fn extent(&self) -> String {
         self.run("", "../report");
-        let report: Value = serde_json::from_str(&self.sandbox.shell("cat ../report")).unwrap();
+        let report: Value = serde_json::from_str(&self.scratch.shell("cat ../report")).unwrap();
         let findings = report["findings"].as_array().unwrap().len();
         format!(
             "{}, rules {}, gaps {}, {findings} findings",
@@ -160,6 +160,6 @@ impl<'a> Contender<'a> {
         let Self { folder, command, .. } = self;
         let script =
             format!("cd ../{folder}; ulimit -c 0; ulimit -d {}; {command} || true", megabytes * 1000);
-        serde_json::from_str::<Value>(&self.sandbox.shell(&script)).is_ok()
+        serde_json::from_str::<Value>(&self.scratch.shell(&script)).is_ok()
     }
 }

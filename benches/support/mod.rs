@@ -4,5 +4,5 @@
 #![allow(dead_code, clippy::unwrap_used, clippy::print_stdout, clippy::disallowed_methods)]
 
 pub mod backlog;
-pub mod sandbox;
+pub mod scratch;
 pub mod timing;

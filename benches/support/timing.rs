@@ -9,6 +9,17 @@ pub fn time<T>(work: impl FnOnce() -> T) -> Duration {
     start.elapsed()
 }
 
+/// The CPU time that the whole machine spends during `work`, on Linux. No process is told of a sandbox's share.
+pub fn machine_cpu(work: impl FnOnce()) -> Duration {
+    let ticks = || -> u64 {
+        let totals = std::fs::read_to_string("/proc/stat").unwrap();
+        totals.split_whitespace().skip(1).take(3).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    };
+    let before = ticks();
+    work();
+    Duration::from_millis(10 * (ticks() - before))
+}
+
 /// One contender's timings, shortest first.
 pub struct Samples(Vec<Duration>);
 

@@ -18,7 +18,7 @@ auto = false
 auto = 0
 ";
 
-pub struct Sandbox {
+pub struct Scratch {
     _dir: tempfile::TempDir,
     pub root: PathBuf,
     pub repo: PathBuf,
@@ -26,34 +26,34 @@ pub struct Sandbox {
     pub variables: Vec<(&'static str, String)>,
 }
 
-impl Sandbox {
+impl Scratch {
     /// A packed repository whose one commit on `main` has that many distinct files of about 2 kB.
     pub fn with_files(count: usize) -> Self {
         let dir = tempfile::Builder::new().prefix("git-tf-bench-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let sandbox = Self { _dir: dir, repo: root.join("repo"), root, variables: Vec::new() };
-        let bin = sandbox.root.join("bin");
+        let scratch = Self { _dir: dir, repo: root.join("repo"), root, variables: Vec::new() };
+        let bin = scratch.root.join("bin");
         fs::create_dir(&bin).unwrap();
         let git = std::env::var_os("TEST_GIT").map_or_else(|| which::which("git").unwrap(), PathBuf::from);
         symlink(git, bin.join("git")).unwrap();
         symlink(env!("CARGO_BIN_EXE_git-tf"), bin.join("git-tf")).unwrap();
-        fs::write(sandbox.root.join(".gitconfig"), GIT_CONFIG).unwrap();
+        fs::write(scratch.root.join(".gitconfig"), GIT_CONFIG).unwrap();
 
         for file in 0..count {
             let folder = file / FILES_PER_FOLDER;
-            let folder = sandbox.repo.join(format!("src/package{}/module{folder}", folder / 10));
+            let folder = scratch.repo.join(format!("src/package{}/module{folder}", folder / 10));
             let source: String = (0..LINES_PER_FILE)
                 .map(|line| format!("int step_{file}_{line}(int x) {{ return x * {line} + {file}; }}\n"))
                 .collect();
             fs::create_dir_all(&folder).unwrap();
             fs::write(folder.join(format!("file{file}.c")), source).unwrap();
         }
-        sandbox.git(&["init", "--quiet", "--initial-branch=main"]);
-        sandbox.git(&["add", "--all"]);
-        sandbox.git(&["commit", "--quiet", "--message", "Start"]);
-        sandbox.git(&["repack", "-adq"]);
-        sandbox.settle_index();
-        sandbox
+        scratch.git(&["init", "--quiet", "--initial-branch=main"]);
+        scratch.git(&["add", "--all"]);
+        scratch.git(&["commit", "--quiet", "--message", "Start"]);
+        scratch.git(&["repack", "-adq"]);
+        scratch.settle_index();
+        scratch
     }
 
     /// Git rereads every file that is no older than the index, which would slow a baseline down.
