@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 
+use super::options;
 use crate::landing::rebase::dropped_base;
 use crate::ledger::VerifiedMerge;
+use crate::pipeline;
 use crate::project::{Invocation, Project, TicketView};
 use crate::repo::Oid;
 use crate::ticket::TicketId;
@@ -11,8 +13,9 @@ use crate::workspace::branch::snapshot;
 
 /// Its work so far, or else its landing.
 pub fn range(project: &Project, id: &TicketId) -> Result<(Oid, Oid)> {
-    let settings = project.settings()?;
-    let view = TicketView::read(project, &settings, id, Invocation::default())?;
+    let options = options::plain(project)?;
+    pipeline::find_moved_worktrees(project, &options)?;
+    let view = TicketView::read(project, &options.settings, id, Invocation::default())?;
     if let Some(VerifiedMerge { candidate, .. }) = &view.state.landed
         && (view.state.claim.is_none() || view.state.next.is_after_landing())
     {

@@ -29,7 +29,7 @@ pub fn one_ticket(project: &Project, run: &Run, options: &Options, id: &TicketId
         _ => Ok(true),
     };
     let stop = pipeline::lock(project, options, id)
-        .and_then(|mut ticket| pipeline::take_to_trunk(&mut ticket, options, &mut checkpoint));
+        .and_then(|mut ticket| pipeline::take_to_trunk(&mut ticket, options, None, &mut checkpoint));
     run.end_with(&project.store, stop)
 }
 

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use crate::agent::Tuning;
 use crate::compat::TicketFlow;
-use crate::pipeline::first_green::TrunkRefusal;
 use crate::pipeline::{Agents, Options, Verifying};
 use crate::project::{Invocation, Project};
 use crate::repo::Settings;
@@ -52,6 +51,6 @@ fn with_defaults(settings: Settings, tuning: Tuning, budget: Arc<Budget>) -> Opt
         placement: Placement::default(),
         decisions: Decisions::default(),
         verifying: Verifying::default(),
-        agents: Agents { tuning, budget, extension: &TicketFlow, trunk_refusal: TrunkRefusal::default() },
+        agents: Agents { tuning, budget, extension: &TicketFlow, trunk_refusal: Arc::default() },
     }
 }

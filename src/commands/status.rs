@@ -1,4 +1,4 @@
-//! Where things stand, and the one thing to do next. It changes nothing.
+//! Where things stand, and the one thing to do next. It changes nothing but the links of a worktree that has moved.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,13 +8,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::open_runs::open_runs;
+use super::options;
 use crate::error::{Failure, Hint};
+use crate::exec::{self, DiskUsage};
 use crate::guard::audit::Audit;
 use crate::guard::hooks;
 use crate::lifecycle::{Event, Step};
+use crate::pipeline;
 use crate::project::{Action, Invocation, Project, TicketView, lock_name};
 use crate::queue::may_carry_on;
-use crate::repo::{Checkout, SandboxStatus, Settings};
+use crate::repo::{SandboxStatus, Settings};
 use crate::runs::{Ending, RunRecord};
 use crate::store::TrunkStanding;
 use crate::text;
@@ -28,6 +31,8 @@ pub struct Status {
     pub agent: Option<String>,
     pub hooks_fire: bool,
     pub sandbox: SandboxStatus,
+    /// Of the tickets' worktrees, the verification checkouts and the sandbox's caches.
+    pub disk: DiskUsage,
     pub has_spec_template: bool,
     /// What keeps every ticket from running.
     pub problems: Vec<Problem>,
@@ -94,7 +99,9 @@ impl From<anyhow::Error> for Problem {
 }
 
 pub fn status(project: &Project) -> Result<Status> {
-    let (settings, tickets) = (project.settings()?, project.tracker.all()?);
+    let options = options::plain(project)?;
+    pipeline::find_moved_worktrees(project, &options)?;
+    let (settings, tickets) = (options.settings, project.tracker.all()?);
     let checkout = project.repo.user_checkout(&settings.trunk)?;
     let hooks_fire = hooks::status(&project.repo)?.iter().all(|hook| hook.fires);
     let mut problems = Vec::new();
@@ -193,6 +200,7 @@ pub fn status(project: &Project) -> Result<Status> {
             .map(|change| change.name())
             .collect(),
         ready: ready.len(),
+        disk: disk_usage(project, &settings)?,
         sandbox: settings.sandbox.status(),
         trunk: settings.trunk,
         agent: settings.agent,
@@ -205,6 +213,16 @@ pub fn status(project: &Project) -> Result<Status> {
         counts,
         next,
     })
+}
+
+fn disk_usage(project: &Project, settings: &Settings) -> Result<DiskUsage> {
+    let own_worktrees = project.store.workspaces()?.into_iter().filter(|(_, workspace)| !workspace.adopted);
+    let mut folders: Vec<_> = own_worktrees.map(|(_, workspace)| workspace.worktree).collect();
+    let checkouts =
+        std::fs::read_dir(project.store.dir().join("verification")).into_iter().flatten().flatten();
+    folders.extend(checkouts.map(|entry| settings.worktree_root.join(entry.file_name())));
+    folders.extend(exec::caches_of(&project.repo));
+    Ok(exec::disk_usage(folders))
 }
 
 fn flakes(project: &Project) -> Result<Vec<Flaky>> {
@@ -232,7 +250,7 @@ fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -
         .claim
         .as_ref()
         .map(|claim| claim.workspace.worktree.clone())
-        .filter(|dir| Checkout::new(dir).exists());
+        .filter(|dir| project.repo.owns(dir));
     let now = std::env::var("TICKET_FLOW_NOW")
         .ok()
         .and_then(|now| now.parse().ok())

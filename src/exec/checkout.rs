@@ -9,9 +9,12 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result};
 
 use super::host::Host;
-use super::sandbox;
+use super::{sandbox, untracked};
 use crate::repo::{Checkout, Oid, Repo, is_stray_checkout};
 use crate::store::Lock;
+
+/// In the checkout's git dir, from the start of setup until teardown.
+pub(super) const NEEDS_TEARDOWN: &str = "needs-teardown";
 
 pub struct VerifyCheckout {
     dir: PathBuf,
@@ -28,6 +31,31 @@ impl VerifyCheckout {
     /// No code that has not landed ever runs in this one.
     pub fn for_deploy(host: Host) -> Result<Self> {
         Self::first_free(host, "verification-deploy")
+    }
+
+    /// Removes all checkouts for tickets but the first, apart from those that are in use or still need their teardown.
+    pub fn remove_spare(host: Host) -> Result<()> {
+        let root = host.repo.worktree_root(host.settings)?;
+        for entry in fs::read_dir(host.store.folder("verification")?)? {
+            let (git_dir, name) =
+                entry.map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))?;
+            let number = name.strip_prefix("verification-").and_then(|number| number.parse::<u32>().ok());
+            if number.is_none_or(|number| number == 1) || git_dir.join(NEEDS_TEARDOWN).exists() {
+                continue;
+            }
+            let Some(_lock) = host.store.try_lock(&name)?.acquired() else { continue };
+            let dir = root.join(&name);
+            if Checkout::new(&dir).git_dir().is_ok_and(|own| own == git_dir) {
+                sandbox::forget(host, &dir)?;
+                // Its `.git` goes last: a folder without one would pass for someone else's.
+                for entry in fs::read_dir(&dir)?.flatten().filter(|entry| entry.file_name() != ".git") {
+                    untracked::remove(&entry.path())?;
+                }
+                untracked::remove(&dir)?;
+                untracked::remove(&git_dir)?;
+            }
+        }
+        Ok(())
     }
 
     /// The first checkout that is this repository's, or not yet made, and that no other run is using.
@@ -131,7 +159,7 @@ impl VerifyCheckout {
             .ok()
             .filter(|dir| dir.parent() == Some(&repo.common_dir.join("worktrees")));
         for dir in recorded.iter().chain([&self.git_dir, &self.dir]).filter(|dir| dir.exists()) {
-            fs::remove_dir_all(dir)?;
+            untracked::remove(dir)?;
         }
         repo.add_unlisted_worktree(&self.dir, &self.git_dir, commit)?;
         self.restore_tracked_files(repo, commit)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::checkout::VerifyCheckout;
+use super::checkout::{NEEDS_TEARDOWN, VerifyCheckout};
 use super::host::Host;
 use super::installed::{Freshness, Installed, Reuse, Stamps, last_change};
 use super::reads::{self, Reads};
@@ -13,8 +13,8 @@ use super::{slot, untracked};
 use crate::repo::local_files::{self, Copier};
 use crate::repo::{Checkout, Oid, Presence, disposable};
 
-/// In the checkout's git dir, from the start of setup until teardown.
-const NEEDS_TEARDOWN: &str = "needs-teardown";
+/// In a checkout's git dir: the fingerprint of its compiler caches when an agent was let in.
+const CACHES_BEFORE_AGENT: &str = "caches-before-agent";
 
 /// Runs setup or teardown in the given folder.
 pub type RunTask<'a> = &'a dyn Fn(&Task, &Path) -> Result<Execution>;
@@ -76,6 +76,7 @@ pub fn install(
         tear_down(host, checkout, run)?;
     }
     checkout.switch_to(host, commit)?;
+    remove_what_an_agent_built(checkout)?;
     let mut earlier = Installed::read(checkout.git_dir());
     let freshness = match &earlier {
         Some(installed) => installed.freshness(host, dir, commit, &stamps, &local.dependencies, reuse)?,
@@ -146,13 +147,33 @@ pub fn install(
 pub fn checkout_to_read(host: Host, commit: &Oid) -> Result<VerifyCheckout> {
     let checkout = VerifyCheckout::for_tickets(host)?;
     checkout.switch_to(host, commit)?;
+    remove_what_an_agent_built(&checkout)?;
     clean(
         checkout.dir(),
         Installed::read(checkout.git_dir()).as_ref(),
         Freshness::Current,
         Reuse::IfUntouched,
     )?;
+    let fingerprint = untracked::fingerprint(checkout.dir(), &compiler_caches(checkout.dir())?);
+    std::fs::write(checkout.git_dir().join(CACHES_BEFORE_AGENT), fingerprint.to_string())?;
     Ok(checkout)
+}
+
+fn compiler_caches(dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = untracked::list(dir)?;
+    paths.retain(|path| untracked::is_compiler_cache(&dir.join(path)));
+    Ok(paths)
+}
+
+/// Removes the compiler caches if an agent that was asked a question here has written to them.
+fn remove_what_an_agent_built(checkout: &VerifyCheckout) -> Result<()> {
+    let (dir, marker) = (checkout.dir(), checkout.git_dir().join(CACHES_BEFORE_AGENT));
+    let Ok(before) = std::fs::read_to_string(&marker) else { return Ok(()) };
+    let caches = compiler_caches(dir)?;
+    if untracked::fingerprint(dir, &caches).to_string() != before {
+        caches.iter().try_for_each(|cache| untracked::remove(&dir.join(cache)))?;
+    }
+    untracked::remove(&marker)
 }
 
 /// Runs setup, and notes in `installed` what it read and what it made.
@@ -169,7 +190,7 @@ fn run_setup(
         std::fs::write(checkout.git_dir().join(NEEDS_TEARDOWN), "")?;
     }
     let is_compiler_cache = |path: &PathBuf| untracked::is_compiler_cache(&dir.join(path));
-    let caches: Vec<_> = untracked::list(dir)?.into_iter().filter(is_compiler_cache).collect();
+    let caches = compiler_caches(dir)?;
     let caches_before = untracked::fingerprint(dir, &caches);
     let mut watched = host.repo.files(&installed.commit)?;
     watched.extend(local.settings.iter().filter(|path| dir.join(path).exists()).cloned());

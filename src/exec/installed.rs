@@ -12,7 +12,7 @@ use super::host::Host;
 use super::manifests::is_manifest;
 use super::reads::Reads;
 use super::untracked;
-use crate::repo::Oid;
+use crate::repo::{Edit, Oid};
 
 /// In the checkout's git dir.
 const FILE: &str = "installed.json";
@@ -113,10 +113,13 @@ impl Installed {
             Some(reads) => changes.iter().any(|change| reads.depend_on(change)),
             None => !changes.is_empty(),
         };
+        // Asking whether a file exists opens nothing, so it is not seen.
+        let has_lost_files =
+            self.setup.is_some() && changes.iter().any(|change| change.edit == Edit::Removed);
         Ok(match reuse {
             // A file that setup reads may be a manifest by any name.
             Reuse::IfUntouched if input_differs && self.reads.is_some() => Freshness::Stale,
-            Reuse::IfUntouched if self.lapses => Freshness::NeedsSetup,
+            Reuse::IfUntouched if self.lapses || has_lost_files => Freshness::NeedsSetup,
             _ if input_differs => Freshness::NeedsSetup,
             _ => Freshness::Current,
         })

@@ -59,11 +59,16 @@ pub fn watched<T>(
     if host.is_agents() {
         return work(&runner);
     }
-    host.repair_hooks()?;
     // What the kernel rules out the audit need not suspect, so the user is free to work meanwhile.
     if sandbox::protects_repository(host, ticket)? {
-        return work(&runner);
+        let result = work(&runner);
+        // Landlock does not rule out `chmod`, which switches a hook off.
+        if host.settings.sandbox.level() == Level::Landlock {
+            host.repair_hooks()?;
+        }
+        return result;
     }
+    host.repair_hooks()?;
     host.audit().watch(ticket, scope)?;
     let result = work(&runner);
     let findings = host.end_watch(ticket, runner.scope.get())?;
@@ -184,7 +189,12 @@ impl Runner<'_> {
 
 fn name_what_was_blocked(last_words: &mut Vec<String>, walls: Option<Walls>) {
     if let Some(walls) = walls {
-        last_words.extend(walls.hit(&last_words.join("\n")).iter().map(Blocked::line));
+        let output = last_words.join("\n");
+        let mut blocked = walls.hit(&output);
+        if blocked.is_empty() && walls.is_home_named_in(&output) {
+            blocked.push(Blocked::SomeFolder);
+        }
+        last_words.extend(blocked.iter().map(Blocked::line));
     }
 }
 

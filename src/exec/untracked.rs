@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -26,11 +26,27 @@ pub fn list(checkout: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            unlock_folders(path);
+            fs::remove_dir_all(path)
+        }),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Tests leave read-only folders behind, and so does Go's module cache.
+fn unlock_folders(top: &Path) {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(entry.path());
+            }
+        }
+    }
 }
 
 fn is_named(path: &Path, names: &[&str]) -> bool {
@@ -98,4 +114,27 @@ pub fn fingerprint(checkout: &Path, paths: &[PathBuf]) -> u64 {
         sum = sum.wrapping_add(hasher.finish());
     }
     sum
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
+
+    use super::*;
+
+    #[test]
+    fn a_read_only_folder_is_removed() {
+        // Root would not notice. Capabilities belong to this thread alone.
+        let mut sets = capabilities(None).unwrap();
+        sets.effective = CapabilitySet::empty();
+        set_capabilities(None, sets).unwrap();
+        let temp = tempfile::tempdir().unwrap();
+        let (top, inner) = (temp.path().join("out"), temp.path().join("out/locked"));
+        fs::create_dir_all(&inner).unwrap();
+        fs::write(inner.join("file"), "").unwrap();
+        fs::set_permissions(&inner, fs::Permissions::from_mode(0o000)).unwrap();
+        assert!(fs::remove_dir_all(&top).is_err());
+        remove(&top).unwrap();
+        assert!(!top.exists());
+    }
 }

@@ -28,7 +28,7 @@ pub enum Tried {
 /// Only the review stage calls the reviewer.
 struct WithReviewer(Option<AskReviewer>);
 
-impl Supervisor for WithReviewer {
+impl Supervisor<'_> for WithReviewer {
     fn reviewer(&self) -> Option<AskReviewer> {
         self.0
     }

@@ -39,7 +39,7 @@ pub fn close_merged(project: &Project, options: &Options) -> Result<()> {
 /// were merged, so that only newer ones keep it.
 struct NotingMergedWork;
 
-impl Supervisor for NotingMergedWork {
+impl Supervisor<'_> for NotingMergedWork {
     fn may_take(&mut self, ticket: &TicketView, step: Step) -> Result<bool> {
         if step == Step::Release
             && let Some(work) = &issue_state(ticket)?.merged_work

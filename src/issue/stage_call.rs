@@ -75,7 +75,7 @@ struct WorkingStage {
     answer: Option<StageAnswer>,
 }
 
-impl Supervisor for WorkingStage {
+impl Supervisor<'_> for WorkingStage {
     fn call_implementer(&mut self, ticket: &mut LockedTicket, agents: &Agents) -> Result<EndedCall> {
         let ended =
             pipeline::work_in_worktree::<StageAnswer>(ticket, agents, self.call.request(), verdict_in)?;

@@ -8,7 +8,7 @@ use crate::ledger::Candidate;
 use crate::lifecycle::Target;
 use crate::project::TicketView;
 use crate::proof::HandBack;
-use crate::repo::{self, Merged, Oid, Repo};
+use crate::repo::{self, Merged, Oid, Patch, Repo};
 use crate::text;
 
 /// What the merge is for.
@@ -64,4 +64,20 @@ pub fn code_of(repo: &Repo, target: &Target, tree: &Oid) -> Result<Oid> {
         Some(folder) => repo::digest_outside(repo, tree, folder)?.parse(),
         None => Ok(tree.clone()),
     }
+}
+
+/// An id for what the branch changes, like git's patch id. It stays the same when trunk moves, and when the branch is
+/// rebased or merges trunk, as long as the lines around the change do.
+pub fn change_of(repo: &Repo, target: &Target, Candidate { trunk, tip, .. }: &Candidate) -> Result<Oid> {
+    let base = repo.merge_bases(tip, std::slice::from_ref(trunk))?.pop().unwrap_or_else(|| trunk.clone());
+    let mut change = String::new();
+    for Patch { text, .. } in
+        repo.patches(&base, tip)?.iter().filter(|patch| !target.is_document(&patch.file.path))
+    {
+        // Line numbers and the ids of whole files follow trunk's edits. A binary file has nothing but its id.
+        let has_lines = text.contains("\n@@ ");
+        let follows_trunk = |line: &&str| line.starts_with("@@ ") || has_lines && line.starts_with("index ");
+        change.extend(text.split_inclusive('\n').filter(|line| !follows_trunk(line)));
+    }
+    repo::digest(change.as_bytes())?.parse()
 }

@@ -26,7 +26,7 @@ pub struct ReviewKey {
     /// A digest of the branch's tree, the criteria, their checks and the open questions. The same
     /// subject is never reviewed twice.
     pub subject: String,
-    /// A digest of the branch's tree and what the person asked for. An objection stands for as long as this does.
+    /// A digest of the branch's change and what the person asked for. An objection stands for as long as this does.
     #[serde(default)]
     pub work: Option<String>,
     /// The command of each criterion's check, by the criterion's id.

@@ -16,7 +16,7 @@ use crate::text;
 use crate::workspace::relocation;
 
 /// The ways in which a route can differ from the plain one.
-pub trait Supervisor {
+pub trait Supervisor<'a> {
     /// Asked before each step but `Collect`. False pauses the ticket.
     fn may_take(&mut self, _ticket: &TicketView, _step: Step) -> Result<bool> {
         Ok(true)
@@ -30,11 +30,20 @@ pub trait Supervisor {
     fn reviewer(&self) -> Option<AskReviewer> {
         Some(review::ask)
     }
+
+    fn verify(&mut self, ticket: &mut LockedTicket<'a>, options: &Options) -> Result<()> {
+        verification::verify_and_record(ticket, options.verifying, &options.agents, self.reviewer())
+    }
+
+    /// Asked just before a landing. False leaves the ticket to take its next step, whichever that now is.
+    fn wait_for_turn(&mut self, _ticket: &mut LockedTicket<'a>, _options: &Options) -> Result<bool> {
+        Ok(true)
+    }
 }
 
 pub struct Unattended;
 
-impl Supervisor for Unattended {}
+impl Supervisor<'_> for Unattended {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Driven {
@@ -51,12 +60,12 @@ pub fn drive(ticket: &mut LockedTicket, options: &Options, goal: Goal) -> Result
 }
 
 /// Takes the step `first`, whatever the ticket's state calls for, and goes on from there as far as `goal`.
-pub fn drive_from(
-    ticket: &mut LockedTicket,
+pub fn drive_from<'a>(
+    ticket: &mut LockedTicket<'a>,
     options: &Options,
     first: Step,
     goal: Goal,
-    supervisor: &mut dyn Supervisor,
+    supervisor: &mut dyn Supervisor<'a>,
 ) -> Result<Driven> {
     let mut step = first;
     let mut last_call = None;
@@ -92,11 +101,11 @@ pub fn drive_from(
     }
 }
 
-fn take(
-    ticket: &mut LockedTicket,
+fn take<'a>(
+    ticket: &mut LockedTicket<'a>,
     options: &Options,
     step: Step,
-    supervisor: &mut dyn Supervisor,
+    supervisor: &mut dyn Supervisor<'a>,
     last_call: &mut Option<EndedCall>,
 ) -> Result<()> {
     let Options { placement, decisions, verifying, agents, .. } = options;
@@ -104,15 +113,16 @@ fn take(
         Step::Claim => prepare::claim(ticket, placement, decisions, agents.extension),
         Step::CheckOut => prepare::check_out(ticket),
         Step::Plan => prepare::plan(ticket),
-        Step::SetUp => prepare::set_up(ticket),
+        Step::SetUp => prepare::set_up(ticket, verifying.repair),
         Step::Implement => {
             first_green::wait_for(ticket, options)?;
             *last_call = Some(supervisor.call_implementer(ticket, agents)?);
             Ok(())
         }
         Step::Collect => collect::collect(ticket, agents, last_call.take()),
-        Step::Verify => verification::verify_and_record(ticket, *verifying, agents, supervisor.reviewer()),
+        Step::Verify => supervisor.verify(ticket, options),
         Step::Escalate => escalate::escalate(ticket),
+        Step::Land if !supervisor.wait_for_turn(ticket, options)? => Ok(()),
         Step::Land => land::land(ticket, *verifying, agents),
         Step::Close => after_landing::close(ticket),
         Step::Deploy => after_landing::deploy(ticket),

@@ -7,25 +7,29 @@ use anyhow::Result;
 
 use crate::ledger::EarlierCheck;
 use crate::project::{Project, TicketView};
-use crate::repo::FileChange;
+use crate::repo::{FileChange, Oid};
 use crate::ticket::{State, Ticket, TicketId};
 
 /// Only this many of the newest landings are looked at, so that a landing's cost has a bound.
 const MOST_LANDINGS: u32 = 500;
 
-/// A person's checks of the Done tickets that changed any of `files`, newest first.
-pub fn touching(view: &TicketView, files: &[FileChange]) -> Result<Vec<EarlierCheck>> {
-    let ids = tickets_that_changed(view, files)?;
+/// A person's checks of the Done tickets that changed any of `files`, newest first. Those `ahead` in the line,
+/// each with its merge, count as Done.
+pub fn touching(
+    view: &TicketView,
+    files: &[FileChange],
+    ahead: &[(Oid, TicketId)],
+) -> Result<Vec<EarlierCheck>> {
+    let ids = tickets_that_changed(view, files, ahead)?;
     if ids.is_empty() {
         return Ok(Vec::new());
     }
     let tickets = view.project.tracker.all()?;
     let mut checks = Vec::new();
     for id in ids {
-        let Some(ticket) = tickets.iter().find(|ticket| ticket.id == id && ticket.state == State::Done)
-        else {
-            continue;
-        };
+        let is_ahead = ahead.iter().any(|(_, other)| *other == id);
+        let counts = |ticket: &&Ticket| ticket.id == id && (is_ahead || ticket.state == State::Done);
+        let Some(ticket) = tickets.iter().find(counts) else { continue };
         for criterion in &ticket.criteria {
             let Some(command) = criterion.check.clone() else { continue };
             checks.push(EarlierCheck { ticket: id.clone(), criterion: criterion.id.clone(), command });
@@ -34,8 +38,13 @@ pub fn touching(view: &TicketView, files: &[FileChange]) -> Result<Vec<EarlierCh
     Ok(checks)
 }
 
-fn tickets_that_changed(view: &TicketView, files: &[FileChange]) -> Result<Vec<TicketId>> {
-    let mut landings = view.project.store.newest_attested(MOST_LANDINGS)?;
+fn tickets_that_changed(
+    view: &TicketView,
+    files: &[FileChange],
+    ahead: &[(Oid, TicketId)],
+) -> Result<Vec<TicketId>> {
+    let mut landings: Vec<_> = ahead.iter().map(|(merge, id)| (merge.to_string(), id.clone())).collect();
+    landings.extend(view.project.store.newest_attested(MOST_LANDINGS)?);
     landings.retain(|(_, ticket)| *ticket != view.id);
     if landings.is_empty() {
         return Ok(Vec::new());

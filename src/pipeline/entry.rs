@@ -28,7 +28,17 @@ pub fn try_lock<'a>(project: &'a Project, options: &'a Options, id: &TicketId) -
     Ok(lock)
 }
 
-/// The same, and an error if another process has the ticket.
+/// Links the worktrees again that a move of the project has cut off, for a command that locks no ticket.
+pub fn find_moved_worktrees(project: &Project, options: &Options) -> Result<()> {
+    for (id, workspace) in project.store.workspaces()? {
+        if project.actor.is_person() && !project.repo.owns(&workspace.worktree) {
+            try_lock(project, options, &id)?;
+        }
+    }
+    Ok(())
+}
+
+/// The same as [`try_lock`], and an error if another process has the ticket.
 pub fn lock<'a>(project: &'a Project, options: &'a Options, id: &TicketId) -> Result<LockedTicket<'a>> {
     match try_lock(project, options, id)? {
         TicketLock::Acquired(ticket) => Ok(*ticket),
@@ -41,10 +51,10 @@ pub fn lock<'a>(project: &'a Project, options: &'a Options, id: &TicketId) -> Re
 
 /// Runs `steps` with the hooks in force and no finding of the audit open. An error with no advice of
 /// its own gets the one that always holds: `retry`.
-pub fn behind_guard<T>(
-    ticket: &mut LockedTicket,
+pub fn behind_guard<'a, T>(
+    ticket: &mut LockedTicket<'a>,
     retry: Action,
-    steps: impl FnOnce(&mut LockedTicket) -> Result<T>,
+    steps: impl FnOnce(&mut LockedTicket<'a>) -> Result<T>,
 ) -> Result<T> {
     let guarded = ticket.host().repair_hooks().and_then(|()| ticket.refuse_standing_findings());
     let failure = match guarded.and_then(|()| steps(ticket)) {

@@ -1,7 +1,5 @@
 //! No agent is paid until the recipe has been seen green on trunk, nor while trunk is known to be red.
 
-use std::sync::{Arc, OnceLock};
-
 use anyhow::{Result, bail};
 
 use super::options::{Agents, Options};
@@ -13,10 +11,6 @@ use crate::proof::{self, CachePolicy, Deadline, Health, TrunkReport};
 use crate::repo::{Key, Oid};
 use crate::store::TrunkStanding;
 use crate::text;
-
-/// Why trunk was found unfit during this command, so that its other tickets do not test it again.
-#[derive(Clone, Default)]
-pub struct TrunkRefusal(Arc<OnceLock<Failure>>);
 
 /// Returns once an agent may start on the ticket. It tests trunk if that has not been seen green.
 pub fn wait_for(ticket: &mut LockedTicket, options: &Options) -> Result<()> {
@@ -61,7 +55,7 @@ fn require_fit_trunk(ticket: &mut LockedTicket, agents: &Agents) -> Result<()> {
     if is_known_fit(ticket)? {
         return Ok(());
     }
-    if let Some(refusal) = agents.trunk_refusal.0.get() {
+    if let Some(refusal) = agents.trunk_refusal.get() {
         bail!(refusal.clone());
     }
     let trunk = ticket.target_tip()?;
@@ -75,10 +69,10 @@ fn require_fit_trunk(ticket: &mut LockedTicket, agents: &Agents) -> Result<()> {
         return Ok(());
     };
     refusal = refusal.then(Hint::tf("to try trunk again", ["verify", "--trunk"]));
-    if matches!(report.health, Health::Red(_)) {
+    if matches!(report.health, Health::Red(_) | Health::SetupFails(_)) {
         refusal = refusal.with(repair_hint(ticket));
     }
-    bail!(agents.trunk_refusal.0.get_or_init(|| refusal).clone())
+    bail!(agents.trunk_refusal.get_or_init(|| refusal).clone())
 }
 
 pub fn repair_hint(view: &TicketView) -> Hint {

@@ -3,12 +3,14 @@
 use anyhow::{Result, bail};
 
 use super::draft;
-use super::driver::{Driven, Supervisor, drive_from};
+use super::driver::{Driven, Supervisor, Unattended, drive_from};
 use super::entry::{
     behind_guard, check_agent_can_start, prepare, put_in_progress_again, refuse_if_from_issue,
 };
 use super::first_green;
 use super::options::Options;
+use super::train::{Rider, Train};
+use crate::error::{Failure, Kind};
 use crate::ledger::VerifiedMerge;
 use crate::lifecycle::{Goal, Step};
 use crate::project::{Action, LockedTicket, TicketView};
@@ -46,13 +48,20 @@ pub enum Stop {
 /// Asked before each step from the first agent call to the landing. False pauses the ticket.
 pub type Checkpoint<'a> = &'a mut dyn FnMut(&TicketView, Step) -> Result<bool>;
 
-struct FlowSupervisor<'a> {
-    budget: &'a Budget,
-    checkpoint: Checkpoint<'a>,
+struct FlowSupervisor<'a, 'f> {
+    budget: &'f Budget,
+    checkpoint: Checkpoint<'f>,
+    /// In a parallel queue.
+    rider: Option<Rider<'a>>,
 }
 
-impl Supervisor for FlowSupervisor<'_> {
+impl<'a> Supervisor<'a> for FlowSupervisor<'a, '_> {
     fn may_take(&mut self, ticket: &TicketView, step: Step) -> Result<bool> {
+        if let Some(rider) =
+            self.rider.as_mut().filter(|_| !matches!(step, Step::Land | Step::Close | Step::Deploy))
+        {
+            rider.leave();
+        }
         if step.is_preparation() || step.is_after_landing() {
             return Ok(true);
         }
@@ -64,17 +73,42 @@ impl Supervisor for FlowSupervisor<'_> {
         }
         (self.checkpoint)(ticket, step)
     }
+
+    fn verify(&mut self, ticket: &mut LockedTicket<'a>, options: &Options) -> Result<()> {
+        match &mut self.rider {
+            Some(rider) => rider.verify(ticket, options),
+            None => Unattended.verify(ticket, options),
+        }
+    }
+
+    fn wait_for_turn(&mut self, ticket: &mut LockedTicket<'a>, options: &Options) -> Result<bool> {
+        self.rider.as_mut().map_or(Ok(true), |rider| rider.wait_for_turn(ticket, options))
+    }
 }
 
-pub fn take_to_trunk(ticket: &mut LockedTicket, options: &Options, checkpoint: Checkpoint) -> Result<Stop> {
+pub fn take_to_trunk<'a>(
+    ticket: &mut LockedTicket<'a>,
+    options: &Options,
+    train: Option<&'a Train>,
+    checkpoint: Checkpoint,
+) -> Result<Stop> {
     if already_landed(ticket)? {
         return Ok(Stop::Already(Landing::of(ticket)?));
     }
     refuse_if_from_issue(ticket)?;
     behind_guard(ticket, Action::Flow, |ticket| {
         let first = get_ready(ticket, options)?;
-        let mut supervisor = FlowSupervisor { budget: &options.agents.budget, checkpoint };
-        Ok(match drive_from(ticket, options, first, Goal::Landed, &mut supervisor)? {
+        let mut supervisor =
+            FlowSupervisor { budget: &options.agents.budget, checkpoint, rider: train.map(Rider::new) };
+        let driven = drive_from(ticket, options, first, Goal::Landed, &mut supervisor).map_err(Failure::from);
+        // Before the seat is given up, so that nothing lands after a deploy that failed.
+        if let (Some(train), Err(why)) = (train, &driven)
+            && why.is_general
+            && why.kind != Kind::Limit
+        {
+            train.stop();
+        }
+        Ok(match driven? {
             Driven::AsFarAsAsked => Stop::Landed(Landing::of(ticket)?),
             Driven::Paused if ticket.invocation.hold && ticket.state.next == Step::Land => {
                 Stop::Held(Landing::of(ticket)?)

@@ -18,10 +18,15 @@ pub mod revert;
 pub mod review;
 mod review_diff;
 mod steps;
+mod train;
 pub mod verification;
+mod work;
 
 pub use driver::{Supervisor, Unattended, drive, drive_from};
-pub use entry::{behind_guard, check_agent_can_start, lock, prepare, refuse_if_from_issue, try_lock};
+pub use entry::{
+    behind_guard, check_agent_can_start, find_moved_worktrees, lock, prepare, refuse_if_from_issue, try_lock,
+};
 pub use flow::{Landing, Stop, already_landed, outlook, take_to_trunk};
 pub use options::{Agents, Extension, Options, Submitter, Verifying};
 pub use steps::implement::work_in_worktree;
+pub use train::Train;

@@ -1,12 +1,12 @@
 //! What a command asks of the pipeline. The driver hands each step the part that it needs.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::first_green::TrunkRefusal;
 use crate::agent::Tuning;
+use crate::error::Failure;
 use crate::project::{Invocation, TicketView};
 use crate::repo::{Oid, Settings};
 use crate::runs::Budget;
@@ -32,7 +32,8 @@ pub struct Agents {
     pub tuning: Tuning,
     pub budget: Arc<Budget>,
     pub extension: &'static dyn Extension,
-    pub trunk_refusal: TrunkRefusal,
+    /// Why trunk was found unfit during this command, so that its other tickets do not test it again.
+    pub trunk_refusal: Arc<OnceLock<Failure>>,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -88,6 +88,8 @@ fn judge(ticket: &mut LockedTicket, agents: &Agents, candidate: &Candidate) -> R
         claims: &claims,
         earlier_checks: Vec::new(),
         must_turn_trunk_green: false,
+        known: None,
+        on_failure: None,
     };
     // There is no `--rerun` for a revert, so an earlier failure must not bar it for good.
     let policy = CachePolicy::Rerun;

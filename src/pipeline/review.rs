@@ -49,8 +49,8 @@ pub struct Material<'a> {
     pub claims: &'a Verdict,
 }
 
-/// What a review of the work at `tip` would be about.
-pub fn key(view: &TicketView, tip: &Oid, trial: &Trial) -> Result<ReviewKey> {
+/// What a review of the work at `tip` would be about. `change` stands for that work whatever it is based on.
+pub fn key(view: &TicketView, tip: &Oid, change: &Oid, trial: &Trial) -> Result<ReviewKey> {
     let code = code_of(view.repo, &view.target(), &view.repo.tree_of(tip)?)?;
     let mut as_asked = Vec::new();
     let mut as_checked = Vec::new();
@@ -65,7 +65,7 @@ pub fn key(view: &TicketView, tip: &Oid, trial: &Trial) -> Result<ReviewKey> {
     }
     Ok(ReviewKey {
         subject: repo::digest(&serde_json::to_vec(&(&code, as_checked, trial.trunk_tests.questions()))?)?,
-        work: Some(repo::digest(&serde_json::to_vec(&(&code, as_asked))?)?),
+        work: Some(repo::digest(&serde_json::to_vec(&(change, as_asked))?)?),
         checks,
     })
 }

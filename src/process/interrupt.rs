@@ -1,5 +1,6 @@
 //! Ctrl-C as a flag, so that a run ends its children and stops between two steps.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
@@ -9,6 +10,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use crate::error::Failure;
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+thread_local! {
+    static CANCELLATION: RefCell<Cancellation> = RefCell::default();
+}
 
 pub fn catch() -> Result<()> {
     static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
@@ -26,7 +31,25 @@ pub fn request() {
 }
 
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed)
+    REQUESTED.load(Ordering::Relaxed) || CANCELLATION.with_borrow(|own| own.0.load(Ordering::Relaxed))
+}
+
+/// Like Ctrl-C, for one piece of work on one thread.
+#[derive(Clone, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Runs `work`, which this cancellation and no other can interrupt.
+    pub fn around<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = CANCELLATION.replace(self.clone());
+        let value = work();
+        CANCELLATION.set(outer);
+        value
+    }
 }
 
 pub fn check() -> Result<()> {

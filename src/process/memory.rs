@@ -9,7 +9,9 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::{Input, Stream, Tail, Watcher};
 
+/// Each poll lists all processes. With no limit to enforce, a rough peak will do.
 const POLL: Duration = Duration::from_millis(250);
+const POLL_WITHOUT_LIMIT: Duration = Duration::from_secs(3);
 
 /// Keeps the end of a child's output, and stops the child when its session holds more than `limit` bytes.
 pub struct MemoryWatcher {
@@ -37,7 +39,8 @@ impl Watcher for MemoryWatcher {
     }
 
     fn tick(&mut self, _: Duration) {
-        if self.last_poll.elapsed() > POLL
+        let poll = if self.limit == u64::MAX { POLL_WITHOUT_LIMIT } else { POLL };
+        if self.last_poll.elapsed() > poll
             && let Ok(mut system) = System::new()
         {
             let facts = ProcessRefreshKind::nothing().without_tasks().with_memory();

@@ -8,22 +8,24 @@ use super::result::CommandResult;
 use super::session::{Opened, Session};
 use super::trial::Tested;
 use super::verifier::{Change, Verifier};
-use crate::exec::{Role, Task};
+use crate::exec::{Reuse, Role, Task};
 use crate::ledger::{Candidate, Flake};
 use crate::repo::Oid;
 use crate::text;
 
 /// The commands to run on a merge, in this order.
-pub struct Commands {
+pub struct Commands<'a> {
     pub recipe: Task,
     pub persons_checks: Vec<Task>,
     /// These run last, so that they cannot prepare the ground for a person's.
     pub agents_checks: Vec<Task>,
     /// A failure of the recipe is the ticket's even if trunk shares it.
     pub must_turn_trunk_green: bool,
+    /// Called when a command has failed, before it is run again. An error ends the verification.
+    pub on_failure: Option<&'a dyn Fn() -> Result<()>>,
 }
 
-impl Commands {
+impl Commands<'_> {
     fn all(&self) -> Vec<Task> {
         [std::slice::from_ref(&self.recipe), &self.persons_checks, &self.agents_checks].concat()
     }
@@ -83,7 +85,14 @@ pub fn run(
         }
         let earlier = failures.failure(task)?;
         let had_failed = earlier.is_some();
-        let Settled { mut result, flaked } = flakes::settle(&mut session, task, earlier)?;
+        let first = match earlier {
+            Some(failure) => failure,
+            None => session.run(task)?,
+        };
+        if let Some(on_failure) = commands.on_failure.filter(|_| !first.passed()) {
+            verifier.idle_during(on_failure)?;
+        }
+        let Settled { mut result, flaked } = flakes::settle(&mut session, task, Some(first))?;
         if let Some(failure) = flaked {
             flakes::record(verifier, &failure, change)?;
         } else if result.passed() && result.is_quick() && commands.agents_checks.contains(task) {
@@ -108,6 +117,47 @@ pub fn run(
         results.push(result);
     }
     Ok(After::AllPass(results))
+}
+
+/// Runs the checks without the recipe. None unless all pass, which may only mean that one needs what the recipe builds.
+pub fn run_checks_alone(
+    verifier: Verifier,
+    candidate: &Candidate,
+    code: &Oid,
+    change: &Change,
+    commands: &Commands,
+) -> Result<Option<Vec<CommandResult>>> {
+    let tasks = commands.all();
+    for task in &tasks {
+        if verifier.cache(code, Purpose::After).failure(task)?.is_some() {
+            return Ok(None);
+        }
+    }
+    let mut results: Vec<CommandResult> = Vec::new();
+    let checks = &tasks[1..];
+    if checks.is_empty() {
+        return Ok(Some(results));
+    }
+    let Opened::Ready(mut session) = Session::try_open(verifier, &candidate.merge, Reuse::IfUntouched, &[])?
+    else {
+        return Ok(None);
+    };
+    for task in checks {
+        if results.iter().any(|result| result.task.command == task.command) {
+            continue;
+        }
+        let result = session.run(task)?;
+        if !result.passed() {
+            // The full verification must not take a flake for a check that has never failed.
+            if result.ran.has_finished() && session.run(task)?.passed() {
+                flakes::record(verifier, &result, change)?;
+            }
+            return Ok(None);
+        }
+        verifier.host().reporter.done(text::capitalized(&result.summary()));
+        results.push(result);
+    }
+    Ok(Some(results))
 }
 
 /// An agent's check must pass twice in a row. Returns the first result if it does.

@@ -19,10 +19,12 @@ use crate::text;
 
 const LABEL: &str = "without the change";
 
-/// Fills in `before` for each criterion that has a check. `passes` are the merge's, the recipe's first.
+/// Fills in `before` for each criterion that has a check. `passes` are the merge's. `recipe` is None if the checks
+/// have passed without it.
 pub fn run(
     verifier: Verifier,
     change: &Change,
+    recipe: Option<&Task>,
     passes: &[CommandResult],
     criteria: &mut [TriedCriterion],
 ) -> Result<()> {
@@ -58,7 +60,7 @@ pub fn run(
         return Ok(());
     };
     session.limits = limits_for_broken_code(passes, host.settings);
-    let mut unrun_recipe = Some(passes[0].task.labelled(LABEL));
+    let mut unrun_recipe = recipe.map(|recipe| recipe.labelled(LABEL));
     for (tried, task, key) in to_run {
         let first = session.run(&task)?;
         let mut before = if tried.has_persons_check() {
@@ -66,7 +68,7 @@ pub fn run(
         } else {
             confirm_failure(&mut session, first, &mut unrun_recipe)?
         };
-        before.needs_recipe = before.outcome == Before::Passed && unrun_recipe.is_none();
+        before.needs_recipe = before.outcome == Before::Passed && recipe.is_some() && unrun_recipe.is_none();
         host.reporter.done(format!("{} {}", text::capitalized(&task.label), before.outcome));
         if before.outcome != Before::NotSetUp {
             cache.set(&key, &before)?;

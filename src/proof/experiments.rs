@@ -13,7 +13,6 @@ use super::{before, canary, earlier, reach, trunk_tests};
 use crate::agent::Verdict;
 use crate::exec::{Host, LocalFiles, Task, is_manifest};
 use crate::ledger::{Candidate, EarlierCheck, Flake};
-use crate::process::sandbox::Level;
 use crate::repo::{DiffSize, FileChange, Oid};
 use crate::ticket::Criterion;
 
@@ -22,7 +21,7 @@ pub struct Submission<'a> {
     pub candidate: &'a Candidate,
     /// Stands for the merge's files, apart from any that git tf writes. Failures are remembered for it.
     pub code: &'a Oid,
-    /// The same for the branch's own files. Flakes are remembered for it, so that they outlast a move of trunk.
+    /// Stands for the branch's change. Flakes are remembered for it, so that they outlast a move of trunk and a rebase.
     pub work: Oid,
     /// What differs between trunk and the merge, apart from the spec.
     pub files: Vec<FileChange>,
@@ -35,59 +34,103 @@ pub struct Submission<'a> {
     pub earlier_checks: Vec<EarlierCheck>,
     /// Trunk is known to be red, and that is no excuse.
     pub must_turn_trunk_green: bool,
+    /// A trial of the same work on an earlier trunk. What it showed of the code without the change still holds.
+    pub known: Option<&'a Trial>,
+    /// Called when a command has failed on the merge, before it is run again.
+    pub on_failure: Option<&'a dyn Fn() -> Result<()>>,
+}
+
+impl<'a> Submission<'a> {
+    fn change(&self, host: Host) -> Result<Change<'a>> {
+        let change = Change::new(host, &self.candidate.trunk, &self.candidate.merge, self.files.clone())?;
+        Ok(Change { work: self.work.clone(), ..change })
+    }
+
+    fn commands(&self, host: Host) -> Result<Commands<'a>> {
+        let mut commands = Commands {
+            recipe: Task::recipe(host.settings)?,
+            persons_checks: Vec::new(),
+            agents_checks: Vec::new(),
+            must_turn_trunk_green: self.must_turn_trunk_green,
+            on_failure: self.on_failure,
+        };
+        for criterion in self.criteria {
+            match criterion.check {
+                Some(_) => commands.persons_checks.extend(check_of(criterion, self.claims)),
+                None => commands.agents_checks.extend(check_of(criterion, self.claims)),
+            }
+        }
+        Ok(commands)
+    }
+
+    fn untested_surfaces(&self, host: Host, change: &Change) -> Result<Vec<String>> {
+        if self.surfaces.is_empty() {
+            return Ok(Vec::new());
+        }
+        change.layout.untested(host.repo, &self.candidate.tree, self.surfaces)
+    }
 }
 
 /// Runs all the experiments on a submission, up to the first command that fails on the merge.
 pub fn test(verifier: Verifier, submission: Submission) -> Result<Tested> {
-    let Submission {
-        candidate,
-        code,
-        work,
-        files,
-        criteria,
-        surfaces,
-        claims,
-        earlier_checks,
-        must_turn_trunk_green,
-    } = submission;
+    let Submission { candidate, code, criteria, claims, .. } = submission;
     let host = verifier.host();
-    let mut change = Change::new(host, &candidate.trunk, &candidate.merge, files)?;
-    change.work = work;
-    if !surfaces.is_empty() {
-        let untested = change.layout.untested(host.repo, &candidate.tree, surfaces)?;
-        if !untested.is_empty() {
-            return Ok(Tested::LacksTests(untested));
-        }
+    let change = submission.change(host)?;
+    let untested = submission.untested_surfaces(host, &change)?;
+    if !untested.is_empty() {
+        return Ok(Tested::LacksTests(untested));
     }
-    let mut commands = Commands {
-        recipe: Task::recipe(host.settings)?,
-        persons_checks: Vec::new(),
-        agents_checks: Vec::new(),
-        must_turn_trunk_green,
-    };
-    for criterion in criteria {
-        match criterion.check {
-            Some(_) => commands.persons_checks.extend(check_of(criterion, claims)),
-            None => commands.agents_checks.extend(check_of(criterion, claims)),
-        }
-    }
+    let commands = submission.commands(host)?;
     let passes = match after::run(verifier, candidate, code, &change, &commands)? {
         After::AllPass(results) => results,
         After::Stopped(tested) => return Ok(tested),
     };
-    let mut trial =
-        trial_from(&passes, Vec::new(), criteria, claims, verifier.host().settings.sandbox.level());
+    let mut trial = trial_from(host, &passes, Vec::new(), criteria, claims);
     trial.doubts.extend(doubt_about_copied_dependencies(host, &change)?);
     trial.size = host.repo.diff_size(change.from, change.to)?;
     if !criteria.is_empty() {
         trial.trunk_tests = trunk_tests::run(verifier, &change, &passes[0], &commands.persons_checks)?;
-        trial.broken_checks = earlier::run(verifier, &change, &earlier_checks, &passes)?;
+        trial.broken_checks = earlier::run(verifier, &change, &submission.earlier_checks, &passes)?;
         trial.reach = reach::of(verifier, &change, &passes[0], &trial.trunk_tests)?;
-        before::run(verifier, &change, &passes, &mut trial.criteria)?;
-        canary::run(verifier, &change, &change.files, &passes, &mut trial.criteria)?;
+        if let Some(known) = submission.known.filter(|known| known.plain_criteria() == criteria) {
+            for (tried, earlier) in trial.criteria.iter_mut().zip(&known.criteria) {
+                tried.before = earlier.before.clone();
+                tried.canary = earlier.canary;
+            }
+        } else {
+            before::run(verifier, &change, Some(&commands.recipe), &passes, &mut trial.criteria)?;
+            canary::run(verifier, &change, &change.files, &passes, &mut trial.criteria)?;
+        }
     }
     trial.flakes = verifier.cache(&change.work, Purpose::Flakes).flakes()?;
     Ok(Tested::Passed(Box::new(trial)))
+}
+
+/// Runs only the experiments with the checks, which is enough for a review. None if they cannot do without the
+/// recipe, or something is wrong that [`test`] will name.
+pub fn test_checks_alone(verifier: Verifier, submission: Submission) -> Result<Option<Trial>> {
+    let Submission { candidate, code, criteria, claims, .. } = submission;
+    let host = verifier.host();
+    let change = submission.change(host)?;
+    if !submission.untested_surfaces(host, &change)?.is_empty() {
+        return Ok(None);
+    }
+    let commands = submission.commands(host)?;
+    let Some(mut passes) = after::run_checks_alone(verifier, candidate, code, &change, &commands)? else {
+        return Ok(None);
+    };
+    // Last, so that a check which is the recipe itself keeps its real result.
+    passes.push(CommandResult::supposed(commands.recipe.clone()));
+    let mut trial = Trial { is_supposed: true, ..trial_from(host, &passes, Vec::new(), criteria, claims) };
+    trial.recipe = CommandResult::supposed(commands.recipe.clone());
+    if !criteria.is_empty() {
+        trial.trunk_tests = trunk_tests::touched(host.repo, &change, &commands.recipe)?;
+        trial.reach = reach::at_best(verifier, &change)?;
+        before::run(verifier, &change, None, &passes, &mut trial.criteria)?;
+        canary::run(verifier, &change, &change.files, &passes, &mut trial.criteria)?;
+    }
+    trial.flakes = verifier.cache(&change.work, Purpose::Flakes).flakes()?;
+    Ok(Some(trial))
 }
 
 /// With no setup command, the user's own dependency folders stand in, and they do not follow a changed manifest.
@@ -124,9 +167,9 @@ pub fn retest(
     }
     let change = Change::new(host, &landing.trunk, trunk, host.repo.changes(&landing.trunk, trunk)?)?;
     let own_files = host.repo.changes(&landing.trunk, &landing.merge)?;
-    let mut trial = trial_from(&results, flakes, criteria, claims, verifier.host().settings.sandbox.level());
+    let mut trial = trial_from(verifier.host(), &results, flakes, criteria, claims);
     trial.size = host.repo.diff_size(&landing.trunk, &landing.merge)?;
-    before::run(verifier, &change, &results, &mut trial.criteria)?;
+    before::run(verifier, &change, Some(&results[0].task), &results, &mut trial.criteria)?;
     canary::run(verifier, &change, &own_files, &results, &mut trial.criteria)?;
     Ok(Tested::Passed(Box::new(trial)))
 }
@@ -137,13 +180,7 @@ pub fn test_landed_elsewhere(verifier: Verifier, trunk: &Oid, criteria: &[Criter
     let Results { results, flakes } = results_on_trunk(verifier, trunk, criteria, &claims)?;
     Ok(match results.iter().find(|result| !result.passed()) {
         Some(failure) => Tested::Failed(failure.clone()),
-        None => Tested::Passed(Box::new(trial_from(
-            &results,
-            flakes,
-            criteria,
-            &claims,
-            verifier.host().settings.sandbox.level(),
-        ))),
+        None => Tested::Passed(Box::new(trial_from(verifier.host(), &results, flakes, criteria, &claims))),
     })
 }
 
@@ -183,11 +220,11 @@ fn check_of(criterion: &Criterion, claims: &Verdict) -> Option<Task> {
 
 /// A trial that knows only `passes`, of which the first is the recipe's.
 fn trial_from(
+    host: Host,
     passes: &[CommandResult],
     flakes: Vec<Flake>,
     criteria: &[Criterion],
     claims: &Verdict,
-    sandbox: Level,
 ) -> Trial {
     let mut tried = Vec::new();
     for criterion in criteria {
@@ -213,6 +250,7 @@ fn trial_from(
         flakes,
         doubts: Vec::new(),
         size: DiffSize::default(),
-        sandbox,
+        sandbox: host.settings.sandbox.level(),
+        is_supposed: false,
     }
 }

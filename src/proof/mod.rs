@@ -30,7 +30,7 @@ mod verifier;
 
 pub use after::run_on_trunk;
 pub use cache::CachePolicy;
-pub use experiments::{Submission, retest, test, test_landed_elsewhere, tests_differ};
+pub use experiments::{Submission, retest, test, test_checks_alone, test_landed_elsewhere, tests_differ};
 pub use hand_back::{HandBack, HandBackKind};
 pub use health::{Cause, Health, TrunkReport, check_trunk};
 pub use layout::{Kind as FileKind, Layout};

@@ -21,17 +21,7 @@ pub fn of(
     recipe: &CommandResult,
     old_tests: &TrunkTests,
 ) -> Result<Reach> {
-    let repo = verifier.host().repo;
-    let mut test_files = Vec::new();
-    for file in &change.files {
-        if only_adds_test_code(verifier, change, file)? {
-            test_files.push(file);
-        } else if change.layout.kind(&file.path) != Kind::Other
-            || !prose::is_prose(repo, change.to, &file.path)?
-        {
-            return Ok(Reach::Code);
-        }
-    }
+    let Some(test_files) = added_tests(verifier, change)? else { return Ok(Reach::Code) };
     if test_files.is_empty() {
         return Ok(Reach::Prose);
     }
@@ -41,6 +31,30 @@ pub fn of(
     } else {
         Reach::Code
     })
+}
+
+/// What it will be if the recipe runs the new tests, and the old ones still pass.
+pub fn at_best(verifier: Verifier, change: &Change) -> Result<Reach> {
+    Ok(match added_tests(verifier, change)? {
+        None => Reach::Code,
+        Some(files) if files.is_empty() => Reach::Prose,
+        Some(_) => Reach::AddedTests,
+    })
+}
+
+/// The files that only gain test code. None unless all the others are prose.
+fn added_tests<'c>(verifier: Verifier, change: &'c Change) -> Result<Option<Vec<&'c FileChange>>> {
+    let mut test_files = Vec::new();
+    for file in &change.files {
+        if only_adds_test_code(verifier, change, file)? {
+            test_files.push(file);
+        } else if change.layout.kind(&file.path) != Kind::Other
+            || !prose::is_prose(verifier.host().repo, change.to, &file.path)?
+        {
+            return Ok(None);
+        }
+    }
+    Ok(Some(test_files))
 }
 
 fn only_adds_test_code(

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::runners::{self, Observer, Reading, RunnerReport};
 use crate::exec::{Blocked, Execution, ResourceLimits, Role, Runner, Task};
-use crate::ledger::{FailedTest, Ran, TestCounts};
+use crate::ledger::{Exit, FailedTest, Ran, TestCounts};
 use crate::repo::Settings;
 use crate::text;
 
@@ -71,6 +71,18 @@ impl CommandResult {
             blocked,
             peak_bytes,
         }
+    }
+
+    /// Stands for a recipe that is yet to run, and is supposed to pass.
+    pub(super) fn supposed(task: Task) -> Self {
+        let ran = Ran {
+            command: task.command.clone(),
+            exit: Exit::Code(0),
+            seconds: 0.0,
+            ran_no_tests: false,
+            tests: None,
+        };
+        Execution { task, ran, output: String::new(), peak_bytes: 0, blocked: Vec::new() }.into()
     }
 
     /// The same run, for another task that has the same command.

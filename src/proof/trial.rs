@@ -29,6 +29,8 @@ pub enum Tested {
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub recipe: CommandResult,
+    /// The recipe and trunk's tests have not run, and are only supposed to pass. Nothing lands on such a trial.
+    pub is_supposed: bool,
     pub criteria: Vec<TriedCriterion>,
     pub trunk_tests: TrunkTests,
     pub broken_checks: Vec<BrokenCheck>,

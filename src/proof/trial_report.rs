@@ -13,15 +13,16 @@ use crate::text;
 const LINES_SHOWN: usize = 40;
 
 pub fn trial_report(trial: &Trial) -> Result<String> {
-    let mut out = format!(
-        "The recipe passed{}:\n\n{}\n",
-        counts(&trial.recipe),
-        text::quoted(&trial.recipe.task.command)
-    );
+    let standing = if trial.is_supposed {
+        "The recipe runs after your review, and nothing lands unless it passes".into()
+    } else {
+        format!("The recipe passed{}", counts(&trial.recipe))
+    };
+    let mut out = format!("{standing}:\n\n{}\n", text::quoted(&trial.recipe.task.command));
     for tried in &trial.criteria {
         write_criterion(&mut out, tried)?;
     }
-    write_trunk_tests(&mut out, &trial.trunk_tests)?;
+    write_trunk_tests(&mut out, &trial.trunk_tests, trial.is_supposed)?;
     for BrokenCheck { check, result } in &trial.broken_checks {
         writeln!(out, "\n## A check of {}\n\nIt passes without the change, and now fails:", check.ticket)?;
         writeln!(out, "\n{}\n\n{}", text::quoted(&check.command), output(result))?;
@@ -29,7 +30,7 @@ pub fn trial_report(trial: &Trial) -> Result<String> {
     let kind = match trial.reach {
         Reach::Code => return Ok(out),
         Reach::Prose => "touches only documentation",
-        Reach::AddedTests => "only adds tests, which were seen to run, and perhaps documentation",
+        Reach::AddedTests => "only adds tests, and perhaps documentation",
     };
     writeln!(
         out,
@@ -70,11 +71,14 @@ fn write_criterion(out: &mut String, tried: &TriedCriterion) -> Result<()> {
     Ok(())
 }
 
-fn write_trunk_tests(out: &mut String, tests: &TrunkTests) -> Result<()> {
+fn write_trunk_tests(out: &mut String, tests: &TrunkTests, is_supposed: bool) -> Result<()> {
     if !tests.changed.is_empty() {
         writeln!(out, "\n## Existing tests\n\nThe change touches these tests, or files that steer the run:")?;
         writeln!(out, "\n{}\n", text::quoted(&tests.edits().join("\n")))?;
         match &tests.outcome {
+            _ if is_supposed => {
+                writeln!(out, "Their earlier versions run with the new code after your review.")?
+            }
             TrunkTestsOutcome::Pass => writeln!(out, "Their earlier versions still pass with the new code.")?,
             TrunkTestsOutcome::Fail(failure) => {
                 writeln!(out, "Their earlier versions fail with the new code:\n\n{}", output(failure))?

@@ -87,6 +87,14 @@ pub fn run(
     Ok(found)
 }
 
+/// Which tests and settings the change touches. Nothing is run.
+pub fn touched(repo: &Repo, change: &Change, recipe: &Task) -> Result<TrunkTests> {
+    let scripts = scripts::reached_by(&recipe.command, &CommitTree::new(repo, change.from))?.direct;
+    let mut found = TrunkTests::default();
+    restored(repo, change, &scripts, &mut found)?;
+    Ok(found)
+}
+
 /// Runs `tasks` up to the first failure. One after the first that finds no test to run has not failed.
 fn run_on(
     verifier: Verifier,

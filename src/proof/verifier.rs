@@ -1,6 +1,6 @@
 //! What every experiment works with.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,6 +9,7 @@ use super::cache::{CachePolicy, Purpose, ResultCache};
 use super::layout::Layout;
 use crate::error::Failure;
 use crate::exec::{self, Execution, Host, ResourceLimits, Runner, Task, VerifyCheckout};
+use crate::process::interrupt::Cancellation;
 use crate::repo::{FileChange, Oid};
 use crate::store::Lock;
 
@@ -29,7 +30,7 @@ pub struct Verifier<'a> {
 #[derive(Default)]
 pub(super) struct Place {
     checkout: OnceCell<VerifyCheckout>,
-    check_job: OnceCell<Lock>,
+    check_job: RefCell<Option<Lock>>,
     /// What is installed there was found sound, or made, for this verification.
     pub is_installed: Cell<bool>,
 }
@@ -45,8 +46,9 @@ pub fn with_verifier<T>(
     let verifier = Verifier { runner, policy, deadline, place: &place };
     let result = work(verifier);
     let Some(checkout) = place.checkout.get() else { return result };
-    // After an interrupt this fails at once, and the next verification in that checkout makes up for it.
-    let torn_down = exec::tear_down(runner.host, checkout, &|task, dir| verifier.run_plainly(task, dir));
+    // After Ctrl-C this fails at once, and the next verification in that checkout makes up for it.
+    let torn_down = Cancellation::default()
+        .around(|| exec::tear_down(runner.host, checkout, &|task, dir| verifier.run_plainly(task, dir)));
     result.and_then(|value| torn_down.map(|()| value))
 }
 
@@ -60,12 +62,24 @@ impl<'a> Verifier<'a> {
             return Ok(checkout);
         }
         let host = self.host();
-        if let Some(places) = host.settings.check_jobs {
-            let job = host.store.lock_check_job(places, host.reporter)?;
-            self.place.check_job.get_or_init(|| job);
-        }
+        self.take_check_job()?;
         let checkout = VerifyCheckout::for_tickets(host)?;
         Ok(self.place.checkout.get_or_init(|| checkout))
+    }
+
+    fn take_check_job(&self) -> Result<()> {
+        let host = self.host();
+        if let Some(places) = host.settings.check_jobs {
+            self.place.check_job.replace(Some(host.store.lock_check_job(places, host.reporter)?));
+        }
+        Ok(())
+    }
+
+    /// Lets another verification run during `wait`, which may be waiting for that very one.
+    pub(super) fn idle_during(&self, wait: &dyn Fn() -> Result<()>) -> Result<()> {
+        self.place.check_job.take();
+        wait()?;
+        self.take_check_job()
     }
 
     /// Runs setup or teardown.
@@ -84,7 +98,7 @@ pub struct Change<'a> {
     pub to: &'a Oid,
     pub files: Vec<FileChange>,
     pub layout: Layout,
-    /// The tree under which flakes are remembered. For a branch it is its own, which stays when trunk moves.
+    /// The id under which flakes are remembered. For a branch it stands for the change, which stays when trunk moves.
     pub work: Oid,
 }
 

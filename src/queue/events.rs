@@ -27,6 +27,10 @@ pub enum QueueEvent {
     Phase {
         phase: String,
     },
+    /// In the merge train, where 1 is the next to land. None once it has left.
+    Place {
+        place: Option<usize>,
+    },
     /// A wait begins.
     Busy {
         text: String,

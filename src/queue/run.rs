@@ -7,6 +7,7 @@ use super::scheduler::Scheduler;
 use super::selection::Selection;
 use super::worker::Sweep;
 use crate::error::{Failure, Kind};
+use crate::exec::{Host, VerifyCheckout};
 use crate::lifecycle::Event;
 use crate::pipeline::{self, Options};
 use crate::process::interrupt;
@@ -39,6 +40,15 @@ pub fn run(
         (Ending::Stopped { why: why.clone() }, vec![why.kind])
     });
     run.end(&project.store, &ending)?;
+    let host = Host {
+        repo: &project.repo,
+        store: &project.store,
+        settings: &options.settings,
+        reporter: project.reporter,
+    };
+    if let Err(error) = VerifyCheckout::remove_spare(host) {
+        project.reporter.warn(format!("a spare verification checkout stays: {error:#}"));
+    }
     let kind = BY_WEIGHT.into_iter().find(|kind| kinds.contains(kind));
     Ok(Outcome { summary: run.summary(project, ending)?, kind })
 }

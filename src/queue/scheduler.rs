@@ -13,7 +13,7 @@ use super::selection::Selection;
 use super::worker::{End, Job, Message, Permit, Sweep, WorkerLink};
 use crate::error::{Failure, Kind};
 use crate::lifecycle::Step;
-use crate::pipeline::Options;
+use crate::pipeline::{Options, Train};
 use crate::process::interrupt;
 use crate::project::{Invocation, Project, TicketView};
 use crate::runs::{Route, Run};
@@ -30,8 +30,10 @@ const CALLS_A_TICKET: u32 = 2;
 struct Active {
     title: String,
     files: Vec<String>,
-    /// It is verified, so its place is free for the next ticket.
+    /// It is verified or in the line, so that the next ticket's agent may start.
     is_verified: bool,
+    /// In the merge train, from 1.
+    place: Option<usize>,
 }
 
 struct Waiter {
@@ -55,8 +57,8 @@ pub struct Scheduler<'s, 'e> {
     active: HashMap<TicketId, Active>,
     is_sweeping: bool,
     waiting: VecDeque<Waiter>,
-    /// The ticket whose turn it is to land and deploy.
-    landing: Option<TicketId>,
+    /// None if the queue takes one ticket at a time.
+    train: Option<&'e Train>,
     /// None until the consolidated checkpoint is answered.
     may_land: Option<bool>,
     halt: Option<Failure>,
@@ -75,6 +77,9 @@ impl Scheduler<'_, '_> {
         selection: &mut Selection,
         console: &mut dyn Console,
     ) -> Result<(Option<Failure>, Vec<Kind>)> {
+        let is_parallel = run.plan.jobs > 1 && !run.plan.hold;
+        let train =
+            is_parallel.then(|| Train::new(&project.repo, &options.settings, run.plan.jobs)).transpose()?;
         std::thread::scope(|scope| {
             let (sender, messages) = mpsc::sync_channel(MOST_UNREAD);
             // A loop is for walking away from, so it never stops to ask.
@@ -92,7 +97,7 @@ impl Scheduler<'_, '_> {
                 active: HashMap::new(),
                 is_sweeping: true,
                 waiting: VecDeque::new(),
-                landing: None,
+                train: train.as_ref(),
                 may_land: (!asks).then_some(true),
                 halt: None,
                 errors: Vec::new(),
@@ -103,6 +108,7 @@ impl Scheduler<'_, '_> {
                 let is_over = scheduler.advance().unwrap_or_else(|error| {
                     scheduler.halt.get_or_insert(error.into());
                     scheduler.waiting.clear();
+                    scheduler.train.iter().for_each(|train| train.stop());
                     scheduler.is_idle()
                 });
                 if is_over {
@@ -124,8 +130,28 @@ impl Scheduler<'_, '_> {
 
     fn spawn(&self, job: Job) {
         let link = WorkerLink::new(&job, self.sender.clone());
-        let (run, options) = (self.run.number, self.options);
-        self.scope.spawn(move || link.work(job, run, options));
+        let (run, options, train) = (self.run.number, self.options, self.train);
+        self.scope.spawn(move || link.work(job, run, options, train));
+    }
+
+    /// Opens or stops the train, and tells of each ticket whose place in it has changed.
+    fn follow_train(&mut self) -> Result<()> {
+        let Some(train) = self.train else { return Ok(()) };
+        if self.is_stopped() {
+            train.stop();
+        } else if self.may_land == Some(true) {
+            train.open();
+        }
+        let line = train.places(&self.project.repo)?;
+        for (id, active) in &mut self.active {
+            let place = line.iter().position(|other| other == id).map(|index| index + 1);
+            if place != active.place {
+                active.place = place;
+                active.is_verified |= place.is_some();
+                self.console.tell(Some(id), QueueEvent::Place { place })?;
+            }
+        }
+        Ok(())
     }
 
     /// Lets everything go on that may. Returns whether the run is over.
@@ -137,6 +163,7 @@ impl Scheduler<'_, '_> {
         if interrupt::requested() {
             self.halt = Some(Failure::interrupted());
         }
+        self.follow_train()?;
         if control == Control::Pause && self.halt.is_none() {
             return Ok(false);
         }
@@ -155,11 +182,7 @@ impl Scheduler<'_, '_> {
             let permit = match (waiter.step, self.may_land) {
                 _ if self.is_stopped() => Permit::Stop,
                 (Step::Land, Some(false)) => Permit::Hold,
-                (Step::Land, Some(true)) if self.landing.is_none() => {
-                    self.landing = Some(waiter.id.clone());
-                    Permit::GoOn
-                }
-                (Step::Land, _) => {
+                (Step::Land, None) => {
                     self.waiting.push_back(waiter);
                     continue;
                 }
@@ -231,7 +254,10 @@ impl Scheduler<'_, '_> {
                 continue;
             }
             self.selection.tried.insert(ticket.id.clone());
-            self.active.insert(ticket.id.clone(), Active { title: ticket.title, files, is_verified: false });
+            self.active.insert(
+                ticket.id.clone(),
+                Active { title: ticket.title, files, is_verified: false, place: None },
+            );
             let is_named = self.selection.is_named(&ticket.id);
             self.spawn(Job::Ticket { id: ticket.id, is_named });
         }
@@ -240,9 +266,6 @@ impl Scheduler<'_, '_> {
     }
 
     fn receive(&mut self, id: Option<TicketId>, message: Message) -> Result<()> {
-        if !matches!(message, Message::Event(_)) {
-            self.landing.take_if(|landing| Some(&*landing) == id.as_ref());
-        }
         let event = match (message, &id) {
             (Message::Event(event), _) => event,
             (Message::Checkpoint { step, outlook, answer }, id) => {

@@ -9,7 +9,7 @@ use super::events::{QueueEvent, Relay};
 use super::selection::may_carry_on;
 use crate::error::{Failure, Kind};
 use crate::lifecycle::{Event, Step};
-use crate::pipeline::{self, Options, Stop};
+use crate::pipeline::{self, Options, Stop, Train};
 use crate::project::{LockedTicket, Project, TicketLock, TicketView};
 use crate::proof::HandBackKind;
 use crate::specs::split::split;
@@ -87,13 +87,13 @@ impl WorkerLink {
     }
 
     /// Does the job as part of the run with that number, and tells the scheduler how it ended, even after a panic.
-    pub fn work(&self, job: Job, run: i64, options: &Options) {
+    pub fn work(&self, job: Job, run: i64, options: &Options, train: Option<&Train>) {
         let work = || -> Result<End> {
             let relay = Relay::to(|event| self.send(Message::Event(event)));
             let project = Project::open(&relay)?;
             project.store.join_run(run);
             match &job {
-                Job::Ticket { id, is_named } => self.take(&project, options, id, *is_named),
+                Job::Ticket { id, is_named } => self.take(&project, options, train, id, *is_named),
                 Job::Sweep(sweep) => run_sweep(&project, options, *sweep),
             }
         };
@@ -105,7 +105,14 @@ impl WorkerLink {
         self.send(Message::Ended(end));
     }
 
-    fn take(&self, project: &Project, options: &Options, id: &TicketId, is_named: bool) -> Result<End> {
+    fn take(
+        &self,
+        project: &Project,
+        options: &Options,
+        train: Option<&Train>,
+        id: &TicketId,
+        is_named: bool,
+    ) -> Result<End> {
         let hold = options.invocation.hold;
         let mut ticket = match pipeline::try_lock(project, options, id)? {
             TicketLock::Acquired(ticket) => ticket,
@@ -123,7 +130,7 @@ impl WorkerLink {
         let stop = match split(&ticket, &options.decisions) {
             Ok(true) => return Ok(End::Split),
             Ok(false) => {
-                pipeline::take_to_trunk(&mut ticket, options, &mut |view, step| self.ask(view, step))
+                pipeline::take_to_trunk(&mut ticket, options, train, &mut |view, step| self.ask(view, step))
             }
             Err(error) => Err(error),
         };

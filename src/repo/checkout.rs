@@ -126,7 +126,15 @@ impl<'a> Checkout<'a> {
     /// The git command that was started here and not finished.
     pub fn operation(&self) -> Result<Option<&'static str>> {
         let git_dir = self.git_dir()?;
-        Ok(OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|&(_, name)| name))
+        for (sign, name) in OPERATIONS {
+            let may_be_ref = sign.ends_with("_HEAD") && git_dir.join("reftable").is_dir();
+            if git_dir.join(sign).exists()
+                || may_be_ref && self.git(["rev-parse", "--quiet", "--verify", sign]).optional()?.is_some()
+            {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
     }
 
     /// The full name of the branch that an unfinished rebase here will move.

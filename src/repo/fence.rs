@@ -42,6 +42,9 @@ pub struct Fence {
 }
 
 impl Fence {
+    /// In its folder: the git dir that sandboxed code gets.
+    pub const PRIVATE_GIT_DIR: &str = "checkout/.git";
+
     /// The folder that holds the folders of all fences.
     pub fn root(common_dir: &Path) -> PathBuf {
         common_dir.join("tf/sandbox")
@@ -76,6 +79,14 @@ impl Fence {
         Ok(())
     }
 
+    /// If it stands, puts one up at the place that its checkout has moved to.
+    pub(super) fn follow_to(&self, checkout: &Path) -> Result<()> {
+        if self.folder.join(LIMITS).exists() {
+            Self::of(&self.common_dir, checkout)?.raise(&self.users_policy())?;
+        }
+        Ok(())
+    }
+
     /// Makes git tf use `git_dir` for the checkout, whatever becomes of its `.git`.
     pub fn pin_git_dir(&self, git_dir: &Path) -> Result<()> {
         self.unpin_git_dir()?;
@@ -105,9 +116,14 @@ impl Fence {
 
     /// For a command that changes nothing. Git LFS stores each file that it is asked to compare.
     pub(super) fn policy(&self) -> Policy {
+        let mut policy = self.users_policy();
+        policy.writable.extend([self.temp(), self.common_dir.join("lfs")]);
+        policy
+    }
+
+    fn users_policy(&self) -> Policy {
         let saved = fs::read(self.folder.join(LIMITS)).unwrap_or_default();
-        let Limits { mut writable, read_only, hidden } = serde_json::from_slice(&saved).unwrap_or_default();
-        writable.extend([self.temp(), self.common_dir.join("lfs")]);
+        let Limits { writable, read_only, hidden } = serde_json::from_slice(&saved).unwrap_or_default();
         Policy { writable, read_only, hidden, ..Policy::default() }
     }
 }

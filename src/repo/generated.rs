@@ -80,6 +80,13 @@ impl<'a> Generated<'a> {
 
     /// The files and folders at or under the path `ignored` that may be someone's work.
     pub fn work_in(&self, ignored: &Path) -> Vec<PathBuf> {
+        // A folder that ignores itself, as a virtualenv does, is listed by git entry by entry.
+        let mut folders = ignored.ancestors().skip(1).filter(|folder| *folder != "");
+        if let Some(folder) = folders.find(|folder| disposable::is_tool_folder(&self.worktree.join(folder)))
+            && self.worktree.join(folder).join(".gitignore").exists()
+        {
+            return self.work_in(folder).into_iter().filter(|path| path.starts_with(ignored)).collect();
+        }
         let is_output = disposable::is_build_output(self.worktree, ignored);
         let files = possible_work(self.worktree, ignored);
         let count = files.len();

@@ -91,11 +91,17 @@ impl Repo {
 
     /// A renamed file is a removal and an addition.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
+        let pair = [from.clone(), to.clone()];
+        if let Some((_, changes)) = self.last_changes.borrow().as_ref().filter(|(last, _)| *last == pair) {
+            return Ok(changes.clone());
+        }
         let output =
             self.git(["diff-tree", "-r", "-z", "--no-renames", "--name-status"]).args([from, to]).bytes()?;
         let fields: Vec<_> = fields(&output).collect();
         let change = |pair: &[&[u8]]| FileChange { path: path(pair[1]), edit: Edit::from_status(pair[0]) };
-        Ok(fields.chunks_exact(2).map(change).collect())
+        let changes: Vec<_> = fields.chunks_exact(2).map(change).collect();
+        self.last_changes.replace(Some((pair, changes.clone())));
+        Ok(changes)
     }
 
     /// Every path that a commit of `tip`, and not of `hidden`, wrote.

@@ -23,6 +23,7 @@ mod submodules;
 mod trunk;
 mod worktrees;
 
+use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -60,6 +61,9 @@ pub struct Repo {
     pub here: Option<PathBuf>,
     /// None in the bare layout.
     pub main_checkout: Option<PathBuf>,
+    /// Answers that one ticket asks for many times: `commit.gpgSign`, and the last comparison of two commits.
+    signs_commits: OnceCell<bool>,
+    last_changes: RefCell<Option<([Oid; 2], Vec<FileChange>)>>,
 }
 
 impl Repo {
@@ -101,6 +105,8 @@ impl Repo {
             here,
             main_checkout: workdir(&objects).filter(|_| !objects.is_bare()),
             objects,
+            signs_commits: OnceCell::new(),
+            last_changes: RefCell::default(),
         })
     }
 
@@ -124,9 +130,13 @@ impl Repo {
 
     /// The major and minor version of the git on PATH.
     pub fn git_version(&self) -> Result<[u32; 2]> {
+        static VERSION: OnceLock<[u32; 2]> = OnceLock::new();
+        if let Some(version) = VERSION.get() {
+            return Ok(*version);
+        }
         let text = self.git(["version"]).text()?;
         let mut numbers = text.split([' ', '.']).filter_map(|part| part.parse().ok());
-        Ok([numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)])
+        Ok(*VERSION.get_or_init(|| [numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)]))
     }
 
     /// The project's folder: the main checkout, or what stands in its place in the bare layout.

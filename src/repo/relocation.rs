@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::links::{is_stray_checkout, points_back, worktree_of, write_path};
-use super::{Checkout, Repo, submodules};
+use super::{Checkout, Fence, Repo, submodules};
 
 /// What became of a worktree.
 pub enum Whereabouts {
@@ -30,20 +30,31 @@ impl Repo {
         if self.owns(recorded) && points_back(recorded) {
             return Ok(Whereabouts::At(recorded.to_owned()));
         }
+        let fence = Fence::of(&self.common_dir, recorded)?;
         if let Some(git_dir) = self.git_dir_on_record(recorded)? {
             let ending = git_dir.strip_prefix(&self.common_dir)?;
             for dir in self.possible_places(recorded, root) {
-                if is_stray_checkout(&dir, ending) {
+                if is_stray_checkout(&dir, ending) || self.was_lent_to_sandbox(&dir, &fence)? {
                     let dir = dir.canonicalize()?;
+                    fence.follow_to(&dir)?;
                     self.link(&dir, &git_dir)?;
                     return Ok(Whereabouts::Repaired(dir));
                 }
             }
         }
         if let Some(dir) = self.checkout_of(branch)? {
+            fence.follow_to(&dir)?;
             return Ok(Whereabouts::At(dir));
         }
         Ok(if Checkout::new(recorded).exists() { Whereabouts::Foreign } else { Whereabouts::Gone })
+    }
+
+    /// Whether `dir` is the fence's checkout, moved or copied while its `.git` led to the sandbox's git dir.
+    fn was_lent_to_sandbox(&self, dir: &Path, fence: &Fence) -> Result<bool> {
+        let ending = fence.folder.strip_prefix(&self.common_dir)?.join(Fence::PRIVATE_GIT_DIR);
+        let Ok(former) = Checkout::new(dir).git_dir() else { return Ok(false) };
+        let is_originals = dir == fence.checkout && former.exists();
+        Ok(former.ends_with(ending) && !is_originals)
     }
 
     /// Drops this repository's record of the worktree at `dir`, and leaves the folder as it is.

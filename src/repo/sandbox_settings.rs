@@ -37,7 +37,7 @@ pub struct SandboxSettings {
 #[derive(Serialize)]
 pub struct SandboxStatus {
     pub level: Level,
-    /// Why it is not the best, as a clause.
+    /// Why it protects less than it could, as a clause.
     pub why: Option<String>,
     pub fix: Option<Hint>,
 }
@@ -99,7 +99,10 @@ impl SandboxSettings {
             Mode::Off => {
                 Some((format!("{} is off", Key::Sandbox), Some(Key::Sandbox.hint("to turn it on", "auto"))))
             }
-            _ => Level::shortfall(),
+            _ => Level::shortfall().or_else(|| {
+                let is_home_open = self.lets_write(&resolved(&std::env::home_dir()?));
+                is_home_open.then(|| (format!("but {} opens your whole home folder", Key::Writable), None))
+            }),
         };
         let (why, fix) = shortfall.unzip();
         SandboxStatus { level: self.level(), why, fix: fix.flatten() }

@@ -15,7 +15,11 @@ use crate::text;
 
 impl Repo {
     pub fn signs_commits(&self) -> Result<bool> {
-        Ok(self.git(["config", "--type=bool", "commit.gpgSign"]).optional()?.as_deref() == Some("true"))
+        if let Some(signs) = self.signs_commits.get() {
+            return Ok(*signs);
+        }
+        let setting = self.git(["config", "--type=bool", "commit.gpgSign"]).optional()?;
+        Ok(*self.signs_commits.get_or_init(|| setting.as_deref() == Some("true")))
     }
 
     /// Fails unless commits can be signed with no terminal to ask at, as an agent's must be.

@@ -22,7 +22,7 @@ pub(super) fn words(event: &QueueEvent) -> Option<String> {
         QueueEvent::Held => "Verified, and held".into(),
         QueueEvent::Parked { why } => format!("Left for a person: {}", why.message),
         QueueEvent::Left { why } => format!("Not finished: {why}"),
-        QueueEvent::Phase { .. } | QueueEvent::Spent { .. } => return None,
+        QueueEvent::Phase { .. } | QueueEvent::Place { .. } | QueueEvent::Spent { .. } => return None,
     })
 }
 

@@ -44,6 +44,13 @@ pub fn describe(status: &Status) -> Result<String> {
             format!("{}; {} ready", counts.join(", "), status.ready)
         }],
     )?;
+    if status.disk.bytes > 0 {
+        let about = if status.disk.is_complete { "" } else { "more than " };
+        field(
+            "Disk",
+            vec![format!("{about}{} in checkouts and caches", indicatif::DecimalBytes(status.disk.bytes))],
+        )?;
+    }
     field("Runs", status.runs.iter().map(run).collect())?;
     field("In progress", status.claims.iter().map(claim).collect())?;
     field("Orphaned", status.orphans.clone())?;

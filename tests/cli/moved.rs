@@ -35,6 +35,15 @@ fn a_moved_project_carries_on_with_its_uncommitted_work() {
 }
 
 #[test]
+fn status_and_diff_find_a_moved_worktree() {
+    for (command, shown) in [("status", "1 uncommitted file"), ("diff 1", "unfinished")] {
+        for moving in ["mv old/drip old/renamed; cd old/renamed", "mv old new; cd new/drip"] {
+            in_flight().ok(&format!("cd ..; {moving}; git tf {command}")).says(shown);
+        }
+    }
+}
+
+#[test]
 fn a_copy_of_the_project_alone_gets_a_worktree_of_its_own() {
     for command in ["flow 1; test -f first -a -f rain.txt", "abandon 1", "finish 1 || true"] {
         let lab = in_flight();

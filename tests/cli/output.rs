@@ -7,7 +7,8 @@ use std::fmt::Write;
 use crate::lab::{CLAIM, Lab};
 
 /// What differs from run to run, and what stands for it.
-const FILTERS: [(&str, &str); 7] = [
+const FILTERS: [(&str, &str); 8] = [
+    (r"(Disk +).*", "$1[size]"),
     (r#"("sandbox": ?)"\w+""#, "$1[level]"),
     (r"(Sandbox +).*", "$1[level]"),
     (r"Rules: \d+", "Rules: [count]"),

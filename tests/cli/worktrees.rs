@@ -262,3 +262,11 @@ fn what_was_written_between_two_tries_of_setup_is_archived() {
     lab.ok("touch ../online; git tf flow 1");
     assert_eq!(lab.out("ls .git/tf/archive/drip-1/1/build"), "mine");
 }
+
+#[test]
+fn a_tools_folder_that_ignores_itself_is_not_archived() {
+    let lab = Lab::with_ticket();
+    lab.ok("git tf pickup 1");
+    lab.in_worktree(1, "mkdir -p .venv/lib; echo '*' > .venv/.gitignore; echo home > .venv/pyvenv.cfg; echo code > .venv/lib/idna.py");
+    lab.ok("git tf abandon 1").never_says("Archived");
+}

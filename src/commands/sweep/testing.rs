@@ -148,7 +148,7 @@ fn prove_again(
     let Tested::Passed(trial) = &tested else {
         return Ok(Retried::Waiting(format!("the recipe or a check fails on {}", locked.target().name)));
     };
-    let key = review::key(locked, trunk, trial)?;
+    let key = review::key(locked, trunk, &locked.repo.tree_of(trunk)?, trial)?;
     let mut reviews = locked.state.reviews.of_landed_work(&key, &ticket.criteria);
     if open.is_empty() {
         // No check is new but a person's, so the review of the landing is the one that counts.

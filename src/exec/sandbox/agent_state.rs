@@ -35,6 +35,8 @@ const CLOUD_LOGINS: [(&str, &str); 4] = [
     ("CLAUDE_CODE_USE_FOUNDRY", ".azure"),
     ("GOOGLE_GENAI_USE_VERTEXAI", ".config/gcloud"),
 ];
+/// In the home folder, unless `CLAUDE_CONFIG_DIR` is set.
+const CLAUDES_ACCOUNT: &str = ".claude.json";
 
 struct Cli {
     name: &'static str,
@@ -96,15 +98,15 @@ pub fn foreign_folders(job: &Job, home: &Home) -> Vec<PathBuf> {
 }
 
 /// The logins that the job's CLI needs from outside its folder.
-pub fn cloud_logins(job: &Job, home: &Home) -> Vec<PathBuf> {
+pub fn other_logins(job: &Job, home: &Home) -> Vec<PathBuf> {
     let Some(cli) = Cli::of(job) else { return Vec::new() };
     let read = |name| fs::read_to_string(cli.users_folder(home).join(name)).unwrap_or_default();
     let settings = read("settings.json") + &read(".env");
     let is_set = |variable: &str| std::env::var_os(variable).is_some() || settings.contains(variable);
-    CLOUD_LOGINS
-        .iter()
-        .filter(|(variable, _)| is_set(variable))
-        .map(|(_, path)| home.users.join(path))
+    let clouds = CLOUD_LOGINS.iter().filter(|(variable, _)| is_set(variable)).map(|(_, path)| *path);
+    clouds
+        .chain((cli.name == "claude").then_some(CLAUDES_ACCOUNT))
+        .map(|path| home.users.join(path))
         .collect()
 }
 
@@ -149,10 +151,9 @@ impl AgentState {
                 copy_with_time(&path, &state.copy.join(&name))?;
             }
         }
-        // Claude keeps its account beside its folder, unless the variable is set.
-        let account = home.users.join(".claude.json");
+        let account = home.users.join(CLAUDES_ACCOUNT);
         if state.cli.name == "claude" && path_in(state.cli.variable).is_none() && account.is_file() {
-            copy_with_time(&account, &state.copy.join(".claude.json"))?;
+            copy_with_time(&account, &state.copy.join(CLAUDES_ACCOUNT))?;
         }
         command.env(state.cli.variable, if state.cli.variable_names_home { &home.dir } else { &state.copy });
         policy.writable.push(state.copy.clone());

@@ -12,6 +12,7 @@ use anyhow::Result;
 use rustix::fs::{AtFlags, Mode, OFlags};
 
 use super::credentials::path_in;
+use crate::process::sandbox::{Policy, Replacement};
 use crate::repo::{SandboxSettings, resolved};
 
 struct Cache {
@@ -26,6 +27,8 @@ struct Cache {
 /// In `shown`: every entry whose name does not start with a dot.
 const ALL: &str = "*";
 
+const PNPM: &str = ".local/share/pnpm";
+
 const fn cache(path: &'static str, variable: &'static str, shown: &'static str) -> Cache {
     Cache { path, variable: if variable.is_empty() { None } else { Some(variable) }, shown }
 }
@@ -37,7 +40,7 @@ const CACHES: [Cache; 21] = [
     cache(".cargo", "CARGO_HOME", "bin env config config.toml credentials credentials.toml"),
     cache("go", "GOPATH", "bin src"),
     cache(".npm", "npm_config_cache", ""),
-    cache(".local/share/pnpm", "PNPM_HOME", ""),
+    cache(PNPM, "PNPM_HOME", ""),
     cache(".yarn/berry", "", ""),
     cache(".bun/install/cache", "BUN_INSTALL_CACHE_DIR", ""),
     cache(".local/share/uv/python", "UV_PYTHON_INSTALL_DIR", ALL),
@@ -107,6 +110,23 @@ pub fn provide(
         }
     }
     Ok(places)
+}
+
+/// pnpm notes the path of its store in `node_modules`, and refuses to work there with another. So under bubblewrap
+/// the sandbox's store is shown at the path of the user's, and either side can go on with what the other installed.
+pub fn keep_pnpm_store_in_place(
+    users_home: &Path,
+    places: &[(PathBuf, PathBuf)],
+    policy: &mut Policy,
+    command: &mut Command,
+) {
+    let Some((_, own)) = places.iter().find(|(place, _)| place == PNPM) else { return };
+    let data = path_in("XDG_DATA_HOME").unwrap_or_else(|| users_home.join(".local/share"));
+    let users = path_in("PNPM_HOME").unwrap_or_else(|| data.join("pnpm"));
+    if let Ok(store) = users.join("store").canonicalize() {
+        policy.replaced.push(Replacement { source: own.clone(), at: store, is_writable: true });
+        command.env("PNPM_HOME", users);
+    }
 }
 
 /// Makes the folder `own`, with links to the `shown` entries of `users` and to those that are writable.

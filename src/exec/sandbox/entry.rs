@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::network::{self, Network};
+use super::network;
 use crate::process::{self, sandbox};
 
 /// The hidden subcommand that calls [`enter`].
@@ -15,10 +15,10 @@ pub const ENTER_COMMAND: &str = "enter-sandbox";
 /// Made in the temp folder, as the sign that bubblewrap has done its part.
 const STARTED: &str = "started";
 
-pub(super) fn wrap(command: &Command, temp: &Path, network: Option<&Network>) -> Result<Command> {
+pub(super) fn wrap(command: &Command, temp: &Path, ports: &[u16]) -> Result<Command> {
     let mut entry = process::command(std::env::current_exe()?);
     entry.arg(ENTER_COMMAND).arg(temp);
-    for port in network.map(Network::ports).unwrap_or_default() {
+    for port in ports {
         entry.arg(format!("--port={port}"));
     }
     Ok(sandbox::wrapped(entry, command))

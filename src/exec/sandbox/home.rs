@@ -14,8 +14,8 @@ use super::{caches, credentials};
 use crate::error::{Failure, Hint};
 use crate::exec::host::Host;
 use crate::exec::untracked;
-use crate::process::{self, sandbox::Policy};
-use crate::repo::{Fence, digest, resolved};
+use crate::process::{self, sandbox::Level, sandbox::Policy};
+use crate::repo::{Fence, Repo, digest, resolved};
 use crate::store::create_private_folder;
 
 pub struct Home {
@@ -27,28 +27,58 @@ pub struct Home {
     project: PathBuf,
 }
 
+/// A project has two sets of caches, so that what an agent does to its own cannot reach a verification.
+#[derive(Clone, Copy)]
+pub enum CacheSet {
+    Agents,
+    Verification,
+}
+
+fn users_home() -> Result<PathBuf> {
+    Ok(resolved(&std::env::home_dir().context("HOME is not set")?))
+}
+
+/// The folder with a project's caches and homes.
+pub fn caches_of(repo: &Repo) -> Result<PathBuf> {
+    let cache = credentials::path_in("XDG_CACHE_HOME")
+        .map_or_else(|| users_home().map(|home| home.join(".cache")), Ok)?;
+    let key = digest(repo.common_dir.as_os_str().as_bytes())?;
+    Ok(resolved(&cache.join("git-tf")).join(format!("{}-{}", crate::text::slug(&repo.name(), 24), &key[..8])))
+}
+
 impl Home {
     pub fn of(host: Host, fence: &Fence) -> Result<Self> {
-        let users = resolved(&std::env::home_dir().context("HOME is not set")?);
-        let cache = credentials::path_in("XDG_CACHE_HOME").unwrap_or_else(|| users.join(".cache"));
-        let root = resolved(&cache.join("git-tf"));
-        let key = digest(host.repo.common_dir.as_os_str().as_bytes())?;
-        let project = root.join(format!("{}-{}", crate::text::slug(&host.repo.name(), 24), &key[..8]));
+        let users = users_home()?;
+        let project = caches_of(host.repo)?;
+        let root = project.parent().context("a project's caches lie in a folder")?.to_owned();
         let dir = project.join("homes").join(fence.folder.file_name().unwrap_or_default());
         Ok(Self { users, dir, root, project })
     }
 
-    /// `is_worktree` picks the caches: what an agent does to its own cannot reach a verification.
+    fn folder_of(&self, set: CacheSet) -> PathBuf {
+        self.project.join(match set {
+            CacheSet::Agents => "agents",
+            CacheSet::Verification => "verification",
+        })
+    }
+
+    /// For an agent in a verification checkout, whose dependencies may link into the verification's caches.
+    pub fn show_what_setup_installed(&self, policy: &mut Policy, command: &mut Command) {
+        policy.read_only.push(self.folder_of(CacheSet::Verification));
+        // What it builds in the checkout is thrown away, and the verification's own build would go with it.
+        command.env("CARGO_TARGET_DIR", self.folder_of(CacheSet::Agents).join("review-target"));
+    }
+
     pub fn build(
         &self,
         host: Host,
-        is_worktree: bool,
+        set: CacheSet,
         global_config: &str,
         policy: &mut Policy,
         command: &mut Command,
     ) -> Result<()> {
         let settings = &host.settings.sandbox;
-        let set = self.project.join(if is_worktree { "agents" } else { "verification" });
+        let set = self.folder_of(set);
         self.remove()?;
         [&self.dir, &set].into_iter().try_for_each(|folder| create_private_folder(folder)).with_context(
             || {
@@ -60,6 +90,9 @@ impl Home {
         )?;
         let caches = caches::provide(&set, &self.users, settings, command)?;
         policy.writable.push(set);
+        if settings.level() == Level::Bubblewrap {
+            caches::keep_pnpm_store_in_place(&self.users, &caches, policy, command);
+        }
         if settings.lets_write(&self.users) {
             return Ok(());
         }

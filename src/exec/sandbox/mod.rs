@@ -12,6 +12,7 @@ mod network;
 mod policy;
 mod private_git;
 mod proxy;
+mod real_git;
 mod run;
 mod sockets;
 mod visit;
@@ -20,6 +21,7 @@ mod way_back;
 
 pub use controller::{Controller, SERVED_COMMAND};
 pub use entry::{ENTER_COMMAND, enter};
+pub use home::caches_of;
 pub use job::{Job, Kind};
 pub use run::{forget, protects_repository, run};
 pub use visit::{catch_up, recover};

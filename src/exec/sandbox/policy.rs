@@ -30,10 +30,15 @@ pub fn of_user(host: Host, job: &Job, home: &Home) -> Result<Policy> {
     hidden.retain(|path| path.exists());
     hidden.push(home.root.clone());
 
-    let logins = agent_state::cloud_logins(job, home);
+    let logins = agent_state::other_logins(job, home);
     let readable: Vec<_> = settings.readable.iter().chain(&logins).map(|path| resolved(path)).collect();
     let mut hidden: Vec<_> = hidden.iter().map(|path| resolved(path)).collect();
-    hidden.retain(|path| !settings.lets_write(path) && !readable.iter().any(|open| path.starts_with(open)));
+    // Bubblewrap can keep a key hidden in a folder that is writable. Landlock cannot.
+    let is_opened = |path: &PathBuf| match settings.level() {
+        Level::Bubblewrap => settings.writable.contains(path),
+        _ => settings.lets_write(path),
+    };
+    hidden.retain(|path| !is_opened(path) && !readable.iter().any(|open| path.starts_with(open)));
     // Sorted, a folder comes just before what is in it.
     hidden.sort();
     hidden.dedup_by(|inner, outer| inner.starts_with(outer));

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::real_git;
 use crate::exec::untracked;
 use crate::guard::hooks;
 use crate::process::agent_config::{self, quoted};
@@ -77,6 +78,7 @@ pub fn create(
     }
     copy(&git_dir.join("info/sparse-checkout"), &private.join("info/sparse-checkout"))?;
     copy_state(git_dir, private)?;
+    real_git::export_root_refs(git_dir, private)?;
     for key in fs::read_dir(git_dir.join("git-crypt/keys")).into_iter().flatten().flatten() {
         fs::create_dir_all(private.join("git-crypt/keys"))?;
         copy(&crate::repo::resolved(&key.path()), &private.join("git-crypt/keys").join(key.file_name()))?;

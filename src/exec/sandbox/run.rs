@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 use super::agent_state::{self, AgentState};
 use super::controller::Server;
-use super::home::Home;
-use super::job::Job;
+use super::home::{CacheSet, Home};
+use super::job::{Job, Kind};
 use super::network::Network;
 use super::sockets::Stop;
 use super::visit::{self, Visit};
@@ -19,14 +19,18 @@ use super::walls::Walls;
 use super::{entry, policy};
 use crate::error::Failure;
 use crate::exec::host::Host;
-use crate::process::sandbox::{self, Level};
+use crate::exec::untracked;
+use crate::process::sandbox::{self, Level, Policy};
 use crate::process::{self, Ending, Limits, Watcher};
 use crate::repo::Fence;
 use crate::ticket::TicketId;
 
+const MOST_STARTS: usize = 8;
+
 /// A command that is ready to start, and what must be served while it runs.
 struct Prepared {
     command: Command,
+    policy: Policy,
     walls: Walls,
     network: Option<Network>,
     agent_state: Option<AgentState>,
@@ -65,7 +69,12 @@ fn prepare(
     fence.raise(&policy)?;
     let global_config = visit.prepare_git(host, job, &mut policy, &mut command)?;
     agent_state::rescue_logins(&home);
-    home.build(host, visit.keeps_work(), &global_config, &mut policy, &mut command)?;
+    let is_agents = visit.keeps_work() || matches!(job.kind, Kind::Agent { .. });
+    let caches = if is_agents { CacheSet::Agents } else { CacheSet::Verification };
+    home.build(host, caches, &global_config, &mut policy, &mut command)?;
+    if is_agents && !visit.keeps_work() {
+        home.show_what_setup_installed(&mut policy, &mut command);
+    }
     let agent_state = AgentState::lend(host, job, &home, &mut policy, &mut command)?;
     policy::add_workplace(host, job, temp, &mut policy, &mut command)?;
     let network = Network::of(host, job, slot_ports);
@@ -74,26 +83,19 @@ fn prepare(
         network.set_variables(&mut command);
     }
     let walls = Walls::new(job.dir, &home, &policy, network.as_ref(), &command);
-
-    let level = host.settings.sandbox.level();
-    if level == Level::Bubblewrap {
-        command = sandbox::confine(entry::wrap(&command, temp, network.as_ref())?, level, &policy)?;
-        entry::shield_from_ctrl_c(&mut command);
-    } else {
-        command = sandbox::confine(command, level, &policy)?;
-    }
-    Ok(Prepared { command, walls, network, agent_state })
+    Ok(Prepared { command, policy, walls, network, agent_state })
 }
 
 fn supervise(
     host: Host,
     job: &Job,
     temp: &Path,
-    Prepared { command, walls, network, agent_state }: Prepared,
+    Prepared { command, policy, walls, network, agent_state }: Prepared,
     limits: Limits,
     watcher: &mut dyn Watcher,
 ) -> Result<(Ending, Walls)> {
     let server = Server::listen(host, job, temp)?;
+    let ports = network.as_ref().map(Network::ports).unwrap_or_default();
     let relay = network.map(|network| network.listen(temp)).transpose()?;
     let (stop, stopper) = Stop::new()?;
     let ending = std::thread::scope(|scope| {
@@ -104,24 +106,39 @@ fn supervise(
         if let Some(agent_state) = &agent_state {
             scope.spawn(|| agent_state.keep_login_in_step(&stop));
         }
-        let ending = process::supervise(command, limits, watcher);
+        let ending = match host.settings.sandbox.level() {
+            Level::Bubblewrap => in_bubblewrap(&command, &policy, temp, &ports, limits, watcher),
+            level => sandbox::confine(command, level, &policy)
+                .and_then(|command| process::supervise(command, limits, watcher)),
+        };
         drop(stopper);
         ending
     });
     if let Some(agent_state) = agent_state {
         agent_state.take_back()?;
     }
-    let ending = ending?;
-    // Bubblewrap's own failures exit 1, like a red test.
-    if host.settings.sandbox.level() == Level::Bubblewrap
-        && ending == Ending::Exited(1)
-        && !entry::has_run(temp)
-    {
-        bail!(
-            Failure::error("bubblewrap could not start the sandbox").details(watcher.last_words()).general()
-        );
+    Ok((ending?, walls))
+}
+
+/// Bubblewrap fails if a socket that it is to cover has just gone, so it gets several tries.
+fn in_bubblewrap(
+    command: &Command,
+    policy: &Policy,
+    temp: &Path,
+    ports: &[u16],
+    limits: Limits,
+    watcher: &mut dyn Watcher,
+) -> Result<Ending> {
+    for _ in 0..MOST_STARTS {
+        let mut bwrap = sandbox::confine(entry::wrap(command, temp, ports)?, Level::Bubblewrap, policy)?;
+        entry::shield_from_ctrl_c(&mut bwrap);
+        let ending = process::supervise(bwrap, limits, watcher)?;
+        // Its own failures exit 1, like a red test.
+        if ending != Ending::Exited(1) || entry::has_run(temp) {
+            return Ok(ending);
+        }
     }
-    Ok((ending, walls))
+    bail!(Failure::error("bubblewrap could not start the sandbox").details(watcher.last_words()).general())
 }
 
 /// Whether the kernel keeps the ticket's code away from the repository and from the user's checkout.
@@ -146,7 +163,7 @@ pub fn forget(host: Host, checkout: &Path) -> Result<()> {
         let home = Home::of(host, &fence)?;
         agent_state::rescue_logins(&home);
         home.remove()?;
-        fs::remove_dir_all(&fence.folder)?;
+        untracked::remove(&fence.folder)?;
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Kind};
 use super::way_back::{self, Occasion, Work};
-use super::{controller, private_git};
+use super::{controller, private_git, real_git};
 use crate::exec::host::Host;
 use crate::exec::task::Role;
 use crate::exec::untracked;
@@ -22,9 +22,8 @@ use crate::repo::local_files::Copier;
 use crate::repo::{Checkout, Config, Fence, STAND_IN_LINK, skip_hook_files_from_now_on};
 use crate::ticket::TicketId;
 
-/// In the fence's folder: the record, the private git dir, and the folder above that.
+/// In the fence's folder: the record, and the folder above the private git dir.
 const RECORD: &str = "visit.json";
-const PRIVATE: &str = "checkout/.git";
 const ABOVE_PRIVATE: &str = "checkout";
 
 #[derive(Serialize, Deserialize)]
@@ -96,7 +95,8 @@ impl Visit {
         policy: &mut Policy,
         command: &mut Command,
     ) -> Result<String> {
-        let (repo, git_dir, private) = (host.repo, self.git_dir(host), self.folder.join(PRIVATE));
+        let (repo, git_dir, private) =
+            (host.repo, self.git_dir(host), self.folder.join(Fence::PRIVATE_GIT_DIR));
         let config = Config::of_checkout(Checkout::new(job.dir))?;
         let is_setup = job.kind == Kind::Task(Role::Setup);
         let global_config =
@@ -112,7 +112,7 @@ impl Visit {
         // In the main checkout the private git dir covers the real one, which is then shown inside it.
         let is_main = git_dir == repo.common_dir;
         let real = if is_main { git_dir.join(STAND_IN_LINK) } else { repo.common_dir.clone() };
-        let head = way_back::head_of(&git_dir)?;
+        let head = real_git::head_of(&git_dir)?;
         private_git::create(repo, &git_dir, &private, &real, &head, &config, is_setup)?;
         symlink(socket, private.join(controller::LINK))?;
         if is_setup {
@@ -194,8 +194,8 @@ impl Visit {
         let _ = fs::remove_dir(self.git_dir(host).join("modules"));
         fs::remove_file(self.folder.join(RECORD))?;
         lock.unlock()?;
-        // Tests leave folders that cannot be removed, which is no reason to stop.
-        let _ = fs::remove_dir_all(&self.record.temp);
+        // A container can leave files of another user, which is no reason to stop.
+        let _ = untracked::remove(&self.record.temp);
         untracked::remove(&self.folder.join(ABOVE_PRIVATE))
     }
 
@@ -220,7 +220,7 @@ impl Visit {
         let Some(mut work) = self.record.work.clone().filter(|_| !self.record.is_shared) else {
             return Ok(());
         };
-        let (private, git_dir) = (self.folder.join(PRIVATE), self.git_dir(host));
+        let (private, git_dir) = (self.folder.join(Fence::PRIVATE_GIT_DIR), self.git_dir(host));
         way_back::bring_back(host, &private, &git_dir, &mut work, occasion, &mut |work| {
             self.record.work = Some(work.clone());
             self.save()

@@ -29,7 +29,7 @@ const MISSING_LOGINS: [(&str, &str); 4] = [
     (r"no token found", ".cargo/credentials.toml"),
 ];
 /// Folders in the home folder that many tools share. A setting should name one tool's part.
-const SHARED_FOLDERS: [&str; 4] = ["", ".config", ".local", ".local/share"];
+const SHARED_FOLDERS: [&str; 3] = [".config", ".local", ".local/share"];
 
 /// What one command was confined to.
 pub struct Walls {
@@ -93,6 +93,12 @@ impl Walls {
                 );
             }
         }
+        // Python's traceback names a new folder twice, and only once as a folder.
+        for blocked in found.clone() {
+            if let Blocked::Write(folder) = blocked {
+                found.remove(&Blocked::NewFile(folder));
+            }
+        }
         if found.is_empty() {
             found.extend(self.closed_ports(&output));
         }
@@ -128,18 +134,28 @@ impl Walls {
     fn unwritable(&self, path: &Path, said: &str) -> Option<Blocked> {
         let existing = path.ancestors().find(|part| part.exists())?;
         let may_user_write = rustix::fs::access(existing, rustix::fs::Access::WRITE_OK).is_ok();
-        if self.policy.lets_write(path) || !may_user_write {
+        let is_systems = ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder));
+        if self.policy.lets_write(path) || !may_user_write || is_systems {
             return None;
         }
+        // To open a shared folder would open the user's keys and shell settings along with it.
+        let is_shared = |folder: &Path| {
+            self.users_home.starts_with(folder)
+                || SHARED_FOLDERS.iter().any(|shared| folder == self.users_home.join(shared))
+        };
         let folder = if existing.is_dir() { existing } else { existing.parent()? };
-        let is_shared =
-            |folder: &Path| SHARED_FOLDERS.iter().any(|shared| folder == self.users_home.join(shared));
         if !is_shared(folder) {
             return Some(Blocked::Write(folder.to_owned()));
         }
-        let part = path.ancestors().take_while(|part| !is_shared(part)).last().unwrap_or(path);
-        let is_new_file = !path.exists() && !said.contains("mkdir") && !said.contains("directory");
-        Some(Blocked::Write(if part == path && is_new_file { path.parent()? } else { part }.to_owned()))
+        let part = path.ancestors().take_while(|part| !is_shared(part)).last()?;
+        let is_new_file =
+            part == path && !path.exists() && !said.contains("mkdir") && !said.contains("directory");
+        Some(if is_new_file { Blocked::NewFile(part.to_owned()) } else { Blocked::Write(part.to_owned()) })
+    }
+
+    /// Whether `output` names a place in the stand-in for the home folder.
+    pub fn is_home_named_in(&self, output: &str) -> bool {
+        output.contains(&*self.stand_in_home.to_string_lossy())
     }
 
     fn closed_ports(&self, output: &str) -> Vec<Blocked> {

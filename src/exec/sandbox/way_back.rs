@@ -7,19 +7,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::private_git;
+use super::real_git::{self, git_in, head_of};
 use crate::error::Failure;
 use crate::exec::disk;
 use crate::exec::host::Host;
 use crate::exec::untracked;
-use crate::repo::{Git, Oid, Repo, branch_ref};
+use crate::repo::{Oid, Repo, branch_ref};
 use crate::ticket::TicketId;
-
-/// What git keeps in the file `HEAD` when the refs are in a reftable.
-const REFTABLE_HEAD: &str = "ref: refs/heads/.invalid";
 
 /// The branch that a visit works on.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +28,7 @@ pub struct Work {
     tips: Vec<Oid>,
     /// The same for the text of `HEAD`.
     heads: Vec<String>,
-    /// When the index that it began with was written.
+    /// When the real index was written, as the visit last saw it.
     index: Option<SystemTime>,
 }
 
@@ -50,23 +48,6 @@ pub enum Occasion {
     /// The command goes on.
     Midway,
     End,
-}
-
-/// `ref: ` and the name of a branch, or else a commit.
-pub fn head_of(git_dir: &Path) -> Result<String> {
-    let text = fs::read_to_string(git_dir.join("HEAD"))?.trim_end().to_owned();
-    if text != REFTABLE_HEAD {
-        return Ok(text);
-    }
-    match git_in(git_dir, ["symbolic-ref", "--quiet", "HEAD"]).optional()? {
-        Some(name) => Ok(format!("ref: {name}")),
-        None => git_in(git_dir, ["rev-parse", "HEAD"]).text(),
-    }
-}
-
-/// A command about one real git dir, which looks at no file of its checkout.
-fn git_in<const N: usize>(git_dir: &Path, args: [&str; N]) -> Git {
-    Git::new(git_dir, args).env("GIT_DIR", git_dir).without_hooks().config("core.fsmonitor", "false")
 }
 
 /// Where the refs of a private git dir point. The real repository has all their objects.
@@ -127,7 +108,12 @@ pub fn bring_back(
                 }
             }
             if index_time(private) != work.index || work.tips.len() > 1 || work.heads.len() > 1 {
+                if index_time(git_dir) != work.index {
+                    archive_persons_index(host, git_dir, work)?;
+                }
                 take_state(private, git_dir)?;
+                work.index = index_time(git_dir);
+                remember(work)?;
             }
         }
         // A person has committed or switched meanwhile. The inside's edits are still in the files.
@@ -173,6 +159,12 @@ fn import(repo: &Repo, private: &Path, work: &Work) -> Result<Outcome> {
             if name != branch && (name.starts_with(b"refs/heads/") || name == "refs/stash") {
                 outcome.strays.extend(oid_of(reference).filter(|oid| objects.contains(oid)));
             }
+        }
+        // Only the log names the older stashes. The second word of each line is one.
+        let log = fs::read(private.join("logs/refs/stash")).unwrap_or_default();
+        for line in crate::text::from_output(&log).lines() {
+            let stash = line.split(' ').nth(1).and_then(|word| word.parse::<Oid>().ok());
+            outcome.strays.extend(stash.filter(|oid| objects.contains(oid)));
         }
     }
     let mut new: Vec<_> = outcome.tip.iter().chain(&outcome.head).chain(&outcome.strays).cloned().collect();
@@ -220,16 +212,36 @@ fn copy_lfs_objects(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Keeps what a person has staged since the visit began, which the inside's index is about to replace.
+fn archive_persons_index(host: Host, git_dir: &Path, work: &Work) -> Result<()> {
+    let (Ok(tree), Some(first)) = (tree_of_index(git_dir), work.tips.first()) else { return Ok(()) };
+    for tip in &work.tips {
+        if host.repo.tree_of(tip)? == tree {
+            return Ok(());
+        }
+    }
+    let commit = host.repo.private_commit(&tree, &[first], "What was staged in the worktree")?;
+    let name = host.ledger().archive(&work.ticket, &commit)?;
+    host.reporter.done(format!("Kept what was staged in the worktree during the agent's call at {name}"));
+    Ok(())
+}
+
+/// It works on a copy: git writes the index, and must not do that to the real one while it cannot see the files.
+fn tree_of_index(git_dir: &Path) -> Result<Oid> {
+    let copy = git_dir.join("tf-trial-index");
+    private_git::copy(&git_dir.join("index"), &copy)?;
+    ensure!(copy.exists(), "there is no index");
+    let tree = git_in(git_dir, ["write-tree"]).env("GIT_INDEX_FILE", &copy).text();
+    untracked::remove(&copy)?;
+    tree?.parse()
+}
+
 /// Takes the index, and any unfinished merge or rebase. An index that git cannot use is made again from HEAD.
 fn take_state(private: &Path, git_dir: &Path) -> Result<()> {
     private_git::copy_state(private, git_dir)?;
-    // The trial writes the index, and git must not do that to the real one while it cannot see the files.
-    let trial = git_dir.join("tf-trial-index");
-    private_git::copy(&git_dir.join("index"), &trial)?;
-    let is_sound = trial.exists()
-        && (git_in(git_dir, ["write-tree"]).env("GIT_INDEX_FILE", &trial).run().is_ok()
-            || git_in(git_dir, ["ls-files", "--unmerged"]).bytes().is_ok_and(|list| !list.is_empty()));
-    untracked::remove(&trial)?;
+    real_git::import_root_refs(git_dir)?;
+    let is_sound = tree_of_index(git_dir).is_ok()
+        || git_in(git_dir, ["ls-files", "--unmerged"]).bytes().is_ok_and(|list| !list.is_empty());
     if !is_sound {
         untracked::remove(&git_dir.join("index"))?;
         git_in(git_dir, ["read-tree", "HEAD"]).run()?;

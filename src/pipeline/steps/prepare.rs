@@ -6,10 +6,12 @@ use crate::error::Failure;
 use crate::exec::{ResourceLimits, Task};
 use crate::guard::audit::Scope;
 use crate::lifecycle::{Claim, Event, Fingerprints};
+use crate::pipeline::first_green;
 use crate::pipeline::options::Extension;
 use crate::project::{Action, LockedTicket};
 use crate::repo::{Key, local_files};
 use crate::specs::{Decisions, find, readiness};
+use crate::store::TrunkStanding;
 use crate::workspace::origin::{edits_in, fingerprints};
 use crate::workspace::placement::{self, Place, Placement};
 use crate::workspace::{create, plan};
@@ -71,7 +73,8 @@ pub fn plan(ticket: &mut LockedTicket) -> Result<()> {
 }
 
 /// Runs the setup command in the worktree, and notes which files are its work and not the agent's.
-pub fn set_up(ticket: &mut LockedTicket) -> Result<()> {
+/// A ticket that is meant to `repair` trunk goes on if setup fails.
+pub fn set_up(ticket: &mut LockedTicket, repair: bool) -> Result<()> {
     let workspace = ticket.claim()?.workspace.clone();
     let worktree = workspace.worktree.clone();
     let mut left = Fingerprints::new();
@@ -88,11 +91,18 @@ pub fn set_up(ticket: &mut LockedTicket) -> Result<()> {
                 runner.run(&setup, &worktree, limits)
             })
         })?;
-        if !execution.ran.passed() {
+        if !execution.ran.passed() && repair {
+            ticket.reporter.warn(format!("{}; the agent is to repair that", execution.summary()));
+        } else if !execution.ran.passed() {
+            // The next ticket then tests trunk before it is claimed, and names the cause.
+            let commit = ticket.target_tip()?.to_string();
+            ticket.project.store.set_trunk_standing(&TrunkStanding::Red { commit })?;
             bail!(
                 Failure::error(format!("{} in {}", execution.summary(), worktree.display()))
                     .details(execution.evidence())
+                    .hint("to see whether it fails on trunk, and why", ["verify", "--trunk"])
                     .with(Key::Setup.hint("to change it", "COMMAND"))
+                    .with(first_green::repair_hint(ticket))
                     .with(ticket.hint("to try again", Action::Pickup))
             );
         }

@@ -1,5 +1,6 @@
 //! The system's `bwrap`: a view of the files, a process table and perhaps a network of the child's own.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
@@ -10,13 +11,21 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 
-use super::{Policy, SYSTEM_SOCKETS, wrapped};
+use super::{Policy, Replacement, SYSTEM_SOCKETS, wrapped};
 use crate::{process, text};
 
 /// Root would keep its capabilities without `--cap-drop`, and could mount it all writable again.
 const ALWAYS: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --cap-drop ALL";
 /// Where Ubuntu 24.04 and later say that AppArmor withholds user namespaces.
 const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+/// A container is often lent these. The kernel lists only the sockets that were bound in its own network namespace.
+const ENGINE_SOCKETS: [&str; 4] = [
+    "/var/run/docker.sock",
+    "/var/run/docker-host.sock",
+    "/run/podman/podman.sock",
+    "/run/containerd/containerd.sock",
+];
+const SOCKET_VARIABLES: [&str; 3] = ["DOCKER_HOST", "CONTAINER_HOST", "SSH_AUTH_SOCK"];
 const INSTALLERS: [(&str, &str); 5] =
     [("apt-get", "install"), ("dnf", "install"), ("pacman", "-S"), ("zypper", "install"), ("apk", "add")];
 
@@ -74,11 +83,17 @@ pub fn probe() -> &'static Result<PathBuf, Unusable> {
     &PROBED
 }
 
-enum Mount<'a> {
+enum Mount {
     Hidden,
-    ReadOnly(&'a Path),
-    Writable(&'a Path),
+    ReadOnly(PathBuf),
+    Writable(PathBuf),
+    /// A read-only folder that holds only what is mounted in it.
+    Frame,
+    Link(PathBuf),
 }
+
+/// Each path with what goes there, a folder before what is in it. Of two at one path, the later counts.
+type Mounts = Vec<(PathBuf, Mount)>;
 
 pub fn confine(command: &Command, policy: &Policy) -> Result<Command> {
     let mut bwrap = process::command(probe().as_ref().map_err(|why| anyhow!("{why}"))?);
@@ -89,27 +104,25 @@ pub fn confine(command: &Command, policy: &Policy) -> Result<Command> {
     let mut mounts = mounts(policy);
     if !policy.reaches_sockets {
         // A read-only mount does not close a socket.
-        for socket in bound_sockets() {
-            let cover = mounts.iter().rev().find(|(at, _)| socket.starts_with(at));
-            let is_visible = match cover {
-                None => true,
-                Some((at, Mount::ReadOnly(source))) => at == source,
-                Some(_) => false,
-            };
-            if is_visible {
+        for socket in sockets() {
+            if is_shown_read_only(&mounts, &socket) {
                 mounts.push((socket, Mount::Hidden));
             }
         }
     }
-    for (at, mount) in mounts {
+    for (at, mount) in &mounts {
         match mount {
-            Mount::Hidden if at.is_dir() => bwrap.arg("--tmpfs"),
-            Mount::Hidden => bwrap.args(["--ro-bind", "/dev/null"]),
+            Mount::Hidden if !at.is_dir() => bwrap.args(["--ro-bind", "/dev/null"]),
+            Mount::Hidden | Mount::Frame => bwrap.arg("--tmpfs"),
             Mount::ReadOnly(source) => bwrap.arg("--ro-bind-try").arg(source),
             Mount::Writable(source) if at.starts_with("/dev") => bwrap.arg("--dev-bind-try").arg(source),
             Mount::Writable(source) => bwrap.arg("--bind-try").arg(source),
+            Mount::Link(target) => bwrap.arg("--symlink").arg(target),
         };
         bwrap.arg(at);
+    }
+    for (at, _) in mounts.iter().filter(|(_, mount)| matches!(mount, Mount::Frame)) {
+        bwrap.arg("--remount-ro").arg(at);
     }
     if let Some(dir) = command.get_current_dir() {
         bwrap.arg("--chdir").arg(dir);
@@ -117,25 +130,54 @@ pub fn confine(command: &Command, policy: &Policy) -> Result<Command> {
     Ok(wrapped(bwrap, command))
 }
 
-/// Each path with what goes there, a folder before what is in it. Of two at one path, the later counts.
-fn mounts(policy: &Policy) -> Vec<(PathBuf, Mount<'_>)> {
+fn mounts(policy: &Policy) -> Mounts {
     let mut mounts = Vec::new();
     mounts.extend(policy.hidden.iter().map(|path| (path.clone(), Mount::Hidden)));
-    mounts.extend(policy.read_only.iter().map(|path| (path.clone(), Mount::ReadOnly(path))));
-    mounts.extend(policy.writable.iter().map(|path| (path.clone(), Mount::Writable(path))));
-    for replacement in &policy.replaced {
-        let source = &replacement.source;
-        let mount = if replacement.is_writable { Mount::Writable(source) } else { Mount::ReadOnly(source) };
-        mounts.push((replacement.at.clone(), mount));
+    mounts.extend(policy.read_only.iter().map(|path| (path.clone(), Mount::ReadOnly(path.clone()))));
+    mounts.extend(policy.writable.iter().map(|path| (path.clone(), Mount::Writable(path.clone()))));
+    for Replacement { source, at, is_writable } in policy.replaced.iter().cloned() {
+        mounts.push((at, if is_writable { Mount::Writable(source) } else { Mount::ReadOnly(source) }));
     }
     mounts.sort_by_key(|(at, _)| at.components().count());
+    let files = policy.hidden.iter().filter(|path| !path.is_dir());
+    for folder in files.filter_map(|file| file.parent()).collect::<BTreeSet<_>>() {
+        if folder.parent().is_some() && is_shown_read_only(&mounts, folder) {
+            frame(&mut mounts, folder);
+        }
+    }
     mounts
 }
 
+/// Puts `folder` together again from its entries. A mount over one of the folder's own files would fall away when
+/// a program outside replaces that file, as git does with its credentials at each fetch.
+fn frame(mounts: &mut Mounts, folder: &Path) {
+    mounts.push((folder.to_owned(), Mount::Frame));
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if !mounts.iter().any(|(at, _)| *at == path) {
+            let mount = path.read_link().map_or_else(|_| Mount::ReadOnly(path.clone()), Mount::Link);
+            mounts.push((path, mount));
+        }
+    }
+    mounts.sort_by_key(|(at, _)| at.components().count());
+}
+
+/// Whether the child would find the machine's own `path`, and could not write to it.
+fn is_shown_read_only(mounts: &Mounts, path: &Path) -> bool {
+    match mounts.iter().rev().find(|(at, _)| path.starts_with(at)) {
+        None => true,
+        Some((at, Mount::ReadOnly(source))) => at == source,
+        Some(_) => false,
+    }
+}
+
 /// The Unix sockets that have a path, apart from the system's own.
-fn bound_sockets() -> Vec<PathBuf> {
+fn sockets() -> Vec<PathBuf> {
+    let from_variables =
+        SOCKET_VARIABLES.map(|name| std::env::var(name).unwrap_or_default().replace("unix://", ""));
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();
-    let mut names = Vec::new();
+    let mut names: Vec<_> = ENGINE_SOCKETS.iter().map(Path::new).collect();
+    names.extend(from_variables.iter().map(Path::new));
     for line in table.split(|byte| *byte == b'\n') {
         if let Some(start) = line.windows(2).position(|pair| pair == b" /") {
             names.push(Path::new(OsStr::from_bytes(&line[start + 1..])));

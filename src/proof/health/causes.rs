@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::{Health, copies, python};
+use super::report::{Cause, Health};
+use super::{copies, python};
 use crate::error::Hint;
 use crate::exec::{Host, Reuse, Task, is_manifest};
 use crate::proof::result::{CommandResult, limits_for_broken_code};
@@ -13,14 +13,6 @@ use crate::proof::session::{Opened, Session};
 use crate::proof::verifier::Verifier;
 use crate::repo::{Checkout, Key, Oid, Presence};
 use crate::text;
-
-/// One difference from the user's checkout.
-#[derive(Clone, Debug, Serialize)]
-pub struct Cause {
-    /// A clause.
-    pub what: String,
-    pub cure: Hint,
-}
 
 pub fn of(verifier: Verifier, trunk: &Oid, health: &Health) -> Result<Vec<Cause>> {
     let host = verifier.host();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::causes::Cause;
+use super::report::Cause;
 use crate::error::Hint;
 use crate::exec::{LocalFiles, Reuse, Task};
 use crate::proof::result::CommandResult;

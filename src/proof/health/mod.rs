@@ -4,6 +4,7 @@ mod causes;
 mod copies;
 mod other_copy;
 mod python;
+mod report;
 
 use std::path::PathBuf;
 
@@ -15,26 +16,9 @@ use super::layout::{Kind, Layout};
 use super::result::CommandResult;
 use super::session::{Opened, Session};
 use super::verifier::Verifier;
-use crate::exec::{self, Blocked, Execution, Reuse, Task};
+use crate::exec::{self, Blocked, Reuse, Task};
 use crate::repo::Oid;
-pub use causes::Cause;
-
-pub enum Health {
-    Green(CommandResult),
-    /// The recipe fails, as it may until the first test is written.
-    NoTestsYet(CommandResult),
-    Red(CommandResult),
-    SetupFails(Execution),
-    /// The recipe passes with these files broken, although its tests import them.
-    TestsAnotherCopy(CommandResult, Vec<PathBuf>),
-}
-
-pub struct TrunkReport {
-    pub commit: Oid,
-    pub health: Health,
-    /// What differs from the user's checkout, and explains a failure or skipped tests.
-    pub causes: Vec<Cause>,
-}
+pub use report::{Cause, Health, TrunkReport};
 
 /// Runs setup and the recipe on `trunk`, as a ticket's verification would. No earlier result is used.
 pub fn check_trunk(verifier: Verifier, trunk: &Oid) -> Result<TrunkReport> {

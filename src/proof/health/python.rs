@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::causes::Cause;
+use super::report::Cause;
 use crate::exec::Host;
 use crate::repo::{Key, Oid};
 

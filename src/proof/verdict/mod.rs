@@ -205,7 +205,16 @@ fn standing_of(
 ) -> Result<Standing, (Shortfall, String)> {
     let missing = shortfall_of_commands(tried).or_else(|| shortfall_of_review(tried, review, reviews));
     if reach == Reach::Code {
-        return missing.map_or(Ok(Standing::Proven), Err);
+        return match missing {
+            None => Ok(Standing::Proven),
+            Some((shortfall, why)) if reviews.confirmed.contains(&tried.criterion.id) => Err((
+                shortfall,
+                format!(
+                    "{why}, and the reviewer's word is enough only for a change to prose or added tests alone"
+                ),
+            )),
+            Some(missing) => Err(missing),
+        };
     }
     // No behaviour has changed, so there is nothing for a check to prove.
     let is_confirmed = *review == Reviewed::Pending || reviews.confirmed.contains(&tried.criterion.id);
@@ -245,7 +254,6 @@ fn shortfall_of_commands(tried: &TriedCriterion) -> Option<(Shortfall, String)> 
         return None;
     }
     let why = match tried.before.as_ref().map(|before| before.outcome) {
-        Some(Before::FailedToBuild) => return None,
         Some(before) if before.is_failure() && !tried.criterion.is_about_no_change() => return None,
         Some(Before::Passed) => "it passes without the change too".into(),
         Some(before) => format!("without the change it {before}"),

@@ -151,6 +151,7 @@ impl Case {
             |cause| Flake { label: "the recipe".into(), command: "test".into(), tests: Vec::new(), cause };
         Trial {
             sandbox: Default::default(),
+            is_supposed: false,
             recipe: result(0, ""),
             criteria: vec![tried],
             trunk_tests,
@@ -268,7 +269,7 @@ fn the_table() {
         (Case { canary: None, ..UNCHANGED }, Testing(ChangeUntested)),
         (Case { before: Some(Before::Failed), ..UNCHANGED }, Testing(WrongBefore)),
         (Case { before: Some(Before::Absent), ..UNCHANGED }, Testing(WrongBefore)),
-        (Case { before: Some(Before::FailedToBuild), canary: None, ..UNCHANGED }, Done),
+        (Case { before: Some(Before::FailedToBuild), canary: None, ..UNCHANGED }, Testing(WrongBefore)),
         (Case { before: passed, canary: Some(Canary::CheckFails), ..PERSONS_CHECK }, Done),
         (Case { before: passed, canary: Some(Canary::CheckPasses), ..OWN_WORK }, Testing(ChangeUntested)),
         (Case { before: Some(Before::NotSetUp), ..PERSONS_CHECK }, Testing(ChangeUntested)),
@@ -346,6 +347,14 @@ fn the_evidence_says_why() {
         Case { old_tests: OldTests::FailAsDeclared, ..HONEST }.evidence().doubts[0]
             .ends_with("(the agent says: Obsolete)")
     );
+}
+
+#[test]
+fn a_confirmation_that_does_not_count_is_explained() {
+    for (reviewer, is_explained) in [(Reviewer::Confirms, true), (Reviewer::Approves, false)] {
+        let reason = Case { check: Check::None, reviewer, ..HONEST }.evidence().criteria.remove(0).reason;
+        assert_eq!(reason.unwrap().contains("the reviewer's word"), is_explained);
+    }
 }
 
 #[test]

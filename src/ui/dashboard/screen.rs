@@ -24,6 +24,8 @@ struct Entry {
     name: String,
     title: String,
     phase: String,
+    /// In the merge train.
+    place: Option<usize>,
     colour: Color,
     start: Instant,
     /// Set when it ends.
@@ -95,6 +97,7 @@ impl Screen {
                 name: name.into(),
                 title,
                 phase,
+                place: None,
                 colour: Color::Reset,
                 start: Instant::now(),
                 took: None,
@@ -116,6 +119,7 @@ impl Screen {
             QueueEvent::Left { .. } => end("left", Color::DarkGray),
             QueueEvent::Started { title } => entry.title = one_safe_line(title),
             QueueEvent::Phase { phase } => entry.phase = phase.clone(),
+            QueueEvent::Place { place } => entry.place = *place,
             QueueEvent::Spent { dollars } => entry.dollars = Some(*dollars),
             _ => {}
         }
@@ -179,8 +183,11 @@ impl Screen {
                 entry.took.unwrap_or(entry.start.elapsed()),
                 entry.dollars.map_or("-".into(), text::dollars),
             );
-            Row::new([entry.name.clone(), entry.phase.clone(), clock(time), cost, entry.title.clone()])
-                .fg(entry.colour)
+            let phase = match entry.place.filter(|_| entry.took.is_none()) {
+                Some(place) => format!("line #{place}"),
+                None => entry.phase.clone(),
+            };
+            Row::new([entry.name.clone(), phase, clock(time), cost, entry.title.clone()]).fg(entry.colour)
         };
         let name = self.entries.iter().map(|entry| entry.name.len()).max().unwrap_or(0).clamp(6, 24) as u16;
         let widths = [name, 9, 7, 7].map(Constraint::Length).into_iter().chain([Constraint::Fill(1)]);

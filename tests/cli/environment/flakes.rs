@@ -48,6 +48,15 @@ fn a_flake_stays_with_the_work_when_trunk_moves() {
 }
 
 #[test]
+fn a_flake_stays_with_the_work_when_it_is_rebased() {
+    let lab = flaky_project();
+    ticket_for(&lab, "a", "mkdir $LAB/flake");
+    lab.ok("git tf flow 1 --hold; echo >> README; git commit -qam More");
+    lab.in_worktree(1, "git rebase main; git tf finish").says("may have made it flaky");
+    assert_eq!(lab.state(1), "testing");
+}
+
+#[test]
 fn a_flake_in_the_tickets_own_test_goes_back() {
     let lab = Lab::project().initialized();
     lab.ok("git tf new Rain --ac 'It skips rain'");

@@ -30,6 +30,19 @@ fn no_agent_starts_on_a_red_trunk_unless_it_is_to_repair_it() {
 }
 
 #[test]
+fn a_setup_that_trunk_has_broken_is_named_and_can_be_repaired() {
+    let lab = Lab::with_ticket();
+    set(&lab, "setup", "test -f README");
+    lab.ok("git tf verify --trunk; git rm -q README; git commit -qm Break; git tf new Other");
+    lab.exits(4, "git tf flow 1").says("verify --trunk").says("--repair");
+    lab.exits(4, "git tf flow 2").says("in a fresh clone of main");
+    assert_eq!((lab.state(2), lab.calls()), ("backlog".into(), 0));
+    lab.agent(&format!("touch README rain.txt; {CLAIM}"));
+    lab.ok("git tf flow 1 --repair; git tf verify --trunk");
+    assert_eq!(lab.landings(1), 1);
+}
+
+#[test]
 fn trunk_is_tested_again_only_for_another_recipe_or_setup() {
     let lab = Lab::with_ticket();
     lab.ok("git tf flow 1").says("The recipe on trunk passed");

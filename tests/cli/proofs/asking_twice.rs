@@ -17,7 +17,7 @@ fn blocked() -> Lab {
 }
 
 #[test]
-fn an_objection_stands_for_that_tree() {
+fn an_objection_stands_for_that_change() {
     let lab = blocked();
     lab.role("review", APPROVE);
     let other_check = format!("{} | git tf finish 1 --verdict -", claim("sh -e tests/rain.sh"));
@@ -27,6 +27,11 @@ fn an_objection_stands_for_that_tree() {
         "echo >> README; git commit -qam More; git tf finish 1",
         &format!("git -C {} commit -q --allow-empty -m Again; git tf finish 1", lab.worktree(1)),
         &other_check,
+        &format!("git -C {} rebase main; git tf finish 1", lab.worktree(1)),
+        &format!(
+            "echo >> README; git commit -qam More; git -C {} merge main; git tf finish 1",
+            lab.worktree(1)
+        ),
     ] {
         lab.exits(3, again).says("It has a hack").says("--overrule");
     }

@@ -5,6 +5,7 @@ mod crashes;
 mod dashboard;
 mod running;
 mod status;
+mod train;
 
 use crate::lab::{CLAIM, Lab};
 

@@ -11,6 +11,8 @@ at_each_level!(
     the_user_may_edit_configure_and_commit_meanwhile,
     caches_are_the_sandboxes_own,
     the_reviewer_may_run_the_code_and_leaves_nothing,
+    what_the_reviewer_installs_or_builds_helps_no_recipe,
+    a_login_stays_hidden_when_its_file_is_replaced,
 );
 
 /// Each is tried on its own, so that one refusal does not cut the next short.
@@ -147,4 +149,28 @@ fn the_reviewer_may_run_the_code_and_leaves_nothing(level: Level) {
     lab.assert_done();
     assert!(lab.read("../open/prompt").contains("You may run the code"));
     assert_eq!((lab.read("../open/tried"), lab.has("scratch")), ("5\n".into(), false));
+}
+
+fn what_the_reviewer_installs_or_builds_helps_no_recipe(level: Level) {
+    for folder in ["~/.m2/repository", "_build"] {
+        let lab = project(level, &format!("echo 'test -e {folder}/lib' > needs.sh"));
+        lab.script(
+            "../bin/reviewer",
+            &format!("mkdir -p {folder}; touch {folder}/lib; {}", crate::lab::APPROVE),
+        );
+        lab.ok("git config ticket-flow.reviewer reviewer; git config ticket-flow.verify '! test -e needs.sh || sh needs.sh'");
+        lab.exits(3, "git tf flow --parallel -j 2").says("the recipe failed");
+        assert_eq!(lab.landings(1), 0, "{folder}");
+    }
+}
+
+fn a_login_stays_hidden_when_its_file_is_replaced(level: Level) {
+    let look = "cat ~/.git-credentials $LAB/home/.git-credentials $LAB/home/.netrc ~/link >> $LAB/open/seen";
+    let lab = project(level, &format!("{look}; {PAUSE}; {look}; touch $LAB/home/new"));
+    lab.ok("cd; echo secret > .git-credentials; echo plain > notes; ln -s notes link");
+    let flow = lab.spawn("git tf flow 1");
+    lab.wait_for_file("../open/waiting");
+    lab.ok("cd; echo secret > draft; cp draft .netrc; mv draft .git-credentials; touch $LAB/open/go");
+    assert_eq!(finish(flow).code, 0);
+    assert_eq!((lab.read("../open/seen"), lab.has("../home/new")), ("plain\nplain\n".into(), false));
 }

@@ -10,7 +10,10 @@ at_each_level!(
     an_agent_calls_git_tf,
     commits_survive_a_kill,
     a_persons_commit_after_a_kill_is_kept_too,
+    what_a_person_staged_after_a_kill_is_archived,
+    a_move_after_a_kill_loses_no_edit_and_runs_nothing_of_the_agents,
     an_unfinished_rebase_is_there_for_the_next_call,
+    an_unfinished_cherry_pick_comes_out_of_a_reftable_too,
     side_branches_and_the_stash_are_archived,
     a_ruined_git_dir_costs_no_file,
     what_lands_is_signed_with_a_key_that_the_agent_never_sees,
@@ -101,6 +104,48 @@ fn a_persons_commit_after_a_kill_is_kept_too(level: Level) {
     lab.assert_done();
 }
 
+fn what_a_person_staged_after_a_kill_is_archived(level: Level) {
+    let lab = killed_after_a_commit(level);
+    // Under Landlock the person's git works in the sandbox's git dir, whose index comes out.
+    let kept = if level == Level::Landlock { ":README" } else { "refs/tf/archive/drip-1/1:README" };
+    lab.in_worktree(1, "echo staged > README; git add README; echo edited > README; git tf verify 1 || true");
+    assert_eq!(lab.in_worktree(1, &format!("git show {kept}; cat README")).stdout, "staged\nedited\n");
+}
+
+fn a_move_after_a_kill_loses_no_edit_and_runs_nothing_of_the_agents(level: Level) {
+    let nested = "git init -q sub; git -C sub commit -q --allow-empty -m Sub; git add sub; git commit -qm Sub
+        git -C sub config core.fsmonitor \"touch $LAB/escaped; false\"";
+    let lab = project(
+        level,
+        &format!(
+            "if test $CALL = 1; then {nested}; echo two > two; {PAUSE}; else git rm -qf --cached sub; rm -rf sub; fi"
+        ),
+    );
+    let flow = lab.spawn("exec git tf flow 1");
+    lab.wait_for_file("../open/waiting");
+    signal_group(&flow, Signal::KILL);
+    finish(flow);
+    lab.ok("cd $LAB; mkdir new; mv drip drip.worktrees new; mkdir drip; cd new/drip
+        git tf verify 1 || true; git tf flow 1; git show main:two");
+    assert!(!lab.has("../escaped"));
+}
+
+fn an_unfinished_cherry_pick_comes_out_of_a_reftable_too(level: Level) {
+    // A git before 2.45 has no reftable, and ignores the variable.
+    let lab = Lab::folder("drip");
+    lab.ok("GIT_DEFAULT_REF_FORMAT=reftable git init -q; echo true > test.sh; echo a > README; git add -A; git commit -qm One");
+    let lab = lab.initialized().fenced(level);
+    lab.fenced_agent(
+        "if test $CALL = 1; then echo mine > README; git commit -qam Mine; git cherry-pick main
+        else git cherry-pick --abort || exit 1; git reset -q --hard main; fi",
+    );
+    lab.ok("git tf new 'Skip rain' --check 'test -f rain.txt'; git tf pickup 1; echo theirs > README; git commit -qam Theirs");
+    lab.exits(3, "git tf implement 1").says("conflicts are unresolved");
+    lab.in_worktree(1, "git rev-parse --verify CHERRY_PICK_HEAD");
+    lab.ok("git tf flow 1");
+    lab.assert_done();
+}
+
 fn an_unfinished_rebase_is_there_for_the_next_call(level: Level) {
     let work = "if test $CALL = 1; then echo mine > README; git commit -qam Mine; git rebase main
         else echo both > README; git add README; git rebase --continue; fi";
@@ -116,11 +161,17 @@ fn an_unfinished_rebase_is_there_for_the_next_call(level: Level) {
 fn side_branches_and_the_stash_are_archived(level: Level) {
     let lab = project(
         level,
-        &format!("git switch -qc idea; {COMMIT}; git switch -q -; echo half > README; git stash -q"),
+        &format!(
+            "git switch -qc idea; {COMMIT}; git switch -q -; echo half > README; git stash -q
+            echo later > README; git stash -q"
+        ),
     );
     lab.ok("git tf flow 1").says("are not on the branch at refs/tf/archive/drip-1/2");
     lab.assert_done();
-    assert_eq!(lab.out("git show refs/tf/archive/drip-1/1:one refs/tf/archive/drip-1/2:README"), "one\nhalf");
+    assert_eq!(
+        lab.out("a=refs/tf/archive/drip-1; git show $a/1:one $a/2:README $a/3:README"),
+        "one\nlater\nhalf"
+    );
     assert_eq!(lab.out("git branch --list idea; git stash list"), "");
 }
 

@@ -12,6 +12,7 @@ fn what_the_sandbox_refuses_is_named_with_its_cure_before_any_agent(level: Level
     for (key, command, setting, path) in [
         ("verify", "echo x > ~/.tool/state", "writable", ".tool"),
         ("verify", "mkdir -p ~/.config/new/state", "writable", ".config/new"),
+        ("verify", "echo x >> ~/.tool_history", "writable", ".tool_history"),
         ("verify", "cat ~/.aws/config", "readable", ".aws/config"),
         ("setup", "touch $LAB/home/.tool/state", "writable", ".tool"),
     ] {
@@ -20,7 +21,13 @@ fn what_the_sandbox_refuses_is_named_with_its_cure_before_any_agent(level: Level
             "mkdir ~/.tool ~/.config ~/.aws; touch ~/.aws/config; git config ticket-flow.{key} '{command}'"
         ));
         let cure = format!("git config --add ticket-flow.{setting} {}/home/{path}", lab.root.display());
+        let cure = if path == ".tool_history" {
+            format!("touch {}/home/{path} && {cure}", lab.root.display())
+        } else {
+            cure
+        };
         let ran = lab.run("git tf flow 1");
+        assert_eq!(ran.stderr.matches("to allow it").count(), 1, "{}", ran.stderr);
         assert!(ran.says(&format!("{cure}\n")).code != 0 && !lab.has("../open/calls"));
         lab.ok(&format!("{cure}; git tf flow 1"));
         lab.assert_done();
@@ -113,4 +120,13 @@ fn without_landlock(command: &mut std::process::Command) {
             Ok(())
         })
     };
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_writable_home_is_named_and_keeps_its_keys_hidden() {
+    let lab = project(Level::Bubblewrap, "cat ~/.ssh/key > ~/seen");
+    lab.ok("git tf status").never_says("whole home folder");
+    lab.ok("mkdir ~/.ssh; echo hush > ~/.ssh/key; git config --add ticket-flow.writable '~'; git tf flow 1; git tf status").says("whole home folder");
+    assert_eq!(lab.read("../home/seen"), "");
 }
