@@ -13,6 +13,8 @@ mod compat;
 mod issue;
 mod queue;
 
+mod pull;
+
 mod pipeline;
 
 mod landing;

@@ -5,10 +5,10 @@ use clap::Subcommand;
 use super::{
     abandon, accept, bd_detox, board, checkpoints, completions, dep, diff, discover, edit, export, finish,
     flow, hook, hooks, implement, import, init, list, log, man, move_to, new, note, pickup, publish, push,
-    ready, reject, remember, restore, resume, sandbox_args, show, spec, status, sweep, trust, upgrade,
-    verify,
+    ready, reject, remember, replay, restore, resume, sandbox_args, show, spec, status, sweep, trust,
+    upgrade, verify,
 };
-use crate::{exec, process};
+use crate::{commands, exec, process};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -46,6 +46,7 @@ pub enum Command {
     BdDetox(bd_detox::Args),
     Publish(publish::Args),
     Push(push::Args),
+    Replay(replay::Args),
     Hooks(hooks::Args),
     Upgrade(upgrade::Args),
     Completions(completions::Args),
@@ -61,6 +62,8 @@ pub enum Command {
     EndMarked {
         mark: String,
     },
+    #[command(hide = true, name = commands::replay::IN_COPY_COMMAND)]
+    ReplayInCopy(replay::InCopyArgs),
     #[command(hide = true, name = exec::ENTER_COMMAND)]
     EnterSandbox(sandbox_args::EnterArgs),
     #[command(hide = true, name = exec::SERVED_COMMAND)]

@@ -9,7 +9,6 @@ use crate::agent::Stage;
 use crate::commands::options::{self, AgentOptions};
 use crate::commands::{flow, pickup};
 use crate::error::{Failure, Hint, Kind};
-use crate::issue::Start;
 use crate::pipeline::Options;
 use crate::project::Project;
 use crate::queue::{self, Console, Outcome, QueueEvent, Relay};
@@ -36,7 +35,7 @@ pub struct Args {
     /// Write a ticket from these plain words, and take that one
     #[arg(short, long, value_name = "TEXT", conflicts_with = "ids", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Take this GitHub issue to a ready pull request; once that is merged, close its ticket
+    /// Take this issue to a ready pull request; once that is merged, close its ticket
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with_all = ["ids", "message", "many", "local", "here", "hold"])]
     issue: Option<u32>,
     /// Go on with the issue at this stage
@@ -51,6 +50,12 @@ pub struct Args {
     /// Stop before landing
     #[arg(long)]
     hold: bool,
+    /// End in a pull request; run it again to follow up on CI and comments, and to close the ticket after the merge
+    #[arg(long, conflicts_with = "issue")]
+    pr: bool,
+    /// Start from this branch and land on it, in place of trunk
+    #[arg(long, value_name = "BRANCH", conflicts_with = "issue")]
+    base: Option<String>,
     /// Start the agent although trunk is red, or has never been seen green
     #[arg(long)]
     repair: bool,
@@ -88,9 +93,9 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Watching {
-    /// Do not pause between phases on a terminal; with --issue, agree to publish its branch
+    /// Do not pause between phases on a terminal; agree to push branches for their pull requests
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
     /// Print plain lines rather than the dashboard, and never pause
     #[arg(long)]
     headless: bool,
@@ -150,10 +155,26 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
     }
     let AgentOptions { tuning, limits } = args.agent.into();
     let use_recommendations = matches!(decisions, Decisions::Recommended);
+    let mut may_publish = args.watching.yes;
+    if route.is_queue() && !may_publish && !args.hold {
+        project.actor.must_be_person("start a flow")?;
+        let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        may_publish = flow::ask_to_publish(project, args.pr, typed.collect())?;
+    }
     let run = Run::begin(
         project,
         route,
-        Plan { jobs, limits, tuning, use_recommendations, hold: args.hold, repair: args.repair },
+        Plan {
+            jobs,
+            limits,
+            tuning,
+            use_recommendations,
+            hold: args.hold,
+            repair: args.repair,
+            base: args.base,
+            pr: args.pr,
+            may_publish,
+        },
     )?;
     let mut options = options::for_run(&run);
     options.decisions = decisions;
@@ -191,15 +212,12 @@ pub fn watch(
     resume_at: Option<Stage>,
     watching: &Watching,
 ) -> Result<ExitCode> {
+    if !matches!(run.route, Route::Issue(_)) {
+        flow::warn_if_behind(project, options)?;
+    }
     match &run.route {
         Route::Issue(number) => {
-            let reached = flow::one_issue(
-                project,
-                run,
-                options,
-                *number,
-                Start { resume_at, is_agreed: watching.yes },
-            )?;
+            let reached = flow::one_issue(project, run, options, *number, resume_at)?;
             if watching.json {
                 ui::answer_json(&reached)?;
             } else {

@@ -10,7 +10,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Phases", "spec pickup implement verify finish"),
     ("Runs", "flow checkpoints resume log"),
     ("Afterwards", "diff accept reject abandon sweep"),
-    ("Publishing", "publish push"),
+    ("Publishing", "publish push replay"),
     ("Upkeep", "restore discover bd-detox upgrade completions"),
 ];
 

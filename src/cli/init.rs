@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::args::Format;
 use crate::error::Hint;
 use crate::repo::local_files::INCLUDE_FILE;
+use crate::repo::{Key, TeamSettings};
 use crate::report::Reporter;
 use crate::setup::{self, Choice, InitOptions, RoutingRule, Source, TrackerOptions};
 use crate::tracker::Backend;
@@ -38,6 +39,9 @@ pub struct Args {
     /// Write a rule that has Claude Code do each change that you ask for as a ticket
     #[arg(long)]
     routing_rule: bool,
+    /// Write the recipe and how tickets land to .ticket-flow, for you to commit and teammates' init to adopt
+    #[arg(long)]
+    share: bool,
     /// Say what would be chosen, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -46,18 +50,47 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { verify, setup, agent, prefix, tracker, stealth, skip_agents, routing_rule, dry_run, format }: Args,
+    Args {
+        verify,
+        setup,
+        agent,
+        prefix,
+        tracker,
+        stealth,
+        skip_agents,
+        routing_rule,
+        share,
+        dry_run,
+        format,
+    }: Args,
     reporter: &dyn Reporter,
 ) -> Result<()> {
     let tracker = TrackerOptions { tracker, stealth, skip_agents };
-    let chosen =
-        setup::init(InitOptions { verify, setup, agent, prefix, tracker, routing_rule, dry_run }, reporter)?;
+    let chosen = setup::init(
+        InitOptions { verify, setup, agent, prefix, tracker, routing_rule, share, dry_run },
+        reporter,
+    )?;
     if format.json {
         return ui::answer_json(&chosen);
     }
     let mut lines = vec![line("Trunk", Some(&chosen.trunk)), line("Recipe", chosen.verify.as_ref())];
     lines.extend(chosen.setup.as_ref().map(|setup| line("Setup", Some(setup))));
     lines.extend([line("Agent", chosen.agent.as_ref()), line("Prefix", Some(&chosen.prefix))]);
+    lines.extend(chosen.land.as_ref().map(|land| line("Land", Some(land))));
+    lines.extend(chosen.spec_dir.as_ref().map(|folder| line("Specs", Some(folder))));
+    for setting in &chosen.team {
+        let values = if setting.values.is_empty() {
+            "none".into()
+        } else {
+            text::one_line(&setting.values.join(", "))
+        };
+        if !setting.is_adopted {
+            lines.push(format!("{:8}{} = {values}  (not adopted: you have your own)", "Team", setting.name));
+        } else if matches!(setting.key, Key::Teardown | Key::TestPath | Key::Message) {
+            lines.push(format!("{:8}{} = {values}  (adopted)", "Team", setting.name));
+        }
+    }
+    lines.extend(share.then(|| format!("{:8}{}  (written, and not committed)", "Team", TeamSettings::FILE)));
     lines.push(line("Tracker", Some(&chosen.tracker.choice)));
     if let Some(rows) = chosen.tracker.board_rows {
         lines.push(format!(

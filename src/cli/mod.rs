@@ -35,6 +35,7 @@ mod push;
 mod ready;
 mod reject;
 mod remember;
+mod replay;
 mod restore;
 mod resume;
 mod sandbox_args;
@@ -104,7 +105,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Flow(flow::Args { watching, .. }) | Command::Resume(resume::Args { watching, .. }) => {
             watching.may_ask()
         }
-        other => matches!(other, Command::Pickup(_) | Command::Spec(_)),
+        other => {
+            matches!(other, Command::Pickup(_) | Command::Spec(_) | Command::Finish(_) | Command::Replay(_))
+        }
     });
     let project = || Project::open(&narrator);
     match command {
@@ -142,7 +145,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Discover(args) => discover::run(args),
         Command::BdDetox(args) => bd_detox::run(args),
         Command::Publish(args) => publish::run(args, &narrator),
-        Command::Push(args) => push::run(args, &narrator),
+        Command::Push(args) => push::run(args, &project()?),
+        Command::Replay(args) => return replay::run(args, &narrator),
+        Command::ReplayInCopy(args) => replay::run_in_copy(args, &narrator),
         Command::Hooks(args) => hooks::run(args, &narrator),
         Command::Hook(args) => hook::run(args, &narrator),
         Command::Upgrade(_) => upgrade::run(),

@@ -25,6 +25,9 @@ pub struct Args {
     /// The epic or ticket that this one is part of
     #[arg(long, value_name = "ID")]
     parent: Option<String>,
+    /// The branch that it starts from and lands on [default: its epic's, or trunk]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
     /// From 0, the most urgent, to 4
     #[arg(short, long, value_name = "0-4", default_value = "2", value_parser = args::priority)]
     priority: u8,
@@ -46,7 +49,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         kind: args.kind,
         parent: args::ids(project, args.parent.as_slice())?.pop(),
         needs: args::ids(project, &args.needs)?,
-        labels: Vec::new(),
+        labels: args.base.iter().map(|base| tickets::base_label(project, base)).collect::<Result<_>>()?,
         criteria,
         blocks: None,
     };

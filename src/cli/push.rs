@@ -1,16 +1,15 @@
 use anyhow::Result;
 
-use crate::publish::Publisher;
-use crate::repo::Repo;
-use crate::report::Reporter;
+use crate::commands::push;
+use crate::project::Project;
 
 /// Push trunk, and nothing else, to its remote
 ///
-/// Unless the remote is known to be private, all that the push would add is scanned first. No other
-/// command of git tf pushes, but for a first `git tf publish OWNER/NAME VISIBILITY`.
+/// If trunk holds unpushed tickets and has changed since they were verified, as after a pull, the recipe
+/// runs first. Unless the remote is known to be private, all that the push would add is scanned.
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(Args {}: Args, reporter: &dyn Reporter) -> Result<()> {
-    Publisher::new(&Repo::discover()?, reporter).push()
+pub fn run(Args {}: Args, project: &Project) -> Result<()> {
+    push::push(project)
 }

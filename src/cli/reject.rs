@@ -11,12 +11,14 @@ use crate::ui;
 /// A landed ticket returns to the backlog and starts again from trunk. One that has not landed
 /// keeps its branch.
 #[derive(clap::Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "git tf reject [OPTIONS] [ID] <REASON>")]
 pub struct Args {
     /// The ticket [default: the one whose worktree this is]
-    id: Option<String>,
+    #[arg(required = true, value_name = "ID")]
+    first: String,
     /// What is wrong
-    reason: String,
+    #[arg(value_name = "REASON")]
+    second: Option<String>,
     /// Also revert its landing on trunk, if the recipe passes without it
     #[arg(long)]
     revert: bool,
@@ -25,8 +27,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
-    let id = project.ticket(args.id.as_deref())?.id;
-    let revert = reject::reject(project, &id, &args.reason, args.revert)?;
+    let (id, reason) = match &args.second {
+        Some(reason) => (Some(args.first.as_str()), reason),
+        None => (None, &args.first),
+    };
+    let id = project.ticket(id)?.id;
+    let revert = reject::reject(project, &id, reason, args.revert)?;
     let work = match revert {
         Some(commit) => format!("{} reverts it on trunk", commit.short()),
         None if args.revert => "trunk holds nothing of it to revert".into(),

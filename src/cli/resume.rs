@@ -32,5 +32,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode> {
     };
     let AgentOptions { tuning, limits } = args.agent.into();
     let run = Run::resume(project, record, limits, tuning)?;
-    watch(project, &run, &options::for_run(&run), None, &args.watching)
+    let mut options = options::for_run(&run);
+    options.invocation.may_publish |= args.watching.yes;
+    watch(project, &run, &options, None, &args.watching)
 }

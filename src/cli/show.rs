@@ -2,8 +2,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::args::Format;
+use crate::landing::trunk::present_commit;
 use crate::ledger::Evidence;
-use crate::project::Project;
+use crate::project::{Invocation, Project, TicketView};
 use crate::repo::Oid;
 use crate::ticket::{Note, TicketId};
 use crate::ui::{self, tickets::Listed};
@@ -23,6 +24,10 @@ struct Shown<'a> {
     ticket: Listed<'a>,
     waits_for: &'a [TicketId],
     notes: &'a [Note],
+    /// The branch that it lands on, or has landed on. None until it is picked up.
+    base: Option<&'a str>,
+    /// The address of its pull request.
+    pull_request: Option<&'a str>,
     merge: Option<&'a Oid>,
     evidence: Option<&'a Evidence>,
     dollars: Option<f64>,
@@ -31,16 +36,25 @@ struct Shown<'a> {
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let ticket = project.ticket(args.id.as_deref())?;
     let (state, notes) = (project.state(&ticket.id)?, project.tracker.notes(&ticket.id)?);
+    let mut commit = None;
+    // Following it needs the settings, and no mistake in those is to keep a ticket from being shown.
+    if let Some(settings) = ticket.state.has_landed().then(|| project.settings().ok()).flatten() {
+        commit = present_commit(&TicketView::read(project, &settings, &ticket.id, Invocation::default())?)?;
+    }
     let blockers = project.tracker.blockers(&ticket)?;
     if !args.format.json {
-        return ui::answer(ui::tickets::detail(&ticket, &blockers, &state, &notes)?);
+        return ui::answer(ui::tickets::detail(&ticket, &blockers, &state, commit.as_ref(), &notes)?);
     }
     let verified = state.evidence_for(&ticket);
     ui::answer_json(&Shown {
         ticket: Listed::new(&ticket, state.claim.as_ref().map(|claim| &claim.workspace)),
         waits_for: &blockers,
         notes: &notes,
-        merge: verified.filter(|_| ticket.state.has_landed()).map(|verified| &verified.candidate.merge),
+        base: state.pinned_target.as_ref().map(|target| target.branch.as_str()),
+        pull_request: state.open_pull().map(|pull| pull.url.as_str()),
+        merge: commit
+            .as_ref()
+            .or(verified.filter(|_| ticket.state.has_landed()).map(|verified| &verified.candidate.merge)),
         evidence: verified.map(|verified| &verified.evidence),
         dollars: state.dollars(),
     })

@@ -8,6 +8,7 @@ use crate::lifecycle::{Event, Goal};
 use crate::pipeline::{self, Landing, Options, Stop, Submitter, calls};
 use crate::project::{Action, LockedTicket, Project, TicketView};
 use crate::proof::HandBackKind;
+use crate::pull;
 use crate::specs::readiness;
 use crate::ticket::TicketId;
 
@@ -33,9 +34,15 @@ pub fn finish(
         return Ok(Stop::Already(Landing::of(&ticket)?));
     }
     pipeline::refuse_if_from_issue(&ticket)?;
+    if pull::merged::close_if_merged(&mut ticket, &options)? {
+        return Ok(Stop::Landed(Landing::of(&ticket)?));
+    }
     pipeline::behind_guard(&mut ticket, Action::Finish, |ticket| {
         if !ticket.state.next.is_after_landing() {
             submit(ticket, &options, submission)?;
+        }
+        if ticket.target().is_pull_request() {
+            return pull::finish(ticket, &options)?.ok_or_else(|| refusal(ticket).into());
         }
         pipeline::drive(ticket, &options, Goal::LandedAsItIs)?;
         if ticket.state.claim.is_some() {
@@ -51,6 +58,7 @@ fn submit(
     Submission { answer, overrule }: Submission,
 ) -> Result<()> {
     ticket.claim()?;
+    pipeline::aim(ticket, options)?;
     ticket.project.tracker.refuse_if_taken(&ticket.id)?;
     ticket.settings.recipe()?;
     ticket.repo.check_identity()?;

@@ -3,12 +3,16 @@
 use anyhow::{Result, bail};
 
 use super::{sweep, tickets};
-use crate::error::Failure;
-use crate::issue::{self, Reached, Start};
+use crate::agent::Stage;
+use crate::error::{Failure, Hint};
+use crate::issue::{self, Reached};
 use crate::lifecycle::Step;
 use crate::pipeline::{self, Options, Stop};
 use crate::project::{Project, TicketView};
+use crate::publish::Upstream;
+use crate::pull;
 use crate::queue::{self, Console, Outcome};
+use crate::repo::Land;
 use crate::runs::{Ending, Fate, Run, Summary};
 use crate::text;
 use crate::ticket::{self, Draft, State, TicketId, Type};
@@ -23,13 +27,18 @@ pub fn one_ticket(project: &Project, run: &Run, options: &Options, id: &TicketId
             has_agent_started = true;
             Ok(!is_first_call || view.reporter.go_on(&format!("Start the agent on {id}?"))?)
         }
+        Step::Land if view.target().is_pull_request() => view.reporter.go_on(&format!(
+            "Propose {id} for {}{}?",
+            view.target().name,
+            pipeline::outlook(view)
+        )),
         Step::Land => {
             view.reporter.go_on(&format!("Land {id} on {}{}?", view.target().name, pipeline::outlook(view)))
         }
         _ => Ok(true),
     };
     let stop = pipeline::lock(project, options, id)
-        .and_then(|mut ticket| pipeline::take_to_trunk(&mut ticket, options, None, &mut checkpoint));
+        .and_then(|mut ticket| pull::take(&mut ticket, options, None, &mut checkpoint));
     run.end_with(&project.store, stop)
 }
 
@@ -50,10 +59,45 @@ pub fn summary_of_one(
         line.left_over = failure;
     } else if let Some(why) = failure {
         line.fate = Fate::Waiting { why };
+    } else if let Ok(Stop::Proposed(_, pull)) = result {
+        line.fate = Fate::Proposed { url: pull.url.clone() };
     } else if !matches!(line.fate, Fate::Held) {
         line.fate = Fate::Unfinished;
     }
     Ok(summary)
+}
+
+/// Asks once whether a queue that ends in pull requests may push its tickets' branches. `again` is its command line.
+pub fn ask_to_publish(project: &Project, wants_pull_requests: bool, again: Vec<String>) -> Result<bool> {
+    let settings = project.settings()?;
+    if !wants_pull_requests && settings.land != Land::Pr {
+        return Ok(false);
+    }
+    let upstream = Upstream::for_pull_request(&project.repo, &settings.trunk, project.reporter)?;
+    upstream.refuse_if_local()?;
+    let what = format!("the branch of each ticket to {}", upstream.destination());
+    if project.reporter.choose(&format!("Push {what}?"), &["No".into(), "Yes".into()], 0)? != Some(1) {
+        let agree = Hint::tf("to agree", again.iter().map(String::as_str).chain(["--yes"]));
+        bail!(Failure::needs_person(format!("pull requests need your consent to push {what}")).with(agree));
+    }
+    Ok(true)
+}
+
+/// Says if the local trunk lacks commits that were fetched, since tickets are verified without those.
+pub fn warn_if_behind(project: &Project, options: &Options) -> Result<()> {
+    let Options { settings, invocation, .. } = options;
+    let branch = invocation.base.as_ref().unwrap_or(&settings.trunk);
+    let Some(tip) = project.repo.tip(branch)? else { return Ok(()) };
+    let Some((name, upstream)) = project.repo.upstream_of(branch)? else { return Ok(()) };
+    if tip == upstream || invocation.wants_pull_request || settings.land == Land::Pr {
+        return Ok(());
+    }
+    let behind = project.repo.rev_list(&[upstream], &[tip]).oids()?.len();
+    if behind > 0 {
+        let pull = Hint::git(format!("to verify tickets with that work, on {branch}"), ["pull"]);
+        project.reporter.warn(format!("{branch} is {} behind {name}; {pull}", text::count(behind, "commit")));
+    }
+    Ok(())
 }
 
 /// Sweeps, and then takes each ticket of the run's route.
@@ -71,9 +115,9 @@ pub fn one_issue(
     run: &Run,
     options: &Options,
     number: u32,
-    start: Start,
+    resume_at: Option<Stage>,
 ) -> Result<Reached> {
-    run.end_with(&project.store, issue::flow(project, options, number, start))
+    run.end_with(&project.store, issue::flow(project, options, number, resume_at))
 }
 
 /// A ticket for a sentence. The same words give the same ticket while that is open, so that the same

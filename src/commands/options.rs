@@ -36,6 +36,9 @@ pub fn for_command(project: &Project, AgentOptions { tuning, limits }: AgentOpti
 pub fn for_run(run: &Run) -> Options {
     let mut options = with_defaults(run.settings.clone(), run.plan.tuning.clone(), Arc::clone(&run.budget));
     options.invocation.hold = run.plan.hold;
+    options.invocation.base = run.plan.base.clone();
+    options.invocation.wants_pull_request = run.plan.pr;
+    options.invocation.may_publish = run.plan.may_publish;
     options.verifying.repair = run.plan.repair;
     options.placement.elsewhere = !matches!(run.route, Route::Ticket(_));
     if run.plan.use_recommendations {

@@ -60,7 +60,7 @@ pub fn reject(project: &Project, id: &TicketId, reason: &str, reverts: bool) -> 
     })?;
     if revert.is_some() {
         let retry = Hint::tf("to deploy again", ["reject", id.as_str(), reason, "--revert"]);
-        deploy(ticket.host(), &format!("{id} is reverted"), retry)?;
+        deploy(&ticket, &format!("{id} is reverted"), retry)?;
         ticket.record(Event::Deployed)?;
     }
     Ok(revert)

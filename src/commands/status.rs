@@ -120,7 +120,7 @@ pub fn status(project: &Project) -> Result<Status> {
         fix: Some(Hint::tf("to repair the hooks", ["hooks", "install"])),
     }));
     let trunk = project.repo.tip(&settings.trunk)?;
-    let unfit_trunk = match project.store.trunk_standing()? {
+    let unfit_trunk = match project.store.trunk_standing(&settings.trunk)? {
         Some(TrunkStanding::Red { commit }) if trunk.is_some_and(|trunk| trunk.as_str() == commit) => {
             Some("trunk was red when it was last tested")
         }
@@ -189,7 +189,7 @@ pub fn status(project: &Project) -> Result<Status> {
         .unwrap_or_else(|| Hint::tf("to write a ticket", ["new", "TITLE", "--check", "COMMAND"]));
     Ok(Status {
         recipe: settings.recipe().ok().map(str::to_owned),
-        has_spec_template: home.join(spec::TEMPLATE_FILE).exists(),
+        has_spec_template: home.join(spec::template_in(&settings.spec_dir)).exists(),
         orphans: orphans(project, &settings)?,
         uncommitted: checkout
             .as_deref()
@@ -261,6 +261,9 @@ fn held_as(project: &Project, settings: &Settings, id: &TicketId, title: &str) -
     let parked = project.parked_for(id)?.map(|why| why.message);
     let next = match state.next {
         _ if state.issue.is_some() => view.hint(&format!("to carry on with {id}"), Action::Flow),
+        Step::Land if state.open_pull().is_some() => {
+            view.hint(&format!("to follow up on the pull request of {id}"), Action::Flow)
+        }
         Step::Implement if parked.is_some() => {
             view.hint(&format!("to see why {id} waits for you"), Action::Log)
         }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::error::Failure;
 use crate::lifecycle::{Claim, Event};
+use crate::pipeline::no_such_base;
 use crate::project::{Project, epics};
 use crate::ticket::{
     self, Author, Criterion, CriterionDraft, Draft, Standing, State, Ticket, TicketId, Type,
@@ -22,11 +23,20 @@ pub fn create(project: &Project, mut draft: Draft) -> Result<TicketId> {
         draft.state = State::Inbox;
     }
     let is_part = draft.parent.is_some() && project.actor.is_person();
-    let id = project.tracker.create(draft)?;
+    let id = project.create_ticket(draft)?;
     if is_part {
         epics::settle_above(project, &project.tracker.get(&id)?)?;
     }
     Ok(id)
+}
+
+/// The label that has a ticket land on `branch`, which must be here or on a remote.
+pub fn base_label(project: &Project, branch: &str) -> Result<String> {
+    let repo = &project.repo;
+    if repo.tip(branch)?.is_none() && repo.remote_tips_of(branch)?.is_empty() {
+        bail!(no_such_base(repo, branch)?);
+    }
+    Ok(ticket::base_label(branch))
 }
 
 #[derive(Default, PartialEq)]

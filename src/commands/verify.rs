@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::agent::Verdict;
 use crate::error::Failure;
-use crate::exec::{self, Host, Unaccounted};
+use crate::exec::{self, Host, Runner, Unaccounted};
 use crate::guard::audit::Scope;
 use crate::pipeline::verification::{self, Verified};
 use crate::pipeline::{self, Options, Submitter, first_green};
@@ -16,15 +16,23 @@ use crate::ticket::TicketId;
 /// Runs setup and the recipe on trunk, as a ticket's verification would.
 pub fn verify_trunk(project: &Project, options: &Options) -> Result<TrunkReport> {
     project.actor.must_be_person("verify trunk")?;
-    interrupt::catch()?;
     let Options { settings, agents, .. } = options;
-    settings.recipe()?;
     let trunk = settings.trunk_tip(&project.repo)?;
+    let _lock = project.store.lock_trunk_check(project.reporter)?;
+    on_trunk(project, options, |runner| first_green::check(runner, &*agents.budget, &settings.trunk, &trunk))
+}
+
+/// Runs code that belongs to no one ticket, under the audit.
+pub(super) fn on_trunk<T>(
+    project: &Project,
+    options: &Options,
+    work: impl FnOnce(&Runner) -> Result<T>,
+) -> Result<T> {
+    interrupt::catch()?;
+    let settings = &options.settings;
+    settings.recipe()?;
     let host = Host { repo: &project.repo, store: &project.store, settings, reporter: project.reporter };
-    let _lock = project.store.lock_trunk_check(host.reporter)?;
-    let checked = exec::watched(host, &TicketId::new("trunk"), Scope::Repository, |runner| {
-        first_green::check(runner, &*agents.budget, &trunk)
-    });
+    let checked = exec::watched(host, &TicketId::new("trunk"), Scope::Repository, work);
     let findings = match checked {
         Ok(report) => return Ok(report),
         Err(error) => error.downcast::<Unaccounted>()?.0,

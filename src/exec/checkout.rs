@@ -16,6 +16,19 @@ use crate::store::Lock;
 /// In the checkout's git dir, from the start of setup until teardown.
 pub(super) const NEEDS_TEARDOWN: &str = "needs-teardown";
 
+/// Removes every verification checkout, and the sandbox's caches. No run may be using them.
+pub fn remove_checkouts_and_caches(host: Host) -> Result<()> {
+    for entry in fs::read_dir(host.store.folder("verification")?)? {
+        let entry = entry?;
+        let dir = host.settings.worktree_root.join(entry.file_name());
+        if Checkout::new(&dir).git_dir().is_ok_and(|git_dir| git_dir == entry.path()) {
+            untracked::remove(&dir)?;
+        }
+        untracked::remove(&entry.path())?;
+    }
+    untracked::remove(&sandbox::caches_of(host.repo)?)
+}
+
 pub struct VerifyCheckout {
     dir: PathBuf,
     git_dir: PathBuf,

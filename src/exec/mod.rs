@@ -19,7 +19,7 @@ mod turns;
 mod untracked;
 
 pub use blocked::Blocked;
-pub use checkout::VerifyCheckout;
+pub use checkout::{VerifyCheckout, remove_checkouts_and_caches};
 pub use disk::{Usage as DiskUsage, usage as disk_usage};
 pub use host::Host;
 pub use install::{Installation, LocalFiles, checkout_to_read, install, tear_down};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::ssh;
+use super::{gh, ssh};
 use crate::repo::Config;
 
 const DEFAULT_HOST: &str = "github.com";
@@ -35,7 +35,10 @@ impl RepoName {
         } else {
             host
         };
-        let is_github = host == DEFAULT_HOST || host.ends_with(".ghe.com") || host == configured_host();
+        let is_github = host == DEFAULT_HOST
+            || host.ends_with(".ghe.com")
+            || host == configured_host()
+            || gh::is_logged_in_to(&host);
         let name: Self = url.path.to_string().trim_matches('/').parse().ok()?;
         is_github.then_some(Self { host, ..name })
     }

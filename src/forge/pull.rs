@@ -1,12 +1,6 @@
-//! A pull request.
+//! A pull request, and what CI and people say about it.
 
-use std::io::Write;
-
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-
-use super::{RepoName, gh};
-use crate::error::Hint;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pull {
@@ -14,89 +8,100 @@ pub struct Pull {
     pub url: String,
 }
 
+/// The branch that a pull request comes from.
+pub struct Head {
+    /// The owner of the fork that has it. None for a branch of the repository itself.
+    pub fork_owner: Option<String>,
+    pub branch: String,
+}
+
+impl Head {
+    /// As both forges take it.
+    pub(super) fn in_full(&self) -> String {
+        self.fork_owner.iter().map(|owner| format!("{owner}:")).collect::<String>() + &self.branch
+    }
+}
+
+pub struct NewPull {
+    pub base: String,
+    pub head: Head,
+    pub title: String,
+    pub body: String,
+    pub is_draft: bool,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum PullState {
+pub enum PullStage {
     Open,
     Closed,
     Merged,
 }
 
 /// What has become of a pull request.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct PullStatus {
-    pub state: PullState,
+    pub stage: PullStage,
     pub is_draft: bool,
-    pub head_ref_oid: String,
-    pub merge_commit: Option<Commit>,
+    pub body: String,
+    /// The ids of commits, which need not be here.
+    pub head: String,
+    pub merge_commit: Option<String>,
+}
+
+/// A comment, a review, or a review's comment on one line.
+pub struct Comment {
+    pub id: String,
+    pub login: String,
+    /// The forge itself says that its author can push.
+    pub is_by_writer: bool,
+    pub requests_changes: bool,
+    /// Such as `src/rain.rs:12`.
+    pub place: Option<String>,
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CiState {
+    Pending,
+    Failed,
+    /// It passed, or was skipped or cancelled.
+    Other,
+}
+
+pub struct CiCheck {
+    pub name: String,
+    pub state: CiState,
+    /// What it says of itself, and where to read more.
+    pub summary: String,
+    pub commit: String,
+    /// Its id among the forge's own CI jobs, if that is known.
+    pub(super) job: Option<u64>,
+}
+
+/// A commit status, as the REST APIs of GitHub and Gitea both give it.
+#[derive(Deserialize)]
+pub(super) struct CommitStatus {
+    context: String,
+    /// Gitea calls it `status`.
+    #[serde(alias = "status")]
+    state: String,
+    description: Option<String>,
+    target_url: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Commit {
-    pub oid: String,
+pub(super) struct CombinedStatus {
+    pub statuses: Option<Vec<CommitStatus>>,
 }
 
-impl Pull {
-    /// The open one from the repository's own `branch`. `gh pr view` would fail alike for "none" and "no answer".
-    pub fn from_branch(repo: &RepoName, branch: &str) -> Result<Option<Self>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Listed {
-            #[serde(flatten)]
-            pull: Pull,
-            is_cross_repository: bool,
-        }
-        let fields = "number,url,isCrossRepository";
-        let listed: Vec<Listed> = gh::json(
-            &format!("look for a pull request from {branch}"),
-            &["pr", "list", "--repo", &repo.in_full(), "--head", branch, "--json", fields],
-        )?;
-        Ok(listed.into_iter().find(|listed| !listed.is_cross_repository).map(|listed| listed.pull))
+impl CommitStatus {
+    pub(super) fn into_check(self, commit: &str) -> CiCheck {
+        let state = match self.state.as_str() {
+            "pending" => CiState::Pending,
+            "failure" | "error" => CiState::Failed,
+            _ => CiState::Other,
+        };
+        let summary = self.description.into_iter().chain(self.target_url).collect::<Vec<_>>().join("\n");
+        CiCheck { name: self.context, state, summary, commit: commit.into(), job: None }
     }
-
-    pub fn draft(repo: &RepoName, base: &str, branch: &str, title: &str, body: &str) -> Result<Self> {
-        let (name, title) = (repo.in_full(), format!("--title={title}"));
-        let args = ["pr", "create", "--draft", "--repo", &name, "--base", base, "--head", branch, &title];
-        let output = with_body("open the pull request", &args, body)?;
-        let url = output.lines().last().unwrap_or_default();
-        let number = url.rsplit('/').next().and_then(|number| number.parse().ok());
-        Ok(Self { number: number.context("gh did not give the pull request's address")?, url: url.into() })
-    }
-
-    pub fn status(&self) -> Result<PullStatus> {
-        let fields = "state,isDraft,headRefOid,mergeCommit";
-        gh::json(&self.purpose("read"), &["pr", "view", &self.url, "--json", fields])
-    }
-
-    pub fn describe(&self, body: &str) -> Result<()> {
-        with_body(&self.purpose("edit"), &["pr", "edit", &self.url], body).map(drop)
-    }
-
-    pub fn comment(&self, body: &str) -> Result<()> {
-        with_body(&self.purpose("comment on"), &["pr", "comment", &self.url], body).map(drop)
-    }
-
-    pub fn mark_ready(&self) -> Result<()> {
-        gh::run(&format!("{} ready", self.purpose("mark")), &["pr", "ready", &self.url]).map(drop)
-    }
-
-    pub fn mark_draft(&self) -> Result<()> {
-        gh::run(&format!("{} a draft", self.purpose("make")), &["pr", "ready", "--undo", &self.url]).map(drop)
-    }
-
-    pub fn hint(&self, purpose: &str, command: &str) -> Hint {
-        Hint::shell(purpose, shell_words::join(["gh", "pr", command, &self.url]))
-    }
-
-    fn purpose(&self, verb: &str) -> String {
-        format!("{verb} pull request {}", self.number)
-    }
-}
-
-/// A body can be longer than a command line.
-fn with_body(purpose: &str, args: &[&str], body: &str) -> Result<String> {
-    let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(body.as_bytes())?;
-    gh::run(purpose, &[args, &["--body-file", &file.path().to_string_lossy()]].concat())
 }

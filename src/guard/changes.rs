@@ -54,6 +54,12 @@ pub enum Effect {
 }
 
 impl Changes {
+    /// Without the moves of any other ref than `branch`.
+    pub fn limited_to(mut self, branch: &str) -> Self {
+        self.moves.retain(|change| change.name == branch_ref(branch));
+        self
+    }
+
     pub fn effects(&self, trunk: &str) -> Vec<Effect> {
         if !self.merging.is_empty() {
             return vec![Effect::OntoTrunk(self.merging.clone())];

@@ -24,7 +24,7 @@ use crate::repo::{Key, Repo, branch_ref};
 use crate::store::Store;
 use crate::ticket::TicketId;
 use changes::{Changes, Move, Requester};
-use rules::Ruling;
+use rules::{Facts, Ruling};
 
 /// A refusal that a person has overridden.
 pub struct Overridden {
@@ -52,10 +52,18 @@ fn trunk(repo: &Repo) -> Result<String> {
 pub fn prepared(repo: &Repo, transaction: &Transaction) -> Result<Decision> {
     let trunk = trunk(repo)?;
     let changes = transaction.changes(repo, &trunk)?;
-    let mut decision = match decide(repo, &trunk, &changes) {
-        Ok(decision) => decision,
-        Err(cause) => decide_without_ledger(repo, &trunk, &changes, cause),
-    };
+    let mut decision = decide(repo, &trunk, &changes)
+        .unwrap_or_else(|cause| decide_without_ledger(repo, &trunk, &changes, cause));
+    for base in hooks::last_known_bases(repo).iter().filter(|base| **base != trunk) {
+        let Decision::Allow(overridden) = &mut decision else { break };
+        let changes = transaction.changes(repo, base)?.limited_to(base);
+        match decide_for_base(repo, &trunk, base, &changes)
+            .unwrap_or_else(|cause| decide_without_ledger(repo, base, &changes, cause))
+        {
+            Decision::Allow(more) => overridden.extend(more),
+            refusal => decision = refusal,
+        }
+    }
     match &mut decision {
         Decision::Refuse(failure) => recovery::undo(repo, &changes, transaction.git_pid, failure),
         // A full disk is no reason to refuse: at worst the audit asks about this change later.
@@ -67,7 +75,30 @@ pub fn prepared(repo: &Repo, transaction: &Transaction) -> Result<Decision> {
 fn decide(repo: &Repo, trunk: &str, changes: &Changes) -> Result<Decision> {
     let store = Store::open(&repo.common_dir)?;
     let ledger = Ledger { repo, store: &store, trunk };
-    match rules::judge(&facts::gather(&ledger, changes)?) {
+    apply_rules(&ledger, &facts::gather(&ledger, changes)?)
+}
+
+/// A `base` is guarded as trunk is, for as long as a ticket is to land on it.
+fn decide_for_base(repo: &Repo, trunk: &str, base: &str, changes: &Changes) -> Result<Decision> {
+    if changes.effects(base).is_empty() {
+        return Ok(Decision::Allow(Vec::new()));
+    }
+    let store = Store::open(&repo.common_dir)?;
+    Ledger { repo, store: &store, trunk }.record_all(None)?;
+    let ledger = Ledger { repo, store: &store, trunk: base };
+    let mut facts = facts::gather(&ledger, changes)?;
+    let bases = store.bases()?;
+    for stake in &mut facts.stakes {
+        stake
+            .commits
+            .retain(|commit| bases.iter().any(|(ticket, own)| *ticket == commit.ticket && own == base));
+    }
+    apply_rules(&ledger, &facts)
+}
+
+fn apply_rules(ledger: &Ledger, facts: &Facts) -> Result<Decision> {
+    let trunk = ledger.trunk;
+    match rules::judge(facts) {
         Ruling::Refuse(refusal) => Ok(Decision::Refuse(refusal.failure(trunk))),
         Ruling::Allow { excused, overridden } => {
             if !excused.is_empty() {

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::state::{is_skipped, issue_state, record, upstream};
+use super::state::{is_skipped, issue_state, record};
 use crate::agent::{Stage, StageAnswer};
 use crate::lifecycle::{IssueEvent, IssueState, Position, Step};
+use crate::project::message::Message;
 use crate::project::{LockedTicket, TicketView};
+use crate::pull::state::upstream;
 use crate::repo::{self, Checkout, Oid, Overlay};
 use crate::text;
 use crate::workspace::branch::{observe_branch, off_branch};
@@ -86,7 +88,8 @@ pub fn append(
 
 /// Git writes the files, so that no link that an agent left is followed.
 fn commit_tree(ticket: &TicketView, tree: &Oid, tip: &Oid, what: &str) -> Result<()> {
-    let commit = ticket.repo.commit(tree, &[tip], &format!("{}\n", issue_state(ticket)?.subject(what)))?;
+    let message = Message { plain: issue_state(ticket)?.subject(what), ..Message::chore(what.into()) };
+    let commit = ticket.repo.commit(tree, &[tip], &message.compose(ticket)?.edited)?;
     git_on_branch(ticket, &["reset", "--quiet", "--keep", commit.as_str()])?;
     observe_branch(ticket)
 }

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail};
 
 use super::integrate::holds;
-use super::pull::{mark_ready, open_draft, push, remote_tip};
-use super::state::{Reached, SKIP, is_skipped, issue_state, move_to, pull_of, record, upstream};
+use super::pull::{mark_ready, open_draft, push};
+use super::state::{Reached, SKIP, is_skipped, issue_state, move_to, record};
 use crate::agent::Stage;
 use crate::error::Failure;
 use crate::lifecycle::{Event, Goal, IssueEvent, Ready, Step};
@@ -12,6 +12,9 @@ use crate::pipeline::review::AskReviewer;
 use crate::pipeline::{self, Options, Supervisor};
 use crate::project::{Action, LockedTicket};
 use crate::proof::{HandBack, HandBackKind};
+use crate::pull::branch::remote_tip;
+use crate::pull::feedback::follow_up;
+use crate::pull::state::{pull_of, pull_state, upstream};
 use crate::repo::Oid;
 use crate::text;
 use crate::workspace::branch::refuse_if_untidy;
@@ -95,23 +98,28 @@ pub fn give_up(ticket: &mut LockedTicket) -> Result<Failure> {
     })
 }
 
-/// Whether it was made ready at `tip`, and GitHub still has it so.
+/// Whether it was made ready at `tip`, and the forge still has it so.
 fn is_ready_at(ticket: &mut LockedTicket, tip: &Oid) -> Result<bool> {
     let stands = |ready: &Ready| ready.tip == *tip && (ready.verified.is_some() || is_skipped());
-    Ok(issue_state(ticket)?.ready.as_ref().is_some_and(stands)
+    Ok(pull_state(ticket)?.ready.as_ref().is_some_and(stands)
         && remote_tip(ticket)?.as_ref() == Some(tip)
-        && !pull_of(ticket)?.status()?.is_draft)
+        && !upstream(ticket)?.forge.status(&pull_of(ticket)?)?.is_draft)
 }
 
 /// Makes the pull request ready if its final tree passes. If not, it picks the stage to go back to.
 pub fn gate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<Reached>> {
     let tip = ticket.tip()?;
-    if ticket.state.hand_back.as_ref().is_some_and(|hand_back| hand_back.kind == HandBackKind::Rejected) {
+    let kind = ticket.state.hand_back.as_ref().map(|hand_back| hand_back.kind);
+    if matches!(kind, Some(HandBackKind::Rejected | HandBackKind::Feedback)) {
         return send_back(ticket).map(|()| None);
     }
-    if !is_ready_at(ticket, &tip)? {
+    if is_ready_at(ticket, &tip)? {
+        if follow_up(ticket)? {
+            return send_back(ticket).map(|()| None);
+        }
+    } else {
         let trunk = upstream(ticket)?.fetch_trunk()?;
-        if trunk != issue_state(ticket)?.trunk || !holds(ticket, &trunk)? {
+        if trunk != pull_state(ticket)?.trunk || !holds(ticket, &trunk)? {
             return move_to(ticket, Stage::Integrate).map(|()| None);
         }
         ticket.reporter.done(if is_skipped() {
@@ -138,7 +146,7 @@ pub fn gate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<Reach
         }
         mark_ready(ticket, Ready { tip, verified })?;
     }
-    let verified = issue_state(ticket)?.ready.clone().and_then(|ready| ready.verified);
+    let verified = pull_state(ticket)?.ready.clone().and_then(|ready| ready.verified);
     let evidence = verified.map(|verified| Box::new(verified.evidence));
     Ok(Some(Reached::Ready { ticket: ticket.id.clone(), pull: pull_of(ticket)?, evidence }))
 }

@@ -38,16 +38,21 @@ pub fn take_up<'a>(
     for stage in Stage::value_variants() {
         stage.tuning(Some(&options.agents.tuning))?;
     }
-    let label = format!("github-issue-{number}");
+    let settings = &options.settings;
+    let upstream = Upstream::of(&project.repo, &settings.trunk, project.reporter)?;
+    let label = format!("{}{number}", upstream.forge.issue_label());
     let known = project.tracker.all()?.into_iter().find(|ticket| ticket.labels.contains(&label));
     if let Some(ticket) = &known {
         let locked = pipeline::lock(project, options, &ticket.id)?;
         match (&locked.state.claim, &locked.state.issue) {
             (Some(_), Some(_)) => return Ok(TakenUp::Ticket(Box::new(locked))),
             (Some(_), None) => bail!(
-                Failure::refused(format!("issue {number} is {}, which is picked up to land here", ticket.id))
-                    .with(locked.hint("to archive that work first", Action::Abandon))
-                    .with(locked.hint("to carry on with it", Action::Flow))
+                Failure::refused(format!(
+                    "issue {number} is {}, which is picked up without the stages",
+                    ticket.id
+                ))
+                .with(locked.hint("to archive that work first", Action::Abandon))
+                .with(locked.hint("to carry on with it", Action::Flow))
             ),
             (None, _) if ticket.state.has_landed() => {
                 return Ok(TakenUp::NothingToDo(Reached::Closed {
@@ -66,13 +71,11 @@ pub fn take_up<'a>(
             .with(IssueState::hint_for(number, "to start it", &[]))
         );
     }
-    let settings = &options.settings;
-    let upstream = Upstream::of(&project.repo, &settings.trunk, project.reporter)?;
     settings.recipe()?;
     upstream.refuse_if_local()?;
-    let issue = Issue::open(&upstream.name, number)?;
+    let issue = upstream.forge.issue(number)?;
     let trunk = upstream.fetch_trunk()?;
-    // GitHub's page hides HTML comments, which an agent would read.
+    // The forge's page hides HTML comments, which an agent would read.
     project.reporter.done(format!(
         "{}, as the agents will get it:\n{}",
         issue.url,
@@ -92,7 +95,7 @@ pub fn first_criterion(issue: &Issue) -> String {
     format!("Issue {} is resolved: {}", issue.number, title(issue))
 }
 
-fn title(issue: &Issue) -> String {
+pub(super) fn title(issue: &Issue) -> String {
     let title = text::one_line(&text::printable(&issue.title));
     if title.is_empty() {
         format!("Issue {}", issue.number)
@@ -105,7 +108,7 @@ fn title(issue: &Issue) -> String {
 fn write_ticket(project: &Project, issue: &Issue, label: String) -> Result<TicketId> {
     let mut criteria = Vec::new();
     Criterion::merge(&mut criteria, &[first_criterion(issue)])?;
-    let id = project.tracker.create(Draft {
+    let id = project.create_ticket(Draft {
         title: title(issue),
         description: format!("From {}", issue.url),
         state: State::Backlog,

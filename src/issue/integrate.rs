@@ -2,15 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::pull::remote_tip;
 use super::stage_call::work_on;
-use super::state::{issue_state, record, upstream};
+use super::state::issue_state;
 use crate::agent::{Stage, StageAnswer};
 use crate::error::Failure;
-use crate::lifecycle::{Event, IssueEvent, Position, Step};
+use crate::lifecycle::{Event, Position, Step};
 use crate::pipeline::Options;
+use crate::project::message::Message;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::HandBack;
+use crate::pull::branch::remote_tip;
+use crate::pull::state::{base_on, pull_state, upstream};
 use crate::repo::{Checkout, Oid};
 use crate::workspace::branch::observe_branch;
 use crate::workspace::rewrite::{git_on_branch, sign_new_commits, try_git_on_branch};
@@ -48,31 +50,26 @@ pub fn integrate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<
 
 /// Whether the branch has `trunk`, and nothing that a rewrite of trunk has dropped.
 pub fn holds(ticket: &TicketView, trunk: &Oid) -> Result<bool> {
-    let (tip, base) = (ticket.tip()?, &issue_state(ticket)?.trunk);
+    let (tip, base) = (ticket.tip()?, &pull_state(ticket)?.trunk);
     let has_dropped = !ticket.repo.contains(trunk, base)? && ticket.repo.contains(&tip, base)?;
     Ok(!has_dropped && ticket.repo.contains(&tip, trunk)?)
 }
 
-fn base_on(ticket: &mut LockedTicket, trunk: &Oid) -> Result<()> {
-    if issue_state(ticket)?.trunk == *trunk {
-        Ok(())
-    } else {
-        record(ticket, IssueEvent::Based { trunk: trunk.clone() })
-    }
-}
-
 /// Rebases; or merges, where that would rewrite another person's commits or drop what a merge resolved.
 fn catch_up(ticket: &TicketView, trunk: &Oid) -> Result<Option<HandBack>> {
-    let state = issue_state(ticket)?;
+    let state = pull_state(ticket)?;
     let name = &state.trunk_name;
     let (tip, base) = (ticket.tip()?, std::slice::from_ref(&state.trunk));
     let has_merges =
         !ticket.repo.rev_list(std::slice::from_ref(&tip), base).arg("--merges").oids()?.is_empty();
-    let subject = state.subject(&format!("merge {name}"));
+    let title = format!("merge {name}");
+    let subject = Message { plain: issue_state(ticket)?.subject(&title), ..Message::chore(title) }
+        .compose(ticket)?
+        .edited;
     let rebase = ["rebase", "--no-autosquash", "--no-update-refs", "--no-fork-point"];
     let (verb, command) = if !ticket.repo.contains(trunk, &state.trunk)? {
         ("Rebased the branch onto", [&rebase[..], &["--onto", trunk.as_str(), state.trunk.as_str()]].concat())
-    } else if state.published.is_shared || has_merges {
+    } else if state.is_shared || has_merges {
         ("Merged", vec!["merge", "--no-ff", "--no-verify", "--message", &subject, trunk.as_str()])
     } else {
         ("Rebased the branch onto", [&rebase[..], &[trunk.as_str()]].concat())

@@ -1,154 +1,141 @@
-//! All that this route sends to GitHub: the branch, the pull request and its comments.
+//! An issue's pull request, which is a draft until the gate has passed.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::body;
-use super::consent::{ask_to_publish, refuse_what_is_not_the_work};
-use super::state::{issue_state, pull_of, record, upstream};
-use crate::error::{Failure, Hint};
-use crate::forge::{Pull, PullState};
-use crate::lifecycle::{IssueEvent, Ready};
+use super::state::{SKIP, issue_state};
+use crate::agent::Stage;
+use crate::error::Failure;
+use crate::forge::{self, NewPull, PullStage};
+use crate::lifecycle::{PullEvent, Ready};
 use crate::project::{Action, LockedTicket, TicketView};
-use crate::repo::Oid;
-
-const DESCRIPTION: &str = "the pull request's description";
+use crate::pull::body::{self, DESCRIPTION};
+use crate::pull::branch;
+use crate::pull::consent::ask_to_publish;
+use crate::pull::state::{pull_of, pull_state, record_pull, upstream};
 
 /// Makes sure that there is a pull request, and that it does not claim to be ready.
 pub fn open_draft(ticket: &mut LockedTicket) -> Result<()> {
-    if issue_state(ticket)?.published.pull.is_some() {
-        return if issue_state(ticket)?.ready.is_some() { withdraw(ticket) } else { keep_draft(ticket) };
+    if pull_state(ticket)?.pull.is_some() {
+        return if pull_state(ticket)?.ready.is_some() { withdraw(ticket) } else { keep_draft(ticket) };
     }
-    ask_to_publish(ticket)?;
-    let (upstream, branch) = (upstream(ticket)?, ticket.claim()?.workspace.branch.clone());
-    if let Some(pull) = Pull::from_branch(&upstream.name, &branch)? {
+    ask_to_publish(ticket, Action::Flow)?;
+    let upstream = upstream(ticket)?;
+    let head = upstream.head(&ticket.claim()?.workspace.branch);
+    if let Some(pull) = upstream.forge.pull_from(&head)? {
         ticket.reporter.done(format!("Going on with {}", pull.url));
-        record(ticket, IssueEvent::Drafted { pull })?;
+        record_pull(ticket, PullEvent::Opened { pull })?;
         keep_draft(ticket)?;
         return push(ticket);
     }
     let title = upstream.fit_to_post("the pull request's title", &ticket.in_tracker()?.title)?;
-    let body =
-        upstream.fit_to_post(DESCRIPTION, &body::draft(issue_state(ticket)?, &ticket.claim()?.criteria))?;
+    let body = body::merged_into("", &upstream.fit_to_post(DESCRIPTION, &draft_text(ticket)?)?);
     push(ticket)?;
-    let pull = Pull::draft(&upstream.name, &upstream.trunk, &branch, &title, &body)?;
+    let new = NewPull { base: upstream.trunk.clone(), head, title, body, is_draft: true };
+    let pull = forge::open_pull_once(&*upstream.forge, &new)?;
     ticket.reporter.done(format!("Opened the draft {}", pull.url));
-    record(ticket, IssueEvent::Drafted { pull })
+    record_pull(ticket, PullEvent::Opened { pull })
 }
 
 /// It may have been marked ready by hand, by an agent, or by a call whose answer was lost.
 fn keep_draft(ticket: &mut LockedTicket) -> Result<()> {
-    match &issue_state(ticket)?.published.pull {
-        Some(pull) if !pull.status()?.is_draft => withdraw(ticket),
+    match &pull_state(ticket)?.pull {
+        Some(pull) if !upstream(ticket)?.forge.status(pull)?.is_draft => withdraw(ticket),
         _ => Ok(()),
     }
 }
 
 /// For a run that stops short: only the gate makes a pull request ready.
 pub fn leave_as_draft(ticket: &mut LockedTicket) {
-    if issue_state(ticket).is_ok_and(|state| state.ready.is_none())
+    if pull_state(ticket).is_ok_and(|state| state.ready.is_none())
         && let Err(error) = keep_draft(ticket)
     {
         ticket.reporter.warn(format!("the pull request may be marked ready, and is not: {error:#}"));
     }
 }
 
-/// For work that is abandoned, which GitHub cannot hold up. Closing the pull request is left to the user.
+/// For any ticket's work that is abandoned, which the forge cannot hold up. Closing the pull request is left to the user.
 pub fn give_up_pull(ticket: &mut LockedTicket) {
-    let Ok(pull) = pull_of(ticket) else { return };
-    let outcome = pull.status().and_then(|status| {
-        if status.state == PullState::Open && !status.is_draft {
+    let Some(pull) = ticket.state.open_pull().cloned() else { return };
+    let url = &pull.url;
+    let forge = match upstream(ticket) {
+        Ok(upstream) => upstream.forge,
+        Err(error) => return ticket.reporter.warn(format!("{url} may be open and ready ({error:#})")),
+    };
+    let outcome = forge.status(&pull).and_then(|status| {
+        if status.stage == PullStage::Open && !status.is_draft {
             withdraw(ticket)?;
         }
-        Ok(status.state)
+        Ok(status.stage)
     });
-    let (url, close) = (&pull.url, pull.hint("to close it", "close"));
+    let close = forge.hint("to close it", "close", &pull);
     match outcome {
-        Ok(PullState::Closed) => {}
-        Ok(PullState::Merged) => ticket.reporter.warn(format!("{url} is merged already, and stays so")),
-        Ok(PullState::Open) => ticket.reporter.done(format!("{url} stays open as a draft; {close}")),
+        Ok(PullStage::Closed) => {}
+        Ok(PullStage::Merged) => ticket.reporter.warn(format!("{url} is merged already, and stays so")),
+        Ok(PullStage::Open) => ticket.reporter.done(format!("{url} stays open as a draft; {close}")),
         Err(error) => ticket.reporter.warn(format!("{url} may be open and ready ({error:#}); {close}")),
     }
 }
 
 /// Makes it a draft again, without the evidence for an earlier commit.
 fn withdraw(ticket: &mut LockedTicket) -> Result<()> {
-    pull_of(ticket)?.mark_draft()?;
-    describe(ticket, &body::draft(issue_state(ticket)?, &ticket.claim()?.criteria))?;
+    upstream(ticket)?.forge.set_draft(&pull_of(ticket)?, true)?;
+    body::describe(ticket, &draft_text(ticket)?)?;
     ticket.reporter.done("The pull request is a draft again");
-    record(ticket, IssueEvent::Withdrawn)
-}
-
-fn describe(ticket: &TicketView, body: &str) -> Result<()> {
-    let (pull, body) = (pull_of(ticket)?, upstream(ticket)?.fit_to_post(DESCRIPTION, body)?);
-    // Editing needs more of a token's scopes than commenting does.
-    pull.describe(&body).or_else(|error| {
-        crate::process::interrupt::check()?;
-        ticket.reporter.warn(format!("{error:#}, so its new description goes in a comment"));
-        pull.comment(&body)
-    })
-}
-
-/// Where the remote has the branch. Fails if replacing that would lose another person's commits.
-pub fn remote_tip(ticket: &mut LockedTicket) -> Result<Option<Oid>> {
-    let (upstream, workspace) = (upstream(ticket)?, ticket.claim()?.workspace.clone());
-    let Some(remote) = upstream.tip(&workspace.branch)? else { return Ok(None) };
-    let published = &issue_state(ticket)?.published;
-    if !published.is_shared && !published.tips.contains(&remote) {
-        record(ticket, IssueEvent::Shared)?;
-    }
-    if issue_state(ticket)?.published.is_shared
-        && !(ticket.repo.has(&remote)? && ticket.repo.contains(&ticket.tip()?, &remote)?)
-    {
-        let worktree = workspace.worktree.to_string_lossy();
-        let pull =
-            ["-C", &worktree, "pull", "--no-rebase", "--no-edit", upstream.remote(), &workspace.branch];
-        bail!(
-            Failure::needs_person(format!(
-                "{} on {} has commits that git tf did not push, so it is left as it is",
-                workspace.branch, upstream.name
-            ))
-            .with(Hint::git("if you trust them to run here, take them in", pull))
-            .then(ticket.hint("then carry on with", Action::Flow))
-        );
-    }
-    Ok(Some(remote))
+    record_pull(ticket, PullEvent::Withdrawn)
 }
 
 pub fn push(ticket: &mut LockedTicket) -> Result<()> {
     let tip = ticket.tip()?;
-    push_commit(ticket, &tip)
-}
-
-fn push_commit(ticket: &mut LockedTicket, tip: &Oid) -> Result<()> {
-    ticket.refuse_standing_findings()?;
-    let remote = remote_tip(ticket)?;
-    if remote.as_ref() == Some(tip) {
-        return Ok(());
-    }
-    ask_to_publish(ticket)?;
-    refuse_what_is_not_the_work(ticket, tip)?;
-    keep_draft(ticket)?;
-    record(ticket, IssueEvent::Pushing { tip: tip.clone() })?;
-    upstream(ticket)?.push(&ticket.claim()?.workspace.branch, tip, remote.as_ref())
+    branch::push(ticket, &tip, keep_draft)
 }
 
 pub fn mark_ready(ticket: &mut LockedTicket, ready: Ready) -> Result<()> {
-    push_commit(ticket, &ready.tip)?;
-    describe(ticket, &body::ready(issue_state(ticket)?, &ticket.claim()?.criteria, &ready))?;
-    pull_of(ticket)?.mark_ready()?;
-    record(ticket, IssueEvent::Ready(ready))
+    branch::push(ticket, &ready.tip, keep_draft)?;
+    let text = match &ready.verified {
+        Some(verified) => {
+            framed(ticket, &body::what_ran(verified, &ready.tip), &body::shown(&verified.evidence))?
+        }
+        None => {
+            let status = format!(
+                "**This is unverified.** A person set `{SKIP}=1`, so `git tf` has not seen the recipe or any check pass on {}.",
+                ready.tip
+            );
+            framed(ticket, &status, &body::listed(&ticket.claim()?.criteria))?
+        }
+    };
+    body::describe(ticket, &text)?;
+    upstream(ticket)?.forge.set_draft(&pull_of(ticket)?, false)?;
+    record_pull(ticket, PullEvent::Ready(ready))
+}
+
+fn draft_text(ticket: &TicketView) -> Result<String> {
+    let status = "This is a draft. It turns ready once `git tf` has seen the recipe pass on its final tree.";
+    framed(ticket, status, &body::listed(&ticket.claim()?.criteria))
+}
+
+fn framed(ticket: &TicketView, status: &str, criteria: &str) -> Result<String> {
+    let mut text = format!("{status}\n\n");
+    if let Ok(state) = issue_state(ticket) {
+        let (number, plan) = (state.issue.number, state.document(Stage::Plan));
+        text = format!(
+            "Closes #{number}.\n\n{text}The plan is in `{plan}`, beside the other stages' documents.\n\n"
+        );
+    }
+    Ok(format!("{text}## Criteria\n\n{criteria}"))
 }
 
 /// Says on the draft why the run stopped. The failure's details stay here: output can hold secrets.
 pub fn explain_draft(ticket: &mut LockedTicket, failure: &Failure) {
     let mut comment = || -> Result<()> {
-        let (state, text) = (issue_state(ticket)?, body::stopped(&failure.message));
-        let published = &state.published;
-        let is_news = state.ready.is_none() && published.last_comment.as_ref() != Some(&text);
-        let Some(pull) = published.pull.as_ref().filter(|_| is_news) else { return Ok(()) };
-        pull.comment(&upstream(ticket)?.fit_to_post("the comment", &text)?)?;
+        let text =
+            format!("This stays a draft, because `git tf` stopped: {}\n", body::code(&failure.message));
+        let state = pull_state(ticket)?;
+        let is_news = state.ready.is_none() && state.last_comment.as_ref() != Some(&text);
+        let Some(pull) = state.pull.as_ref().filter(|_| is_news) else { return Ok(()) };
+        let upstream = upstream(ticket)?;
+        upstream.forge.comment(pull, &body::merged_into("", &upstream.fit_to_post("the comment", &text)?))?;
         ticket.reporter.done(format!("{} stays a draft, with a comment that says why", pull.url));
-        record(ticket, IssueEvent::Commented { text })
+        record_pull(ticket, PullEvent::Commented { text })
     };
     if let Err(error) = comment() {
         ticket.reporter.warn(format!("the draft has no comment on why it stopped: {error:#}"));

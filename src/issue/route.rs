@@ -2,11 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use super::consent::agree_to_publish;
 use super::documents::file_documents;
 use super::gate::{gate, give_up};
 use super::intake::{self, TakenUp};
-use super::merged::close_if_merged;
 use super::pull::{explain_draft, leave_as_draft};
 use super::stages::{leave, take_stage};
 use super::state::{Reached, issue_state, move_to};
@@ -16,18 +14,12 @@ use crate::lifecycle::{Goal, IssueState, Position, Step};
 use crate::pipeline::{self, Options};
 use crate::process::interrupt;
 use crate::project::{Action, LockedTicket, Project};
+use crate::pull::consent::ask_to_publish;
+use crate::pull::merged::close_if_merged;
 
-/// How the user starts the route.
-#[derive(Clone, Copy, Default)]
-pub struct Start {
-    /// The stage of `--resume`.
-    pub resume_at: Option<Stage>,
-    /// Consent, given beforehand, to publishing the branch.
-    pub is_agreed: bool,
-}
-
-pub fn flow(project: &Project, options: &Options, number: u32, start: Start) -> Result<Reached> {
-    follow(project, options, number, start).map_err(|error| {
+/// `resume_at` is the stage of `--resume`.
+pub fn flow(project: &Project, options: &Options, number: u32, resume_at: Option<Stage>) -> Result<Reached> {
+    follow(project, options, number, resume_at).map_err(|error| {
         let failure = Failure::from(error);
         let carry_on = IssueState::hint_for(number, "then carry on with", &[]);
         let has_way_on = failure.hints.iter().any(|hint| hint.command.starts_with("git tf flow"));
@@ -35,25 +27,25 @@ pub fn flow(project: &Project, options: &Options, number: u32, start: Start) -> 
     })
 }
 
-fn follow(project: &Project, options: &Options, number: u32, start: Start) -> Result<Reached> {
-    let mut ticket = match intake::take_up(project, number, options, start.resume_at)? {
+fn follow(project: &Project, options: &Options, number: u32, resume_at: Option<Stage>) -> Result<Reached> {
+    let mut ticket = match intake::take_up(project, number, options, resume_at)? {
         TakenUp::Ticket(ticket) => ticket,
         TakenUp::NothingToDo(reached) => return Ok(reached),
     };
     pipeline::behind_guard(&mut ticket, Action::Flow, |ticket| {
-        if let Some(closed) = close_if_merged(ticket, options)? {
-            return Ok(closed);
+        if close_if_merged(ticket, options)? {
+            return Ok(Reached::Closed { ticket: ticket.id.clone(), state: ticket.in_tracker()?.state });
         }
         pipeline::check_agent_can_start(ticket)?;
         pipeline::first_green::wait_for(ticket, options)?;
         pipeline::prepare(ticket, options)?;
         pipeline::drive(ticket, options, Goal::Collected)?;
         file_documents(ticket)?;
-        if start.is_agreed {
-            agree_to_publish(ticket)?;
+        if ticket.invocation.may_publish {
+            ask_to_publish(ticket, Action::Flow)?;
         }
-        if let Some(stage) = start.resume_at {
-            resume_at(ticket, stage)?;
+        if let Some(stage) = resume_at {
+            resume(ticket, stage)?;
         }
         take_stages(ticket, options).map_err(|error| {
             let failure = Failure::from(error);
@@ -88,7 +80,7 @@ fn take_stages(ticket: &mut LockedTicket, options: &Options) -> Result<Reached> 
     }
 }
 
-fn resume_at(ticket: &mut LockedTicket, stage: Stage) -> Result<()> {
+fn resume(ticket: &mut LockedTicket, stage: Stage) -> Result<()> {
     let state = issue_state(ticket)?;
     let number = state.issue.number;
     if stage < Stage::Execute && state.has_executed {

@@ -8,7 +8,6 @@ use crate::forge::Pull;
 use crate::ledger::Evidence;
 use crate::lifecycle::{Event, IssueEvent, IssueState, Position};
 use crate::project::{LockedTicket, TicketView};
-use crate::publish::Upstream;
 use crate::ticket::{State, TicketId};
 
 /// The variable by which a person makes a pull request ready without verification.
@@ -47,12 +46,4 @@ pub fn record(ticket: &mut LockedTicket, event: IssueEvent) -> Result<()> {
 
 pub fn move_to(ticket: &mut LockedTicket, stage: Stage) -> Result<()> {
     record(ticket, IssueEvent::Moved { to: Position::Stage(stage) })
-}
-
-pub fn upstream<'a>(ticket: &TicketView<'a>) -> Result<Upstream<'a>> {
-    Upstream::of(ticket.repo, &ticket.settings.trunk, ticket.reporter)
-}
-
-pub fn pull_of(ticket: &TicketView) -> Result<Pull> {
-    issue_state(ticket)?.published.pull.clone().context("there is no pull request")
 }

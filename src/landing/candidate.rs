@@ -1,21 +1,27 @@
 //! Building the merge that would land, without touching any checkout.
 
+use std::slice::from_ref;
+
 use anyhow::{Result, bail};
 
 use super::rebase::{conflict, dropped_base};
 use crate::error::Failure;
-use crate::ledger::Candidate;
-use crate::lifecycle::Target;
+use crate::ledger::{Candidate, Trailers};
+use crate::lifecycle::{Method, Target};
 use crate::project::TicketView;
+use crate::project::message::Message;
 use crate::proof::HandBack;
 use crate::repo::{self, Merged, Oid, Patch, Repo};
 use crate::text;
+
+/// In characters.
+const LONGEST_SUMMARY: usize = 2_000;
 
 /// What the merge is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Landing,
-    /// Only its tree matters, so it needs no signature and leaves the branch alone.
+    /// Only its tree matters, so it leaves the branch alone.
     Preview,
 }
 
@@ -24,7 +30,7 @@ pub enum Built {
     Unmergeable(HandBack),
 }
 
-/// Merges `tip` into `trunk`.
+/// Merges `tip` into `trunk`. The commit is only for testing until it is [`seal`]ed.
 pub fn build(view: &TicketView, trunk: Oid, tip: Oid, purpose: Purpose) -> Result<Built> {
     let target = view.target();
     let ledger = view.ledger();
@@ -44,18 +50,54 @@ pub fn build(view: &TicketView, trunk: Oid, tip: Oid, purpose: Purpose) -> Resul
     };
     let tree = match merged {
         Merged::Tree(tree) => tree,
-        Merged::Conflict(files) => return Ok(Built::Unmergeable(conflict(&target, files, dropped.as_ref()))),
+        Merged::Conflict(files) => return conflict(view, files, dropped.as_ref()).map(Built::Unmergeable),
     };
     if commits.is_empty() || tree == view.repo.tree_of(&trunk)? {
         return Ok(Built::Unmergeable(HandBack::no_changes(&target.name)));
     }
-    let title = view.in_tracker()?.title;
-    let message = format!("Merge {id}: {}\n\nTicket: {id}\n", text::printable(&title), id = view.id);
-    let merge = match purpose {
-        Purpose::Landing => view.repo.commit(&tree, &[&trunk, &tip], &message)?,
-        Purpose::Preview => view.repo.private_commit(&tree, &[&trunk, &tip], &message)?,
-    };
+    let parents = if is_squashed(view, &trunk, &tip)? { vec![&trunk] } else { vec![&trunk, &tip] };
+    let merge = view.repo.private_commit(&tree, &parents, "A merge for git tf to test")?;
     Ok(Built::Candidate(Candidate { trunk, tip, merge, tree }))
+}
+
+/// Whether the work lands as one commit.
+fn is_squashed(view: &TicketView, trunk: &Oid, tip: &Oid) -> Result<bool> {
+    match view.target().method {
+        Method::Squash => Ok(true),
+        Method::Merge => has_work_in_merges(view.repo, trunk, tip),
+        Method::PullRequest { documents, .. } => Ok(documents.is_none() && view.may_rewrite_branch()?),
+    }
+}
+
+/// Whether a merge commit on the branch holds changes of its own. `git pull --rebase` would drop those.
+fn has_work_in_merges(repo: &Repo, trunk: &Oid, tip: &Oid) -> Result<bool> {
+    if !repo.headlines(tip, from_ref(trunk), usize::MAX)?.iter().any(|commit| commit.is_merge) {
+        return Ok(false);
+    }
+    let options = ["--remerge-diff", "--format=", "--no-ext-diff", "--no-textconv", "--no-show-signature"];
+    let changes =
+        repo.git(["log", "--merges"]).args(options).arg(tip).arg("--not").arg(trunk).arg("--").bytes()?;
+    Ok(!changes.trim_ascii().is_empty())
+}
+
+/// The candidate with the commit that is to land: by the user, and with `proofs` as its trailers. Its tree and its
+/// parents stay the same.
+pub fn seal(view: &TicketView, candidate: Candidate, proofs: Vec<String>) -> Result<Candidate> {
+    let trailers = Trailers::new(&view.id, proofs);
+    // An issue's branch is pushed as it is.
+    if view.state.issue.is_some() || Trailers::read(&view.repo.message_of(&candidate.merge)?) == trailers {
+        return Ok(candidate);
+    }
+    let parents = view.repo.parents(&candidate.merge)?;
+    let mut message = Message { trailers, ..Message::about_work(view, Some(&candidate.tip))? };
+    if parents.len() > 1 && !view.target().is_pull_request() {
+        message.plain = format!("Merge {}: {}", view.id, message.title);
+    } else if let Some(claims) = &view.state.claims {
+        message.body = text::shorten(&claims.summary, LONGEST_SUMMARY).into();
+    }
+    let merge =
+        view.repo.commit(&candidate.tree, &Vec::from_iter(&parents), &message.compose(view)?.edited)?;
+    Ok(Candidate { merge, ..candidate })
 }
 
 /// An id for the work in `tree`. The documents that git tf writes for the `target` do not change it.

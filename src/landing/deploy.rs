@@ -5,12 +5,18 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::error::{Failure, Hint};
-use crate::exec::{self, Host, Installation, Reuse, Task, VerifyCheckout};
+use crate::exec::{self, Installation, Reuse, Task, VerifyCheckout};
+use crate::project::TicketView;
 use crate::repo::Key;
 
 /// Deploys trunk from a clean checkout, since the user's own may hold unverified edits.
 /// `landed` says what moved trunk, such as "drip-7 has landed", and `retry` deploys again.
-pub fn deploy(host: Host, landed: &str, retry: Hint) -> Result<()> {
+pub fn deploy(view: &TicketView, landed: &str, retry: Hint) -> Result<()> {
+    // A landing on another branch has not changed trunk.
+    if view.target().name != view.settings.trunk {
+        return Ok(());
+    }
+    let host = view.host();
     let Some(deploy) = Task::deploy(host.settings) else { return Ok(()) };
     let _lock = host.store.lock_deploy(host.reporter)?;
     let checkout = VerifyCheckout::for_deploy(host)?;

@@ -10,11 +10,8 @@ use crate::ledger::Candidate;
 use crate::project::TicketView;
 use crate::proof::{FileKind, HandBack, HandBackKind, Layout};
 use crate::publish::{self, Publisher};
-use crate::repo::{Checkout, Edit, FileChange, Oid, conflict_markers};
+use crate::repo::{Checkout, Edit, FileChange, Oid, TeamSettings, conflict_markers};
 use crate::workspace::origin::is_local;
-
-/// The team's shared settings.
-const SETTINGS_FILE: &str = ".ticket-flow";
 
 /// The first thing that must not land, if there is one. `files` differ between trunk and the merge.
 pub fn junk_in(view: &TicketView, candidate: &Candidate, files: &[FileChange]) -> Result<Option<HandBack>> {
@@ -32,8 +29,8 @@ pub fn junk_in(view: &TicketView, candidate: &Candidate, files: &[FileChange]) -
 pub fn rule_changes(view: &TicketView, candidate: &Candidate, files: &[FileChange]) -> Result<Vec<String>> {
     let mut doubts = Vec::new();
     for FileChange { path, edit } in files {
-        if path == Path::new(SETTINGS_FILE) {
-            doubts.push(format!("it {edit} {SETTINGS_FILE}, which holds the team's settings"));
+        if path == Path::new(TeamSettings::FILE) {
+            doubts.push(format!("it {edit} {}, which holds the team's settings", TeamSettings::FILE));
         } else if publish::is_scan_rule_file(&path.to_string_lossy()) {
             doubts.push(format!("it {edit} {}, which holds rules of the scan for secrets", path.display()));
         }

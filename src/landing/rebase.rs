@@ -3,26 +3,35 @@
 use anyhow::{Result, bail};
 
 use crate::error::{Failure, Hint};
-use crate::lifecycle::{Event, Target};
+use crate::lifecycle::Event;
 use crate::project::TicketView;
+use crate::project::message::Message;
 use crate::proof::HandBack;
 use crate::repo::{Checkout, Merged, Oid};
 use crate::workspace::branch::observe_branch;
 use crate::workspace::rewrite::{git_on_branch, sign_new_commits, try_git_on_branch};
 
 /// The hand-back for a branch that conflicts with its target, with the command that shows the conflict.
-pub fn conflict(target: &Target, files: Vec<String>, dropped_base: Option<&Oid>) -> HandBack {
+pub fn conflict(view: &TicketView, files: Vec<String>, dropped_base: Option<&Oid>) -> Result<HandBack> {
+    let name = &view.target().name;
     let command = match dropped_base {
-        Some(base) => shell_words::join(["git", "rebase", "--onto", &target.name, base.short()]),
-        None => shell_words::join(["git", "merge", &target.name]),
+        Some(base) => shell_words::join(["git", "rebase", "--onto", name, base.short()]),
+        // What is resolved in a merge commit does not survive `git pull --rebase`.
+        None if view.may_rewrite_branch()? => shell_words::join(["git", "rebase", name]),
+        None => shell_words::join(["git", "merge", name]),
     };
-    HandBack::conflict(files, &target.name, &command)
+    Ok(HandBack::conflict(files, name, &command))
 }
 
 /// The commit at which `tip` left trunk, if trunk has since dropped it. Merging the branch as it
 /// is would bring the dropped commits back.
 pub fn dropped_base(view: &TicketView, tip: &Oid, trunk: &Oid) -> Result<Option<Oid>> {
-    let mut former = view.repo.former_tips(&view.settings.trunk, picked_up_at(view)?)?;
+    let target = view.target();
+    let mut former = Vec::new();
+    // What the local trunk has and the remote's lacks was not dropped: it was never pushed.
+    if !target.is_pull_request() {
+        former = view.repo.former_tips(&target.branch, picked_up_at(view)?)?;
+    }
     former.push(view.claim()?.base.clone());
     former.retain(|commit| commit != trunk && commit != tip);
     while !former.is_empty() {
@@ -47,7 +56,7 @@ pub fn dropped_base(view: &TicketView, tip: &Oid, trunk: &Oid) -> Result<Option<
 }
 
 /// In seconds since 1970.
-fn picked_up_at(view: &TicketView) -> Result<i64> {
+pub fn picked_up_at(view: &TicketView) -> Result<i64> {
     let entries = view.project.store.journal(&view.id)?;
     let claimed = entries.iter().rfind(|entry| matches!(entry.event, Event::Claimed(_)));
     Ok(claimed.map_or(0, |entry| entry.at.as_second()))
@@ -59,7 +68,7 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
     let Some(base) = dropped_base(view, &tip, trunk)? else { return Ok(None) };
     let tree = match view.repo.apply(&base, &tip, trunk)? {
         Merged::Tree(tree) => tree,
-        Merged::Conflict(files) => return Ok(Some(conflict(&view.target(), files, Some(&base)))),
+        Merged::Conflict(files) => return conflict(view, files, Some(&base)).map(Some),
     };
     let workspace = &view.claim()?.workspace;
     let name = &view.target().name;
@@ -90,11 +99,8 @@ pub fn leave_dropped_base(view: &TicketView, trunk: &Oid) -> Result<Option<HandB
     };
     // A rebase drops what merge commits changed, and can stumble over a commit on the way.
     if view.repo.tree_of(&parent)? != tree || parent == *trunk {
-        let commit = view.repo.commit(
-            &tree,
-            &[&parent],
-            &format!("Carry the work of {} over to {name}\n", view.id),
-        )?;
+        let message = Message::chore(format!("Carry the work of {} over to {name}", view.id));
+        let commit = view.repo.commit(&tree, &[&parent], &message.compose(view)?.edited)?;
         git_on_branch(view, &["switch", "--quiet", "--force-create", &workspace.branch, commit.as_str()])?;
     }
     sign_new_commits(view)?;

@@ -8,7 +8,7 @@ use crate::ledger::{Attestation, Candidate, Ledger, VerifiedMerge, landed_ref};
 use crate::lifecycle::{Event, Target};
 use crate::process::sandbox::Level;
 use crate::project::{LockedTicket, TicketView};
-use crate::repo::{Advance, Merged, skip_hook_files_from_now_on};
+use crate::repo::{Advance, Merged, Oid, skip_hook_files_from_now_on};
 
 /// How often a landing is built and verified again because trunk moved on.
 pub const MOST_REPEATS: usize = 5;
@@ -71,10 +71,21 @@ pub fn is_current(view: &TicketView, VerifiedMerge { candidate, evidence }: &Ver
 }
 
 /// Records that trunk has moved to `candidate`.
-pub fn record_landing(ticket: &mut LockedTicket, Candidate { trunk, merge, .. }: Candidate) -> Result<()> {
-    ticket.ledger().mark_landed(&trunk, &merge)?;
+pub fn record_landing(
+    ticket: &mut LockedTicket,
+    Candidate { trunk, tip, merge, .. }: Candidate,
+) -> Result<()> {
+    ticket.ledger().mark_landed(&trunk, &[merge.clone(), tip])?;
     ticket.repo.set_ref(&landed_ref(&ticket.id), &merge, "git tf: landed")?;
     ticket.record(Event::Landed { merge })
+}
+
+/// The commit that stands for the ticket's last landing now. A rebase, or a merge on the server, makes a new one.
+pub fn present_commit(view: &TicketView) -> Result<Option<Oid>> {
+    let landed = view.state.landed.as_ref().map(|landed| &landed.candidate.merge);
+    let Some(commit) = view.state.merged_as.as_ref().or(landed) else { return Ok(None) };
+    let Some(tip) = view.repo.tip(&view.target().branch)? else { return Ok(Some(commit.clone())) };
+    Ok(view.ledger().follow(commit, &tip)?.or(Some(commit.clone())))
 }
 
 /// Catches up with a landing that moved trunk and was killed before it could say so.
@@ -90,7 +101,7 @@ pub fn notice_landing(ticket: &mut LockedTicket) -> Result<()> {
 
 /// A `pull --rebase` drops the merge from trunk, and keeps the work.
 fn landed_and_was_rebased(view: &TicketView, candidate: &Candidate) -> Result<bool> {
-    if !view.repo.former_tips(&view.settings.trunk, 0)?.contains(&candidate.merge) {
+    if !view.repo.former_tips(&view.target().branch, 0)?.contains(&candidate.merge) {
         return Ok(false);
     }
     let trunk = view.target_tip()?;

@@ -10,7 +10,7 @@ use crate::ticket::TicketId;
 
 const NOTES_REF: &str = "refs/notes/tf";
 
-/// The merge of `trunk` and a ticket's `tip` that would land.
+/// The merge of `trunk` and a ticket's `tip` that would land. As a squash, `merge` has only the one parent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
     pub trunk: Oid,
@@ -30,6 +30,11 @@ pub struct VerifiedMerge {
 pub struct Attestation {
     pub format: u32,
     pub ticket: TicketId,
+    /// The branch that it landed on, and `merge` or `squash`. Version 0.1 wrote neither.
+    #[serde(default)]
+    pub base: Option<String>,
+    #[serde(default)]
+    pub method: Option<String>,
     #[serde(flatten)]
     pub candidate: Candidate,
     #[serde(flatten)]

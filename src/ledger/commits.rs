@@ -33,25 +33,34 @@ impl Ledger<'_> {
         self.store.seen_tip(ticket)
     }
 
-    /// The option of `rev-list` that leaves out what any remote's trunk has.
-    fn not_on_remotes(&self) -> Vec<String> {
+    /// The branch that the ticket lands on.
+    pub fn base_of(&self, ticket: &TicketId) -> Result<String> {
+        let own = self.store.bases()?.into_iter().find(|(id, _)| id == ticket);
+        Ok(own.map_or_else(|| self.trunk.into(), |(_, base)| base))
+    }
+
+    /// The option of `rev-list` that leaves out what any remote has on `branch`.
+    fn not_on_remotes(&self, branch: &str) -> Vec<String> {
         let config = self.repo.gix().config_snapshot();
-        let tracked =
-            config.string(format!("branch.{}.merge", self.trunk).as_str()).map(|name| name.to_string());
-        let names = [self.trunk]
-            .into_iter()
-            .chain(tracked.as_ref().and_then(|name| name.strip_prefix("refs/heads/")));
+        let tracked = config.string(format!("branch.{branch}.merge").as_str()).map(|name| name.to_string());
+        let names =
+            [branch].into_iter().chain(tracked.as_ref().and_then(|name| name.strip_prefix("refs/heads/")));
         let globs = names.map(|name| format!("--glob=refs/remotes/*/{name}"));
         ["--not".into()].into_iter().chain(globs).chain(["--not".into()]).collect()
     }
 
     /// `trunk` stands in for trunk and its reflog, when those are not to be trusted.
     fn record(&self, ticket: &TicketId, tip: &Oid, seen: Option<Oid>, trunk: Option<&Oid>) -> Result<()> {
+        let base = self.base_of(ticket)?;
         let list = |hidden: &[Oid]| {
-            self.repo.rev_list(from_ref(tip), hidden).arg("--first-parent").args(self.not_on_remotes()).oids()
+            let list = self.repo.rev_list(from_ref(tip), hidden).arg("--first-parent");
+            list.args(self.not_on_remotes(self.trunk)).args(self.not_on_remotes(&base)).oids()
         };
         let now = self.repo.tip(self.trunk)?;
         let mut hidden: Vec<_> = trunk.or(now.as_ref()).cloned().into_iter().chain(seen).collect();
+        if base != self.trunk {
+            hidden.extend(self.repo.tip(&base)?);
+        }
         let mut commits = if hidden.contains(tip) { Vec::new() } else { list(&hidden)? };
         if !commits.is_empty() && trunk.is_none() && now.is_some() {
             hidden.extend(self.repo.former_tips(self.trunk, 0)?);
@@ -112,7 +121,7 @@ impl Ledger<'_> {
         {
             return Ok(Vec::new());
         }
-        self.unlanded_among(&self.repo.rev_list(tips, hidden).args(self.not_on_remotes()).oids()?)
+        self.unlanded_among(&self.repo.rev_list(tips, hidden).args(self.not_on_remotes(self.trunk)).oids()?)
     }
 
     pub fn unlanded_among(&self, commits: &[Oid]) -> Result<Vec<TicketCommit>> {
@@ -130,8 +139,8 @@ impl Ledger<'_> {
     }
 
     /// From now on a person may undo and redo this landing as they like.
-    pub fn mark_landed(&self, trunk: &Oid, merge: &Oid) -> Result<()> {
-        let commits = self.repo.rev_list(from_ref(merge), from_ref(trunk)).oids()?;
+    pub fn mark_landed(&self, trunk: &Oid, landed: &[Oid]) -> Result<()> {
+        let commits = self.repo.rev_list(landed, from_ref(trunk)).oids()?;
         self.store.mark_commits_landed(&commits)
     }
 
@@ -139,10 +148,13 @@ impl Ledger<'_> {
         self.store.commit_owner(commit)
     }
 
-    /// The commits of `tip` that neither trunk, the branch's `base` nor the ticket's landing has.
+    /// The commits of `tip` that neither the ticket's target, the commit `base` nor the ticket's landing has.
     pub fn unlanded(&self, ticket: &TicketId, tip: &Oid, base: &Oid) -> Result<Vec<Oid>> {
-        let landed =
-            [self.repo.tip(self.trunk)?, self.repo.resolve(&landed_ref(ticket))?, Some(base.clone())];
+        let landed = [
+            self.repo.tip(&self.base_of(ticket)?)?,
+            self.repo.resolve(&landed_ref(ticket))?,
+            Some(base.clone()),
+        ];
         self.repo
             .rev_list(std::slice::from_ref(tip), &landed.into_iter().flatten().collect::<Vec<_>>())
             .oids()

@@ -235,6 +235,17 @@ impl Evidence {
         }
     }
 
+    /// The commands that have proven a criterion, each once.
+    pub fn proofs(&self) -> Vec<String> {
+        let mut commands = Vec::new();
+        for judged in self.criteria.iter().filter(|judged| judged.criterion.status == Standing::Proven) {
+            commands.extend(
+                judged.ran.as_ref().map(|ran| ran.command.clone()).filter(|new| !commands.contains(new)),
+            );
+        }
+        commands
+    }
+
     /// What is left for a person, a line for each step.
     pub fn checklist(&self) -> Vec<String> {
         let doubt =

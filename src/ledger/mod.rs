@@ -4,6 +4,8 @@ mod attestation;
 mod commits;
 mod evidence;
 mod flake;
+mod rewritten;
+mod trailers;
 
 pub use attestation::{Attestation, Candidate, VerifiedMerge};
 pub use commits::TicketCommit;
@@ -11,6 +13,7 @@ pub use evidence::{
     Before, EarlierCheck, Evidence, Exit, FailedTest, Judged, Ran, Reviewed, Shortfall, TestCounts,
 };
 pub use flake::{Flake, FlakeCause};
+pub use trailers::Trailers;
 
 pub use crate::store::landed_ref;
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::target::Target;
 use crate::repo::Oid;
 use crate::store::Workspace;
 use crate::ticket::Criterion;
@@ -25,6 +26,9 @@ pub struct Claim {
     /// What was uncommitted in an adopted worktree.
     pub predating: Fingerprints,
     pub spec: Option<PinnedSpec>,
+    /// None in a journal of version 0.1, whose tickets are merged into trunk.
+    #[serde(default)]
+    pub target: Option<Target>,
 }
 
 /// A spec as it was at pickup, with the decisions made then.

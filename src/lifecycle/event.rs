@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::claim::{Archive, Claim, Fingerprints, PinnedSpec};
 use super::issue::IssueEvent;
+use super::pull::PullEvent;
 use super::review::ReviewRecord;
+use super::target::Target;
 use crate::agent::{Outcome, Verdict};
 use crate::error::Failure;
 use crate::ledger::{Evidence, VerifiedMerge};
@@ -34,6 +36,8 @@ pub enum Event {
     },
     WorktreeLost,
     WorktreeMoved(Workspace),
+    /// Its branch was renamed, or a person has asked for a pull request after all.
+    Retargeted(Target),
     Repinned {
         criteria: Vec<Criterion>,
     },
@@ -141,6 +145,7 @@ pub enum Event {
     },
     /// A step on the way from an issue to its pull request.
     Issue(Box<IssueEvent>),
+    Pull(Box<PullEvent>),
     Accepted,
     /// Recorded before trunk moves to `commit`, which undoes the ticket's landing.
     Reverting {

@@ -1,4 +1,4 @@
-//! The route from an issue to a pull request: which stage is next, and what has been agreed and sent.
+//! The route from an issue to a pull request: which stage is next.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Stage, StageAnswer};
 use crate::error::Hint;
-use crate::forge::{Issue, Pull};
-use crate::ledger::VerifiedMerge;
+use crate::forge::Issue;
 use crate::repo::Oid;
 
 /// Where the route is, or where a stage leads.
@@ -58,50 +57,11 @@ pub enum IssueEvent {
     /// The recipe or a check failed.
     Failed,
     GaveUp,
-    /// The branch holds this commit of the remote's trunk.
-    Based {
-        trunk: Oid,
-    },
-    Agreed,
-    /// Recorded before the push.
-    Pushing {
-        tip: Oid,
-    },
-    /// Someone else has pushed to the branch.
-    Shared,
-    Drafted {
-        pull: Pull,
-    },
-    Commented {
-        text: String,
-    },
-    Ready(Ready),
-    Withdrawn,
-    /// With the evidence that holds for what was merged, if any does.
-    Merged {
-        #[serde(rename = "green")]
-        verified: Option<VerifiedMerge>,
-        /// Holds the commits of the branch that were merged.
-        work: Oid,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ready {
-    pub tip: Oid,
-    /// None if a person skipped the gate.
-    #[serde(rename = "green")]
-    pub verified: Option<VerifiedMerge>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct IssueState {
     pub issue: Issue,
-    /// Such as `origin/main`.
-    pub trunk_name: String,
-    /// The commit of the remote's trunk that the work is judged against.
-    pub trunk: Oid,
-    pub published: Published,
     pub at: Position,
     /// The answer of the stage that it is at, until it moves on.
     pub answer: Option<StageAnswer>,
@@ -114,29 +74,13 @@ pub struct IssueState {
     pub has_executed: bool,
     /// Red results since it was last left to a person.
     pub reds: usize,
-    pub ready: Option<Ready>,
-    pub merged_work: Option<Oid>,
     debug_origin: Option<Stage>,
 }
 
-/// What has been sent to GitHub.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Published {
-    pub is_agreed: bool,
-    /// Each that git tf set out to push, whether or not it arrived.
-    pub tips: Vec<Oid>,
-    pub is_shared: bool,
-    pub pull: Option<Pull>,
-    pub last_comment: Option<String>,
-}
-
 impl IssueState {
-    fn new(issue: Issue, trunk_name: String, trunk: Oid, published: Published) -> Self {
+    pub(super) fn new(issue: Issue) -> Self {
         Self {
             issue,
-            trunk_name,
-            trunk,
-            published,
             at: Position::Stage(Stage::Setup),
             answer: None,
             is_filed: true,
@@ -146,8 +90,6 @@ impl IssueState {
             is_approved: false,
             has_executed: false,
             reds: 0,
-            ready: None,
-            merged_work: None,
             debug_origin: None,
         }
     }
@@ -186,13 +128,6 @@ impl IssueState {
     /// The folder that holds every issue's documents.
     pub const DOCUMENTS: &str = "claude-work";
 
-    /// The state of an issue that has just been taken up, perhaps not for the first time.
-    pub(super) fn opened(issue: Issue, trunk_name: String, trunk: Oid, earlier: Option<Self>) -> Self {
-        // After a fresh start the remote still has the branch. Its pull request is looked up anew.
-        let Published { tips, is_shared, .. } = earlier.map(|earlier| earlier.published).unwrap_or_default();
-        Self::new(issue, trunk_name, trunk, Published { tips, is_shared, ..Published::default() })
-    }
-
     pub(super) fn apply(&mut self, event: IssueEvent) {
         match event {
             IssueEvent::Opened { .. } => {}
@@ -224,18 +159,6 @@ impl IssueState {
             }
             IssueEvent::Failed => self.reds += 1,
             IssueEvent::GaveUp => self.reds = 0,
-            IssueEvent::Based { trunk } => self.trunk = trunk,
-            IssueEvent::Agreed => self.published.is_agreed = true,
-            IssueEvent::Pushing { tip } => self.published.tips.push(tip),
-            IssueEvent::Shared => self.published.is_shared = true,
-            IssueEvent::Drafted { pull } => self.published.pull = Some(pull),
-            IssueEvent::Commented { text } => self.published.last_comment = Some(text),
-            IssueEvent::Ready(ready) => {
-                self.ready = Some(ready);
-                self.published.last_comment = None;
-            }
-            IssueEvent::Withdrawn => self.ready = None,
-            IssueEvent::Merged { work, .. } => self.merged_work = Some(work),
         }
     }
 
@@ -271,13 +194,6 @@ impl IssueEvent {
             Self::Approved { .. } => "The plan is approved".into(),
             Self::Moved { to: Position::Stage(stage) } => format!("On to the {stage} stage"),
             Self::GaveUp => "Left as a draft for a person".into(),
-            Self::Based { trunk } => format!("Brought up to date with {}", trunk.short()),
-            Self::Agreed => "A person agreed to publish the branch".into(),
-            Self::Drafted { pull } => format!("Opened the draft {}", pull.url),
-            Self::Ready(Ready { verified: Some(_), .. }) => "The pull request is ready".into(),
-            Self::Ready(_) => "The pull request is ready, unverified: a person skipped the gate".into(),
-            Self::Withdrawn => "The pull request is a draft again".into(),
-            Self::Merged { .. } => "The pull request was merged".into(),
             _ => return None,
         })
     }

@@ -5,6 +5,7 @@
 mod claim;
 mod event;
 mod issue;
+mod pull;
 mod review;
 mod state;
 mod step;
@@ -14,7 +15,8 @@ mod tests;
 
 pub use claim::{Archive, Claim, Fingerprints, PinnedSpec};
 pub use event::{Event, SPEC_ROLE};
-pub use issue::{IssueEvent, IssueState, Position, Ready};
+pub use issue::{IssueEvent, IssueState, Position};
+pub use pull::{PullEvent, PullState, Ready};
 pub use review::{Response, ReviewKey, ReviewRecord};
 pub use state::{Attempt, MOST_HAND_BACKS, TicketState};
 pub use step::{Goal, Step};

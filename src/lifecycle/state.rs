@@ -5,10 +5,12 @@
 use super::claim::{Claim, Fingerprints};
 use super::event::{Event, SPEC_ROLE};
 use super::issue::{IssueEvent, IssueState};
+use super::pull::{PullEvent, PullState, Ready};
 use super::review::Reviewing;
 use super::step::Step;
 use super::target::{Method, Target};
 use crate::agent::{Outcome, Status, Verdict};
+use crate::forge::Pull;
 use crate::ledger::VerifiedMerge;
 use crate::proof::HandBack;
 use crate::repo::Oid;
@@ -112,6 +114,14 @@ pub struct TicketState {
     pub swept_at: Option<Oid>,
     /// Set for a ticket that comes from an issue, until its pull request is merged.
     pub issue: Option<Box<IssueState>>,
+    /// Set for a ticket that lands by a pull request, until that is merged.
+    pub pull: Option<Box<PullState>>,
+    /// The commit that the server made of the last landing, if it was merged there.
+    pub merged_as: Option<Oid>,
+    /// Holds the commits of the branch that the last landing took. After a squash, trunk does not.
+    pub landed_work: Option<Oid>,
+    /// The target of the last pickup. None if that was by version 0.1.
+    pub pinned_target: Option<Target>,
     is_planned: bool,
     bill: Bill,
 }
@@ -130,15 +140,26 @@ impl TicketState {
         self.bill.total()
     }
 
-    /// Where the ticket lands, in a repository with this `trunk`.
+    /// Where the ticket lands, or else has last landed, in a repository with this `trunk`.
     pub fn target(&self, trunk: &str) -> Target {
-        match &self.issue {
-            Some(issue) => Target {
-                name: issue.trunk_name.clone(),
-                method: Method::PullRequest { base: issue.trunk.clone(), documents: issue.folder() },
+        let pinned = self.pinned_target.clone().unwrap_or_else(|| Target::local(trunk, Method::Merge));
+        match &self.pull {
+            Some(pull) if self.claim.is_some() || self.issue.is_some() => Target {
+                branch: pinned.branch,
+                name: pull.trunk_name.clone(),
+                method: Method::PullRequest {
+                    base: pull.trunk.clone(),
+                    documents: self.issue.as_ref().map(|issue| issue.folder()),
+                },
             },
-            None => Target { name: trunk.into(), method: Method::Merge },
+            _ if pinned.is_pull_request() => Target::local(&pinned.branch, Method::Merge),
+            _ => pinned,
         }
+    }
+
+    /// The pull request of a ticket in progress, once it has one.
+    pub fn open_pull(&self) -> Option<&Pull> {
+        self.pull.as_ref().filter(|_| self.claim.is_some())?.pull.as_ref()
     }
 
     /// The evidence that speaks for the ticket as it is now. A reopened ticket loses that of its landing.
@@ -174,6 +195,7 @@ impl TicketState {
                     claim.workspace = workspace;
                 }
             }
+            Event::Retargeted(target) => self.aim_at(target),
             Event::WorktreeLost => self.next = Step::CheckOut,
             Event::Repinned { criteria } => {
                 if let Some(claim) = &mut self.claim {
@@ -247,6 +269,7 @@ impl TicketState {
             }
             Event::Reverting { commit } => self.undeployed_revert = Some(commit),
             Event::Issue(event) => self.issue_event(*event),
+            Event::Pull(event) => self.pull_event(*event),
             Event::Audited { .. }
             | Event::Overridden { .. }
             | Event::Enlisted { .. }
@@ -259,10 +282,26 @@ impl TicketState {
     fn claimed(&mut self, claim: Claim) {
         // A spec that was drafted for this pickup is part of its cost.
         self.bill.reopen();
-        let Self { calls, reviews, landed, issue, bill, .. } = std::mem::take(self);
-        *self = Self { calls, reviews, landed, issue, bill, ..Self::default() };
+        let Self { calls, reviews, landed, merged_as, issue, pull, bill, .. } = std::mem::take(self);
+        *self = Self { calls, reviews, landed, merged_as, issue, pull, bill, ..Self::default() };
+        if let Some(target) = claim.target.clone() {
+            self.aim_at(target);
+        }
         self.claim = Some(claim);
         self.next = Step::CheckOut;
+    }
+
+    fn aim_at(&mut self, target: Target) {
+        // An issue's pull request has had its base since the issue was taken up.
+        if self.issue.is_none() {
+            self.pull = match &target.method {
+                Method::PullRequest { base, .. } => {
+                    Some(Box::new(PullState::new(target.name.clone(), base.clone(), self.pull.take())))
+                }
+                Method::Merge | Method::Squash => None,
+            };
+        }
+        self.pinned_target = Some(target);
     }
 
     fn agent_started(&mut self, call: u32, agent: String, tip: Oid, users_files: Vec<String>) {
@@ -350,13 +389,16 @@ impl TicketState {
             });
             self.reviews.note_landing(checks.collect());
         }
+        self.landed_work = landing.as_ref().map(|landing| landing.candidate.tip.clone());
         self.landed = landing;
+        self.merged_as = None;
         self.next = Step::Close;
     }
 
     fn let_go(&mut self) {
         if self.next.is_after_landing() {
             self.issue = None;
+            self.pull = None;
         }
         self.claim = None;
         self.verified = None;
@@ -368,18 +410,42 @@ impl TicketState {
     fn issue_event(&mut self, event: IssueEvent) {
         match &event {
             IssueEvent::Opened { issue, trunk_name, trunk } => {
-                let earlier = self.issue.take().map(|earlier| *earlier);
-                let opened = IssueState::opened(issue.clone(), trunk_name.clone(), trunk.clone(), earlier);
-                self.issue = Some(Box::new(opened));
+                self.issue = Some(Box::new(IssueState::new(issue.clone())));
+                self.pull =
+                    Some(Box::new(PullState::new(trunk_name.clone(), trunk.clone(), self.pull.take())));
+                self.pinned_target = None;
             }
             _ if self.issue.is_none() => {}
             IssueEvent::Answered { answer, .. } if answer.verdict.is_some() => self.hand_back = None,
             IssueEvent::GaveUp => self.gave_up(),
-            IssueEvent::Merged { verified, .. } => self.landed_as(verified.clone()),
             _ => {}
         }
         if let Some(issue) = &mut self.issue {
             issue.apply(event);
+        }
+    }
+
+    fn pull_event(&mut self, event: PullEvent) {
+        match &event {
+            PullEvent::Ready(Ready { tip, verified: Some(VerifiedMerge { candidate, .. }) })
+                if self.agents_tip.as_ref() == Some(&candidate.tip) =>
+            {
+                // What is pushed stands for the agent's commits, and is no person's.
+                self.agents_tip = Some(tip.clone());
+            }
+            PullEvent::Feedback { fault, .. } => {
+                self.attempts.clear();
+                self.handed_back(fault.clone());
+            }
+            PullEvent::Merged { verified, work, commit } => {
+                self.landed_as(verified.clone());
+                self.landed_work = Some(work.clone());
+                self.merged_as = commit.clone();
+            }
+            _ => {}
+        }
+        if let Some(pull) = &mut self.pull {
+            pull.apply(event);
         }
     }
 }

@@ -22,6 +22,7 @@ fn claim(spec: Option<PinnedSpec>) -> Event {
         criteria: vec![],
         predating: Fingerprints::new(),
         spec,
+        target: None,
     })
 }
 
@@ -336,6 +337,10 @@ fn issue(event: serde_json::Value) -> Vec<Event> {
     vec![Event::Issue(Box::new(serde_json::from_value(event).unwrap()))]
 }
 
+fn pull(event: serde_json::Value) -> Vec<Event> {
+    vec![Event::Pull(Box::new(serde_json::from_value(event).unwrap()))]
+}
+
 fn opened() -> Vec<Event> {
     let text = json!({"number": 7, "title": "", "body": "", "url": "", "state": "OPEN", "comments": [], "labels": []});
     issue(json!({"milestone": "opened", "issue": text, "trunk_name": "origin/main", "trunk": oid('5')}))
@@ -352,35 +357,34 @@ fn issue_state(parts: &[Vec<Event>]) -> IssueState {
 
 #[test]
 fn a_ticket_lands_on_trunk_unless_it_comes_from_an_issue() {
-    assert_eq!(state(&[]).target("main"), Target { name: "main".into(), method: Method::Merge });
-    let based = issue(json!({"milestone": "based", "trunk": oid('6')}));
+    assert_eq!(state(&[]).target("main"), Target::local("main", Method::Merge));
+    let based = pull(json!({"milestone": "based", "trunk": oid('6')}));
     let target = state(&[opened(), picked_up(), based]).target("main");
-    assert_eq!(target.method, Method::PullRequest { base: oid('6'), documents: "claude-work/7".into() });
+    assert_eq!(
+        target.method,
+        Method::PullRequest { base: oid('6'), documents: Some("claude-work/7".into()) }
+    );
     assert!(
         target.is_document("claude-work/7/Plan.md".as_ref()) && !target.is_document("claude-work/8".as_ref())
     );
 
-    let merged = issue(json!({"milestone": "merged", "green": verified(), "work": oid('2')}));
+    let merged = pull(json!({"milestone": "merged", "green": verified(), "work": oid('2')}));
     assert_eq!(state(&[opened(), merged.clone()]).next, Step::Close);
     assert!(state(&[opened(), released()]).issue.is_some(), "an abandoned issue keeps its pull request");
     assert!(state(&[opened(), merged, released()]).issue.is_none());
 }
 
 #[test]
-fn a_merged_pull_request_closes_no_ticket_without_an_issue() {
-    let merged = issue(json!({"milestone": "merged", "green": verified(), "work": oid('2')}));
-    assert_eq!(state(&[merged]), state(&[]));
-}
-
-#[test]
 fn a_fresh_start_remembers_who_pushed_what_and_asks_for_consent_again() {
-    let published = issue_state(&[
-        issue(json!({"milestone": "agreed"})),
-        issue(json!({"milestone": "pushing", "tip": oid('1')})),
-        issue(json!({"milestone": "shared"})),
+    let published = state(&[
+        opened(),
+        pull(json!({"milestone": "agreed"})),
+        pull(json!({"milestone": "pushing", "tip": oid('1')})),
+        pull(json!({"milestone": "shared"})),
         opened(),
     ])
-    .published;
+    .pull
+    .unwrap();
     assert_eq!((published.tips, published.is_shared, published.is_agreed), (vec![oid('1')], true, false));
 }
 

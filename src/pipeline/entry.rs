@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::aim::{aim, notice_renamed_base};
 use super::calls;
 use super::driver::drive;
 use super::options::Options;
@@ -23,6 +24,7 @@ pub fn try_lock<'a>(project: &'a Project, options: &'a Options, id: &TicketId) -
         if let Some(claim) = &ticket.state.claim {
             exec::recover_from_sandbox(ticket.host(), id, &claim.workspace.worktree)?;
         }
+        notice_renamed_base(ticket)?;
         notice_landing(ticket)?;
     }
     Ok(lock)
@@ -90,6 +92,7 @@ pub fn check_agent_can_start(view: &TicketView) -> Result<()> {
 
 /// Takes whichever steps are needed for the ticket to be in progress, with a worktree.
 pub fn prepare(ticket: &mut LockedTicket, options: &Options) -> Result<()> {
+    aim(ticket, options)?;
     if ticket.state.next != Step::Claim {
         put_in_progress_again(ticket)?;
         relocation::notice_lost_worktree(ticket)?;

@@ -25,18 +25,29 @@ pub fn refuse_if_another_copy_is_tested(ticket: &mut LockedTicket, agents: &Agen
     if is_another_copy_tested(ticket)? { require_fit_trunk(ticket, agents) } else { Ok(()) }
 }
 
+fn standing(view: &TicketView) -> Result<Option<TrunkStanding>> {
+    view.project.store.trunk_standing(&view.target().branch)
+}
+
+/// Notes that setup or the recipe fails on `commit` of the ticket's base, so that the next ticket tests that first.
+pub fn note_red(view: &TicketView, commit: &Oid) -> Result<()> {
+    view.project
+        .store
+        .set_trunk_standing(&view.target().branch, &TrunkStanding::Red { commit: commit.to_string() })
+}
+
 fn is_another_copy_tested(view: &TicketView) -> Result<bool> {
-    Ok(view.project.store.trunk_standing()? == Some(TrunkStanding::TestsAnotherCopy))
+    Ok(standing(view)? == Some(TrunkStanding::TestsAnotherCopy))
 }
 
 /// Whether the recipe fails on the ticket's trunk only because there is no test yet.
 pub fn has_no_tests_yet(view: &TicketView) -> Result<bool> {
     let commit = view.target_tip()?.as_str().to_owned();
-    Ok(view.project.store.trunk_standing()? == Some(TrunkStanding::NoTestsYet { commit }))
+    Ok(standing(view)? == Some(TrunkStanding::NoTestsYet { commit }))
 }
 
 fn is_known_fit(view: &TicketView) -> Result<bool> {
-    Ok(view.project.store.trunk_standing()? == Some(green(view.host())?) || has_no_tests_yet(view)?)
+    Ok(standing(view)? == Some(green(view.host())?) || has_no_tests_yet(view)?)
 }
 
 fn green(Host { settings, .. }: Host) -> Result<TrunkStanding> {
@@ -55,12 +66,13 @@ fn require_fit_trunk(ticket: &mut LockedTicket, agents: &Agents) -> Result<()> {
     if is_known_fit(ticket)? {
         return Ok(());
     }
-    if let Some(refusal) = agents.trunk_refusal.get() {
+    let branch = ticket.target().branch;
+    if let Some((_, refusal)) = agents.trunk_refusal.get().filter(|(refused, _)| *refused == branch) {
         bail!(refusal.clone());
     }
     let trunk = ticket.target_tip()?;
     let report = ticket.watched(Scope::Repository, "the first run of the recipe", |_, runner| {
-        check(runner, &*agents.budget, &trunk)
+        check(runner, &*agents.budget, &branch, &trunk)
     })?;
     let Some(mut refusal) = refusal(&report, &ticket.target().name) else {
         for warning in warnings(&report) {
@@ -68,11 +80,14 @@ fn require_fit_trunk(ticket: &mut LockedTicket, agents: &Agents) -> Result<()> {
         }
         return Ok(());
     };
-    refusal = refusal.then(Hint::tf("to try trunk again", ["verify", "--trunk"]));
+    if ticket.target().name == ticket.settings.trunk {
+        refusal = refusal.then(Hint::tf("to try trunk again", ["verify", "--trunk"]));
+    }
     if matches!(report.health, Health::Red(_) | Health::SetupFails(_)) {
         refusal = refusal.with(repair_hint(ticket));
     }
-    bail!(agents.trunk_refusal.get_or_init(|| refusal).clone())
+    agents.trunk_refusal.get_or_init(|| (branch, refusal.clone()));
+    bail!(refusal)
 }
 
 pub fn repair_hint(view: &TicketView) -> Hint {
@@ -83,8 +98,8 @@ pub fn repair_hint(view: &TicketView) -> Hint {
     }
 }
 
-/// Tests `trunk`, and keeps the outcome for the next ticket.
-pub fn check(runner: &Runner, deadline: &dyn Deadline, trunk: &Oid) -> Result<TrunkReport> {
+/// Tests the commit `trunk` of `branch`, and keeps the outcome for the next ticket.
+pub fn check(runner: &Runner, deadline: &dyn Deadline, branch: &str, trunk: &Oid) -> Result<TrunkReport> {
     let host = runner.host;
     let report = proof::with_verifier(runner, CachePolicy::Normal, deadline, |verifier| {
         proof::check_trunk(verifier, trunk)
@@ -98,7 +113,7 @@ pub fn check(runner: &Runner, deadline: &dyn Deadline, trunk: &Oid) -> Result<Tr
         Health::Red(_) | Health::SetupFails(_) => TrunkStanding::Red { commit: trunk.as_str().into() },
         Health::TestsAnotherCopy(..) => TrunkStanding::TestsAnotherCopy,
     };
-    host.store.set_trunk_standing(&standing)?;
+    host.store.set_trunk_standing(branch, &standing)?;
     Ok(report)
 }
 

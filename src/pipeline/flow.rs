@@ -4,17 +4,19 @@ use anyhow::{Result, bail};
 
 use super::draft;
 use super::driver::{Driven, Supervisor, Unattended, drive_from};
-use super::entry::{
-    behind_guard, check_agent_can_start, prepare, put_in_progress_again, refuse_if_from_issue,
-};
+use super::entry::{behind_guard, check_agent_can_start, prepare, put_in_progress_again};
 use super::first_green;
 use super::options::Options;
 use super::train::{Rider, Train};
 use crate::error::{Failure, Kind};
-use crate::ledger::VerifiedMerge;
+use crate::forge::Pull;
+use crate::landing::trunk::present_commit;
+use crate::ledger::{Trailers, VerifiedMerge};
 use crate::lifecycle::{Goal, Step};
+use crate::project::message::Message;
 use crate::project::{Action, LockedTicket, TicketView};
 use crate::proof::Deadline;
+use crate::repo::Oid;
 use crate::runs::Budget;
 use crate::specs::readiness;
 use crate::ticket::Ticket;
@@ -24,6 +26,8 @@ pub struct Landing {
     pub ticket: Ticket,
     pub trunk: String,
     pub verified: Option<VerifiedMerge>,
+    /// The commit that stands for it now, once it has landed.
+    pub commit: Option<Oid>,
     pub dollars: Option<f64>,
 }
 
@@ -31,7 +35,8 @@ impl Landing {
     pub fn of(view: &TicketView) -> Result<Self> {
         let ticket = view.in_tracker()?;
         let verified = view.state.evidence_for(&ticket).cloned();
-        Ok(Self { ticket, trunk: view.target().name, verified, dollars: view.state.dollars() })
+        let commit = if ticket.state.has_landed() { present_commit(view)? } else { None };
+        Ok(Self { ticket, trunk: view.target().name, verified, commit, dollars: view.state.dollars() })
     }
 }
 
@@ -42,6 +47,8 @@ pub enum Stop {
     Already(Landing),
     /// Verified, and waiting for `finish`.
     Held(Landing),
+    /// Verified, and waiting for the merge of its pull request.
+    Proposed(Landing, Pull),
     Paused,
 }
 
@@ -86,18 +93,17 @@ impl<'a> Supervisor<'a> for FlowSupervisor<'a, '_> {
     }
 }
 
+/// For a ticket that lands on a local branch.
 pub fn take_to_trunk<'a>(
     ticket: &mut LockedTicket<'a>,
     options: &Options,
     train: Option<&'a Train>,
     checkpoint: Checkpoint,
 ) -> Result<Stop> {
-    if already_landed(ticket)? {
-        return Ok(Stop::Already(Landing::of(ticket)?));
-    }
-    refuse_if_from_issue(ticket)?;
     behind_guard(ticket, Action::Flow, |ticket| {
         let first = get_ready(ticket, options)?;
+        // The line is for the local trunk.
+        let train = train.filter(|_| ticket.target().name == ticket.settings.trunk);
         let mut supervisor =
             FlowSupervisor { budget: &options.agents.budget, checkpoint, rider: train.map(Rider::new) };
         let driven = drive_from(ticket, options, first, Goal::Landed, &mut supervisor).map_err(Failure::from);
@@ -119,7 +125,7 @@ pub fn take_to_trunk<'a>(
 }
 
 /// Checks what the ticket needs from here on, and returns the step to go on with.
-fn get_ready(ticket: &mut LockedTicket, options: &Options) -> Result<Step> {
+pub fn get_ready(ticket: &mut LockedTicket, options: &Options) -> Result<Step> {
     match ticket.state.next {
         // Anything may have changed since an earlier command verified it. An unchanged tree costs nothing.
         Step::Verify | Step::Land => {
@@ -132,6 +138,9 @@ fn get_ready(ticket: &mut LockedTicket, options: &Options) -> Result<Step> {
             check_agent_can_start(ticket)?;
             if ticket.state.next == Step::Claim {
                 readiness::check_ready(ticket, &ticket.in_tracker()?)?;
+                // A hook that refuses git tf's commits is found before any agent is paid.
+                let trailers = Trailers::new(&ticket.id, Vec::new());
+                Message { trailers, ..Message::about_work(ticket, None)? }.compose(ticket)?;
                 first_green::wait_for(ticket, options)?;
                 draft::draft_if_missing(ticket, &options.agents)?;
             }

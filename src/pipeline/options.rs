@@ -32,8 +32,8 @@ pub struct Agents {
     pub tuning: Tuning,
     pub budget: Arc<Budget>,
     pub extension: &'static dyn Extension,
-    /// Why trunk was found unfit during this command, so that its other tickets do not test it again.
-    pub trunk_refusal: Arc<OnceLock<Failure>>,
+    /// Which branch was found unfit during this command and why, so that its other tickets do not test it again.
+    pub trunk_refusal: Arc<OnceLock<(String, Failure)>>,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::context;
 use crate::agent::{Agent, Brief, Template};
-use crate::project::TicketView;
+use crate::project::{TicketView, message};
 use crate::specs::{find, pinned};
 use crate::text;
 use crate::ticket::spec::Tier;
@@ -62,8 +62,28 @@ pub fn situation(view: &TicketView, users_files: &[String]) -> Result<String> {
             "Work on this ticket has begun. Read `git log {trunk}..` and `git status`, and carry on from there."
         )?;
     }
+    if message::follows_conventional_commits(view)? {
+        writeln!(
+            out,
+            "\nThis project words its commit messages as Conventional Commits, such as `fix: skip rain`."
+        )?;
+    }
+    out += &requests(view);
     if let Some(hand_back) = &view.state.hand_back {
         writeln!(out, "\n# Why it came back\n\n{}", hand_back.to_markdown())?;
     }
     Ok(out)
+}
+
+/// What people have asked for on the ticket's pull request, for the implementer and the reviewer alike.
+pub fn requests(view: &TicketView) -> String {
+    let Some(pull) = view.state.pull.as_ref().filter(|pull| !pull.requests.is_empty()) else {
+        return String::new();
+    };
+    let quotes: Vec<_> = pull.requests.iter().map(|request| text::quoted(request)).collect();
+    format!(
+        "\n## Comments on the pull request\n\nThe project's maintainers wrote these. A change to the work that one asks for \
+         is part of the ticket.\n\n{}\n",
+        quotes.join("\n\n")
+    )
 }

@@ -10,10 +10,10 @@ use crate::landing::trunk::{self, MOST_REPEATS, Moved};
 use crate::ledger::{Attestation, Candidate, VerifiedMerge};
 use crate::lifecycle::Event;
 use crate::project::LockedTicket;
+use crate::project::message::Message;
 use crate::proof::verdict::{self, Author, Facts, Reviews, Ruling};
 use crate::proof::{self, CachePolicy, Submission};
 use crate::repo::{Merged, Oid};
-use crate::text;
 
 /// Lands the reverse of the ticket's last landing, if the recipe passes with it. Returns the commit,
 /// which is yet to be deployed, or None if trunk holds nothing of the ticket.
@@ -28,8 +28,12 @@ pub fn revert(ticket: &mut LockedTicket, agents: &Agents, reason: &str) -> Resul
         bail!(Failure::refused(message).with(without_revert()));
     };
     let title = ticket.in_tracker()?.title;
-    let message =
-        format!("Revert {id}: {title}\n\n{}\n\nThis reverts the merge {}.\n", reason.trim(), landed.merge);
+    let message = Message {
+        plain: format!("Revert {id}: {title}"),
+        kind: "revert",
+        body: format!("{}\n\nThis reverts {}.", reason.trim(), landed.merge),
+        ..Message::chore(title)
+    };
 
     let _lock = ticket.project.store.lock_landing(ticket.reporter)?;
     for _ in 0..=MOST_REPEATS {
@@ -48,7 +52,7 @@ pub fn revert(ticket: &mut LockedTicket, agents: &Agents, reason: &str) -> Resul
                 bail!(Failure::refused(message).details(files).with(without_revert()))
             }
         };
-        let commit = ticket.repo.commit(&tree, &[&trunk], &text::printable(&message))?;
+        let commit = ticket.repo.commit(&tree, &[&trunk], &message.compose(ticket)?.edited)?;
         let candidate = Candidate { trunk, tip: commit.clone(), merge: commit.clone(), tree };
         let evidence = match judge(ticket, agents, &candidate)? {
             Ruling::Land(evidence) => evidence,
@@ -62,6 +66,8 @@ pub fn revert(ticket: &mut LockedTicket, agents: &Agents, reason: &str) -> Resul
         let attestation = Attestation {
             format: Attestation::FORMAT,
             ticket: id.clone(),
+            base: Some(target.branch.clone()),
+            method: None,
             candidate,
             evidence,
             agent: None,

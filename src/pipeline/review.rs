@@ -123,7 +123,7 @@ pub fn review(
 
 /// What the implementer said, and what came back to it before.
 fn history(view: &TicketView, claims: &Verdict) -> Result<String> {
-    let mut out = String::new();
+    let mut out = prompt::requests(view);
     if !claims.summary.is_empty() {
         let mut said = claims.summary.clone();
         for test in &claims.changed_tests {

@@ -19,7 +19,6 @@ use crate::project::{Action, LockedTicket, TicketView};
 use crate::proof::verdict::Author;
 use crate::proof::{CachePolicy, Tested, Trial};
 use crate::repo::Oid;
-use crate::store::TrunkStanding;
 use crate::workspace::{branch, rewrite};
 
 /// How far the checks and the review have brought work on which the recipe has not run.
@@ -28,6 +27,8 @@ pub enum Reviewed {
     Ready {
         trial: Box<Trial>,
         tip: Oid,
+        /// The checks that will then have proven a criterion.
+        proofs: Vec<String>,
     },
     HandedBack,
     /// Nothing can be said without the recipe.
@@ -73,7 +74,9 @@ pub fn review_before_the_recipe(
         (Verified::Red(fault), _) => {
             ticket.record(Event::HandedBack { fault }).map(|()| Reviewed::HandedBack)
         }
-        (Verified::Green(_), Tested::Passed(trial)) => Ok(Reviewed::Ready { trial, tip: work.candidate.tip }),
+        (Verified::Green(green), Tested::Passed(trial)) => {
+            Ok(Reviewed::Ready { trial, tip: work.candidate.tip, proofs: green.evidence.proofs() })
+        }
         _ => Ok(Reviewed::NotYet),
     }
 }
@@ -104,7 +107,10 @@ fn inspect_branch(
 /// Records the verdict on a merge into `trunk`.
 pub fn record(ticket: &mut LockedTicket, verified: Verified, trunk: &Oid) -> Result<()> {
     match verified {
-        Verified::Green(verified) => ticket.record(Event::Verified(verified)),
+        Verified::Green(mut verified) => {
+            verified.candidate = candidate::seal(ticket, verified.candidate, verified.evidence.proofs())?;
+            ticket.record(Event::Verified(verified))
+        }
         Verified::Unreviewed(_) => ticket.record(Event::AwaitingReview),
         Verified::Red(fault) => ticket.record(Event::HandedBack { fault }),
         Verified::TrunkRed(fault) => {
@@ -117,7 +123,7 @@ pub fn record(ticket: &mut LockedTicket, verified: Verified, trunk: &Oid) -> Res
             .with(first_green::repair_hint(ticket))
             .hint("otherwise find the cause with", ["verify", "--trunk"])
             .then(ticket.hint("when trunk is green, carry on with", Action::Flow));
-            ticket.project.store.set_trunk_standing(&TrunkStanding::Red { commit: trunk.to_string() })?;
+            first_green::note_red(ticket, trunk)?;
             ticket.record(Event::TrunkRed { fault })?;
             bail!(failure)
         }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -55,6 +56,16 @@ impl Cancellation {
 pub fn check() -> Result<()> {
     if requested() {
         bail!(Failure::interrupted());
+    }
+    Ok(())
+}
+
+/// Waits, unless Ctrl-C comes first.
+pub fn sleep(time: Duration) -> Result<()> {
+    let end = Instant::now() + time;
+    while let Some(left) = end.checked_duration_since(Instant::now()) {
+        check()?;
+        std::thread::sleep(left.min(Duration::from_millis(100)));
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::view::{Action, TicketView};
 use crate::error::Failure;
 use crate::exec::{self, Runner, Unaccounted};
 use crate::guard::audit::{Finding, Scope};
-use crate::lifecycle::Event;
+use crate::lifecycle::{Event, Target};
 use crate::process::interrupt;
 use crate::store::{Lock, LockAttempt};
 use crate::ticket::TicketId;
@@ -57,6 +57,15 @@ impl<'a> LockedTicket<'a> {
         let store = &self.project.store;
         store.atomically(|| store.append(&self.id, &change(self)?))?;
         self.refresh()
+    }
+
+    /// Sets the target of a ticket that is about to be picked up.
+    pub fn aim_at(&mut self, target: Target) {
+        self.view.aim = Some(target);
+    }
+
+    pub fn is_aimed(&self) -> bool {
+        self.view.aim.is_some()
     }
 
     /// Reads the journal again, where a person's `edit` may have pinned new criteria.

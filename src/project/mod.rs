@@ -1,7 +1,9 @@
 //! A repository with `git tf` in it, and its tickets as their journals describe them.
 
 pub mod epics;
+mod ids;
 mod locked;
+pub mod message;
 mod open;
 mod view;
 

@@ -20,6 +20,12 @@ pub struct Invocation {
     pub hold: bool,
     /// `--here`: adopt the current worktree and its branch.
     pub here: bool,
+    /// `--base`: the branch to start from and land on.
+    pub base: Option<String>,
+    /// `--pr`: end in a pull request.
+    pub wants_pull_request: bool,
+    /// A person has agreed that this command pushes the branches of its tickets.
+    pub may_publish: bool,
     /// The file of `--verdict`, which is no part of the work even if it lies in the worktree.
     pub verdict_file: Option<PathBuf>,
 }
@@ -48,6 +54,8 @@ pub struct TicketView<'a> {
     pub invocation: Invocation,
     pub id: TicketId,
     pub state: TicketState,
+    /// The target that a pickup will fix, once that has been worked out.
+    pub(super) aim: Option<Target>,
 }
 
 impl<'a> TicketView<'a> {
@@ -65,6 +73,7 @@ impl<'a> TicketView<'a> {
             invocation,
             id: id.clone(),
             state: project.state(id)?,
+            aim: None,
         })
     }
 
@@ -97,15 +106,44 @@ impl<'a> TicketView<'a> {
     }
 
     pub fn target(&self) -> Target {
-        self.state.target(&self.settings.trunk)
+        let trunk = &self.settings.trunk;
+        let target = self.state.target(trunk);
+        match &self.aim {
+            _ if self.state.claim.is_some() => target,
+            Some(aim) => aim.clone(),
+            // The branch that it has landed on is no more.
+            None if target.branch != *trunk && matches!(self.repo.tip(&target.branch), Ok(None)) => {
+                Target::local(trunk, target.method)
+            }
+            None => target,
+        }
     }
 
     /// The commit that it would land on.
     pub fn target_tip(&self) -> Result<Oid> {
-        match self.target().method {
-            Method::Merge => self.settings.trunk_tip(self.repo),
-            Method::PullRequest { base, .. } => Ok(base),
+        let Target { branch, method, .. } = self.target();
+        match (method, self.repo.tip(&branch)?, &self.state.claim) {
+            (Method::PullRequest { base, .. }, ..) | (_, Some(base), _) => Ok(base),
+            (_, None, Some(claim)) if branch != self.settings.trunk => bail!(
+                Failure::needs_person(format!("{} lands on {branch}, which is gone", self.id))
+                    .with(self.hint("to start afresh", Action::Abandon))
+                    .with(Hint::git(
+                        "to put it back as it was at pickup",
+                        ["branch", &branch, claim.base.short()]
+                    ))
+            ),
+            (_, None, _) => bail!(Settings::missing_trunk(&branch)),
         }
+    }
+
+    /// Whether its branch is git tf's alone, so that commits on it may be replaced.
+    pub fn may_rewrite_branch(&self) -> Result<bool> {
+        let workspace = &self.claim()?.workspace;
+        let is_shared = match &self.state.pull {
+            Some(pull) => pull.is_shared,
+            None => !self.repo.remote_tips_of(&workspace.branch)?.is_empty(),
+        };
+        Ok(!workspace.adopted && !is_shared)
     }
 
     pub fn user_checkout(&self) -> Result<Option<PathBuf>> {
@@ -130,6 +168,10 @@ impl<'a> TicketView<'a> {
         let mut words = vec![action.into(), self.id.as_str()];
         if action == Action::Flow && self.invocation.here && self.state.claim.is_none() {
             words.push("--here");
+        }
+        if action == Action::Flow && self.state.claim.is_none() {
+            words.extend(self.invocation.base.iter().flat_map(|base| ["--base", base]));
+            words.extend(self.invocation.wants_pull_request.then_some("--pr"));
         }
         if action == Action::Flow && self.invocation.hold {
             words.push("--hold");

@@ -28,6 +28,8 @@ pub enum HandBackKind {
     Markers,
     /// A test that the ticket wrote fails only sometimes.
     Flaky,
+    /// From the pull request: red CI, or what people ask for.
+    Feedback,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,9 +11,11 @@ use super::side::Exposure;
 use super::trusted_rules::TrustedRules;
 use super::{Publisher, Visibility, check, side};
 use crate::error::{Failure, Hint};
+use crate::ledger::Ledger;
 use crate::process::Actor;
 use crate::repo::Oid;
 use crate::text;
+use crate::ticket::TicketId;
 
 const OVERRIDE: &str = "TICKET_FLOW_VISIBILITY_OK";
 /// A refusal stays within one screen.
@@ -89,7 +91,31 @@ impl Publisher<'_> {
         }
         let here = self.repo.here.clone().map_or_else(std::env::current_dir, Ok);
         let here = here.context("the current folder is gone")?;
-        self.check_push(&Push::parse(remote, Server { repo: self.repo, url, from: Some(&here) }, input)?)
+        let push = Push::parse(remote, Server { repo: self.repo, url, from: Some(&here) }, input)?;
+        self.check_push(&push)?;
+        // It is only advice, so a damaged store must not stop the push for it.
+        let _ = self.warn_of_rewritten_landings(&push);
+        Ok(())
+    }
+
+    /// One line, if trunk is pushed with landings that a rebase has replaced and nobody has verified since.
+    fn warn_of_rewritten_landings(&self, push: &Push) -> Result<()> {
+        let (trunk, name) = (self.trunk()?, self.trunk_name()?);
+        let Some(update) = push.updates.iter().find(|update| update.target.oid == trunk.oid) else {
+            return Ok(());
+        };
+        let ledger = Ledger { repo: self.repo, store: self.store()?, trunk: &name };
+        let hidden: Vec<_> = update.old.iter().cloned().chain(ledger.verified_again()?).collect();
+        let landings = ledger.landings_in(&trunk.oid, &hidden)?.into_iter();
+        let tickets: Vec<_> =
+            landings.filter(|landing| landing.is_rewritten).map(|landing| landing.ticket).collect();
+        if !tickets.is_empty() {
+            self.reporter.warn(format!(
+                "the work of {} was rebased after git tf verified it; `git tf push` would verify {name} first",
+                text::shorten(&TicketId::join(&tickets, ", "), 100)
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn check_push(&self, push: &Push) -> Result<()> {

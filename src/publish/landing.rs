@@ -28,6 +28,17 @@ pub fn secrets_in_commits(repo: &Repo, trunk: &Oid, tip: &Oid) -> Result<Vec<Str
     Ok(findings.iter().map(describe).collect())
 }
 
+/// `text` without the secrets that the same scan would find in it.
+pub fn without_secrets(repo: &Repo, trunk: &Oid, text: &str) -> Result<String> {
+    if text.is_empty() {
+        return Ok(String::new());
+    }
+    let publisher = Publisher::new(repo, &Silent);
+    let mut rules = publisher.accepted_rules(trunk)?;
+    rules.honours_comments = false;
+    publisher.redact(&Engine::new(rules), "a commit's message", text)
+}
+
 fn describe(finding: &Finding) -> String {
     let places: Vec<_> = finding.places.iter().take(MOST_PLACES).map(|place| place.in_commit()).collect();
     format!("{}: {} (finding {})", finding.rule, places.join(", "), finding.id)

@@ -33,7 +33,7 @@ pub use allowed::{Allowed, revoke_consent};
 pub use change::Consent;
 pub use check::{Check, Scope};
 pub use finding::Kind;
-pub use landing::secrets_in_commits;
+pub use landing::{secrets_in_commits, without_secrets};
 pub use overview::Overview;
 pub use rule_files::{is_scan_rule_file, scan_rules_differ};
 pub use rules::private::keep_out_of_commits;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::error::{Failure, Hint};
-use crate::forge::RepoName;
+use crate::forge::{self, Forge, GitHub, RepoName};
 use crate::repo::{Config, Key, Repo};
 
 #[derive(Clone)]
@@ -63,6 +63,24 @@ impl Remote {
             push_urls: urls(&["--push", "--all"])?,
             on_github: None,
         }))
+    }
+
+    /// Its repository on a forge, if it is on one that git tf can talk to.
+    pub fn forge(&self, config: &Config) -> Result<Option<Box<dyn Forge>>> {
+        if let Some(name) = &self.on_github {
+            return Ok(Some(Box::new(GitHub(name.clone()))));
+        }
+        for url in [self.fetch_url.clone()].into_iter().chain(config.get(format!("remote.{}.url", self.name)))
+        {
+            if let Some(forge) = forge::at(&url)? {
+                return Ok(Some(forge));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn fetch_url(&self) -> &str {
+        &self.fetch_url
     }
 
     /// The settings that send pushes of `branch` elsewhere than to its upstream, in order of precedence.

@@ -72,6 +72,12 @@ pub fn of_ticket(ticket: &TicketId, url: &str) -> Finding {
     Finding { id: FindingId::stored(format!("{}{}", id_prefix(ticket), found.id)), ..found }
 }
 
+/// The finding for a ticket's change to CI. Its id depends on `content`, so that a yes is for that change alone.
+pub fn of_ci_change(ticket: &TicketId, files: &[String], content: &str) -> Finding {
+    let found = finding("ci-change", "A change to CI", content, format!("{} of {ticket}", files.join(", ")));
+    Finding { id: FindingId::stored(format!("{}{}", id_prefix(ticket), found.id)), ..found }
+}
+
 /// One finding for each family among `names`.
 fn of_refs<'n>(scanner: &Scanner, names: impl IntoIterator<Item = &'n str>) -> Result<Vec<Finding>> {
     let mut families = BTreeMap::<_, Vec<_>>::new();

@@ -54,6 +54,10 @@ pub enum QueueEvent {
         merge: Option<String>,
     },
     Held,
+    /// Its pull request is ready.
+    Proposed {
+        url: String,
+    },
     /// It waits for a person.
     Parked {
         why: Failure,
@@ -70,9 +74,10 @@ impl QueueEvent {
         match stop {
             Stop::Landed(landing) | Stop::Already(landing) => Self::Landed {
                 state: landing.ticket.state,
-                merge: landing.verified.as_ref().map(|verified| verified.candidate.merge.to_string()),
+                merge: landing.commit.as_ref().map(ToString::to_string),
             },
             Stop::Held(_) => Self::Held,
+            Stop::Proposed(_, pull) => Self::Proposed { url: pull.url.clone() },
             Stop::Paused => Self::Left { why: "the run stopped first".into() },
         }
     }

@@ -2,6 +2,7 @@
 
 mod epics;
 mod events;
+mod follow_up;
 mod overlap;
 mod run;
 mod scheduler;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::events::{Console, QueueEvent};
+use super::follow_up::{wait_for_news, with_open_pull};
 use super::scheduler::Scheduler;
 use super::selection::Selection;
 use super::worker::Sweep;
@@ -68,13 +69,26 @@ fn work(
     if let Some(first) = selection.next(project)?.first() {
         pipeline::check_agent_can_start(&view(first)?)?;
     }
-    let (halt, mut kinds) = Scheduler::run(project, run, options, sweep, &mut selection, console)?;
-    if let Some(why) = halt {
-        kinds.push(why.kind);
-        return Ok((Ending::Stopped { why }, kinds));
-    }
+    let mut kinds = Vec::new();
+    let proposed = loop {
+        let (halt, met) = Scheduler::run(project, run, options, sweep, &mut selection, console)?;
+        kinds.extend(met);
+        if let Some(why) = halt {
+            kinds.push(why.kind);
+            return Ok((Ending::Stopped { why }, kinds));
+        }
+        let proposed = with_open_pull(project, &selection)?;
+        if run.route != Route::Loop {
+            break proposed;
+        }
+        let news = wait_for_news(project, run, options, &proposed, console)?;
+        if news.is_empty() {
+            break proposed;
+        }
+        selection.tried.retain(|id| !news.contains(id));
+    };
     // A ticket that waits for another of this run adds nothing to the exit code that the other gives.
-    let is_explained = !kinds.is_empty() || run.plan.hold;
+    let is_explained = !kinds.is_empty() || run.plan.hold || !proposed.is_empty();
     for ticket in selection.untried(project)? {
         let why = why_not_started(&view(&ticket)?, &ticket)?;
         if !is_explained {

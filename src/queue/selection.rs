@@ -142,6 +142,11 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
         }
         state.apply(entry.event);
     }
+    // An agent's pull request is followed up, whichever command opened it.
+    is_enlisted |= state.open_pull().is_some()
+        && state.issue.is_none()
+        && state.agent.is_some()
+        && state.next == Step::Land;
     if state.next.is_after_landing() {
         return Ok(true);
     } else if !(is_enlisted || is_named && state.agent.is_some())

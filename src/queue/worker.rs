@@ -12,6 +12,7 @@ use crate::lifecycle::{Event, Step};
 use crate::pipeline::{self, Options, Stop, Train};
 use crate::project::{LockedTicket, Project, TicketLock, TicketView};
 use crate::proof::HandBackKind;
+use crate::pull;
 use crate::specs::split::split;
 use crate::ticket::{State, TicketId};
 
@@ -129,9 +130,7 @@ impl WorkerLink {
 
         let stop = match split(&ticket, &options.decisions) {
             Ok(true) => return Ok(End::Split),
-            Ok(false) => {
-                pipeline::take_to_trunk(&mut ticket, options, train, &mut |view, step| self.ask(view, step))
-            }
+            Ok(false) => pull::take(&mut ticket, options, train, &mut |view, step| self.ask(view, step)),
             Err(error) => Err(error),
         };
         match stop {

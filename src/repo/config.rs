@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::git::fields;
-use super::{Checkout, Git, Repo};
+use super::{Checkout, Git, Oid, Repo};
 
 /// The scope of `git -c` and of the environment.
 const COMMAND: &str = "command";
@@ -26,6 +26,12 @@ impl Config {
         Self::listed_by(checkout.git(["config"]))
     }
 
+    /// What one file of a commit says. It includes no other.
+    pub fn of_file(repo: &Repo, commit: &Oid, path: &str) -> Result<Self> {
+        let text = repo.read_text(commit, path)?;
+        Self::listed_by(repo.git(["config", "--no-includes", "--file", "-"]).input(text))
+    }
+
     fn listed_by(config: Git) -> Result<Self> {
         let listing = config.args(["--list", "-z", "--show-scope"]).bytes()?;
         let fields: Vec<_> = fields(&listing).map(String::from_utf8_lossy).collect();
@@ -36,11 +42,15 @@ impl Config {
         Ok(Self(entries.collect()))
     }
 
-    pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.0
             .iter()
             .filter(move |entry| entry.key.eq_ignore_ascii_case(name))
             .map(|entry| entry.value.as_str())
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|entry| entry.key.as_str())
     }
 
     /// The last value; a blank one unsets it.

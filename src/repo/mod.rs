@@ -1,6 +1,7 @@
 //! The git repository. gix reads; git writes, so that hooks run.
 
 mod checkout;
+mod commits;
 mod config;
 pub mod disposable;
 mod fence;
@@ -20,6 +21,7 @@ mod sandbox_settings;
 mod settings;
 mod signing;
 mod submodules;
+mod team_settings;
 mod trunk;
 mod worktrees;
 
@@ -30,6 +32,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 pub use checkout::{Change, Checkout, Presence};
+pub use commits::Headline;
 pub use config::Config;
 pub use fence::Fence;
 pub use generated::Generated;
@@ -42,7 +45,8 @@ pub use redactor::Redactor;
 pub use refs::{Oid, branch_ref};
 pub use relocation::Whereabouts;
 pub use sandbox_settings::{SandboxSettings, SandboxStatus, resolved};
-pub use settings::{Key, Settings};
+pub use settings::{Key, Land, Settings};
+pub use team_settings::TeamSettings;
 pub use trunk::Advance;
 
 use crate::error::{Failure, Hint};

@@ -103,6 +103,36 @@ impl Repo {
         listing.lines().map(parse).collect()
     }
 
+    /// The full names and tips of all local and remote-tracking branches.
+    pub fn all_branches(&self) -> Result<Vec<(String, Oid)>> {
+        if self.uses_reftable {
+            return self.refs(&["refs/heads", "refs/remotes"]);
+        }
+        let references = self.objects.references()?;
+        let branches = references.local_branches()?.chain(references.remote_branches()?).flatten();
+        Ok(branches
+            .filter_map(|branch| Some((branch.name().as_bstr().to_string(), branch.try_id()?.into())))
+            .collect())
+    }
+
+    /// The remote-tracking branch that `branch` follows, such as `origin/main`, and its tip.
+    pub fn upstream_of(&self, branch: &str) -> Result<Option<(String, Oid)>> {
+        let Ok(name) = gix::refs::FullName::try_from(branch_ref(branch)) else { return Ok(None) };
+        let tracking =
+            self.objects.branch_remote_tracking_ref_name(name.as_ref(), gix::remote::Direction::Fetch);
+        let Some(Ok(tracking)) = tracking else { return Ok(None) };
+        Ok(self.resolve(&tracking.as_bstr().to_string())?.map(|tip| (tracking.shorten().to_string(), tip)))
+    }
+
+    /// The tips of the branches called `branch` on any remote, and of its upstream, as they were last fetched.
+    pub fn remote_tips_of(&self, branch: &str) -> Result<Vec<Oid>> {
+        let mut tips = Vec::from_iter(self.upstream_of(branch)?.map(|(_, tip)| tip));
+        for remote in self.objects.remote_names() {
+            tips.extend(self.resolve(&format!("refs/remotes/{remote}/{branch}"))?);
+        }
+        Ok(tips)
+    }
+
     /// Points a ref at `oid`. Its reflog keeps what it held before.
     pub fn set_ref(&self, name: &str, oid: &Oid, why: &str) -> Result<()> {
         self.git(["update-ref", "--create-reflog", "-m", why, name, oid.as_str()]).run()

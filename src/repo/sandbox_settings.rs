@@ -28,6 +28,8 @@ pub struct SandboxSettings {
     /// Absolute, with the links in them resolved.
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
+    /// What a command hides besides the well-known credentials. No setting adds to it.
+    pub hidden: Vec<PathBuf>,
     pub host_ports: Vec<u16>,
     /// `hostPort` is `all`.
     pub shares_network: bool,
@@ -66,6 +68,7 @@ impl SandboxSettings {
             mode,
             writable: paths(Key::Writable),
             readable: paths(Key::Readable),
+            hidden: Vec::new(),
             host_ports: Vec::new(),
             shares_network: false,
         };

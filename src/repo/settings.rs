@@ -8,6 +8,7 @@ use strum::Display;
 
 use super::{Config, Oid, Repo, SandboxSettings};
 use crate::error::{Failure, Hint};
+use crate::ticket::spec;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -23,6 +24,9 @@ pub enum Key {
     Agent,
     Reviewer,
     Trunk,
+    Land,
+    Message,
+    SpecDir,
     Deploy,
     TestPath,
     Timeout,
@@ -47,9 +51,24 @@ impl Key {
     }
 }
 
+/// How tickets land.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Land {
+    #[default]
+    Merge,
+    Squash,
+    Pr,
+}
+
 #[derive(Clone)]
 pub struct Settings {
     pub trunk: String,
+    pub land: Land,
+    /// A template for the subject of each commit that git tf makes.
+    pub message: Option<String>,
+    /// From the top of the repository, with no slash at either end.
+    pub spec_dir: String,
     recipe: Option<String>,
     pub setup: Option<String>,
     pub teardown: Option<String>,
@@ -79,6 +98,9 @@ impl Settings {
         };
         Ok(Self {
             trunk,
+            land: Self::read_land(config)?.unwrap_or_default(),
+            message: Self::read_message(config)?,
+            spec_dir: Self::read_spec_dir(config)?.unwrap_or(spec::FOLDER.into()),
             recipe: config.get(Key::Verify),
             setup: config.get(Key::Setup),
             teardown: config.get(Key::Teardown),
@@ -92,6 +114,23 @@ impl Settings {
             worktree_root: repo.home().join(worktree_root),
             sandbox: SandboxSettings::from(config, repo)?,
         })
+    }
+
+    /// Fails if a setting that a team can share has a value that would stop every run.
+    pub(super) fn check_shared(config: &Config) -> Result<()> {
+        Self::read_land(config).and(Self::read_message(config)).and(Self::read_spec_dir(config)).map(drop)
+    }
+
+    fn read_land(config: &Config) -> Result<Option<Land>> {
+        parsed(config, Key::Land, Self::parse_land, "squash")
+    }
+
+    fn read_message(config: &Config) -> Result<Option<String>> {
+        parsed(config, Key::Message, Self::parse_template, "{type}: {title} ({id})")
+    }
+
+    pub fn read_spec_dir(config: &Config) -> Result<Option<String>> {
+        parsed(config, Key::SpecDir, Self::parse_folder, spec::FOLDER)
     }
 
     pub(super) fn read_timeout(config: &Config) -> Result<Duration> {
@@ -126,6 +165,28 @@ impl Settings {
         duration
             .filter(|time| !time.is_zero() && *time <= LONGEST_TIMEOUT)
             .ok_or("it is not a length of time")
+    }
+
+    fn parse_land(typed: &str) -> Result<Land, &'static str> {
+        typed.trim().parse().map_err(|_| "it must be merge, squash or pr")
+    }
+
+    fn parse_template(typed: &str) -> Result<String, &'static str> {
+        let rest = typed.replace("{id}", "").replace("{title}", "").replace("{type}", "");
+        if rest.contains(['{', '}']) || typed.trim().contains('\n') {
+            return Err("it must be one line, whose only blanks are {id}, {title} and {type}");
+        }
+        Ok(typed.trim().into())
+    }
+
+    fn parse_folder(typed: &str) -> Result<String, &'static str> {
+        let folder = typed.trim().replace('\\', "/");
+        let folder = folder.trim_start_matches("./").trim_end_matches('/');
+        if folder.split('/').any(|part| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git"))
+        {
+            return Err("it must be a folder inside the repository, from its top");
+        }
+        Ok(folder.into())
     }
 
     fn parse_count(typed: &str) -> Result<usize, &'static str> {

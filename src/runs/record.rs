@@ -24,7 +24,7 @@ pub enum Route {
     /// Whatever is ready, until nothing is.
     Loop,
     Epic(TicketId),
-    /// On GitHub.
+    /// On the forge.
     Issue(u32),
 }
 
@@ -60,6 +60,13 @@ pub struct Plan {
     pub hold: bool,
     #[serde(default)]
     pub repair: bool,
+    #[serde(default)]
+    pub base: Option<String>,
+    #[serde(default)]
+    pub pr: bool,
+    /// A person has agreed that its tickets' branches are pushed.
+    #[serde(default)]
+    pub may_publish: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -62,7 +62,9 @@ impl Run {
                     .hint("to see how far it is", ["status"])
             ),
         };
-        let plan = Plan { limits, tuning, ..record.plan.clone() };
+        // One ticket's consent is on record with it, where a person may have revoked it since.
+        let may_publish = record.plan.may_publish && record.route.is_queue();
+        let plan = Plan { limits, tuning, may_publish, ..record.plan.clone() };
         Self::hold(project, record, plan, lock)
     }
 
@@ -92,6 +94,8 @@ impl Run {
             if plan.hold {
                 resume_command.push("--hold".into());
             }
+            resume_command.extend(plan.pr.then(|| "--pr".into()));
+            resume_command.extend(plan.base.iter().flat_map(|base| ["--base".into(), base.clone()]));
         }
         let budget = Arc::new(Budget::for_run(plan.limits, &settings, spend, plan.jobs, resume_command));
         let heartbeat = start_heartbeat(project, number, Arc::clone(&budget));

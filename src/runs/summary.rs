@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::record::{Ending, RunRecord};
 use super::tally::{Fate, Tally};
 use crate::error::Hint;
+use crate::lifecycle::Step;
 use crate::project::Project;
 use crate::store::Runs;
 use crate::ticket::{DoneBy, State};
@@ -59,6 +60,13 @@ impl Summary {
                 Fate::Swept | Fate::Landed { .. } => landed,
                 _ if ticket.state.has_landed() => landed,
                 Fate::Held if ticket.state != State::InProgress => Fate::Unchanged,
+                Fate::Held | Fate::Unfinished => {
+                    let state = project.state(&ticket.id)?;
+                    match state.open_pull().filter(|_| state.next == Step::Land) {
+                        Some(pull) => Fate::Proposed { url: pull.url.clone() },
+                        None => continue,
+                    }
+                }
                 _ => continue,
             };
         }

@@ -21,6 +21,10 @@ pub enum Fate {
     Unfinished,
     /// Verified, and waiting for `finish`.
     Held,
+    /// Verified, and waiting for the merge of its pull request.
+    Proposed {
+        url: String,
+    },
     Landed {
         state: State,
     },

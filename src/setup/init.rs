@@ -6,15 +6,16 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::stacks::{self, Found, Survey};
+use super::team::{self, Shared};
 use super::tracker::{TrackerOptions, TrackerPlan, TrackerSetup};
-use super::{RoutingRule, include, trunk};
+use super::{RoutingRule, habits, include, trunk};
 use crate::agent;
 use crate::error::{Failure, Hint};
 use crate::guard::{audit::Audit, hooks};
 use crate::ledger::Ledger;
 use crate::process::Actor;
 use crate::publish::{self, Detected};
-use crate::repo::{Config, Key, Repo, SandboxSettings, SandboxStatus};
+use crate::repo::{Config, Key, Repo, SandboxSettings, SandboxStatus, Settings, TeamSettings};
 use crate::report::Reporter;
 use crate::store::Store;
 use crate::text;
@@ -32,6 +33,7 @@ pub struct InitOptions {
     pub prefix: Option<String>,
     pub tracker: TrackerOptions,
     pub routing_rule: bool,
+    pub share: bool,
     pub dry_run: bool,
 }
 
@@ -52,11 +54,15 @@ pub struct Choice {
 #[derive(Serialize)]
 pub struct Initialized {
     /// The template for specs, if it is new.
-    pub template: Option<&'static str>,
+    pub template: Option<String>,
     pub trunk: Choice,
     pub verify: Option<Choice>,
     pub setup: Option<Choice>,
     pub agent: Option<Choice>,
+    pub land: Option<Choice>,
+    pub spec_dir: Option<Choice>,
+    /// What trunk's `.ticket-flow` says.
+    pub team: Vec<Shared>,
     pub prefix: Choice,
     pub tracker: TrackerSetup,
     pub visibility: Detected,
@@ -99,18 +105,53 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         trunk::find(&repo, &config).map(|(command, because)| Some(Found { command, because: because.into() }))
     })?
     .context("there is no trunk")?;
-    let tip = repo.tip(&trunk.value)?.with_context(|| crate::repo::Settings::missing_trunk(&trunk.value))?;
+    let tip = repo.tip(&trunk.value)?.with_context(|| Settings::missing_trunk(&trunk.value))?;
     let user_checkout = repo.user_checkout(&trunk.value)?;
-    let survey = Survey::of(&repo, tip, user_checkout.as_deref())?;
+    let team = TeamSettings::read(&repo, &tip)?.filter(|_| !options.share);
+    let mut shared = Vec::new();
+    if let Some(team) = &team {
+        shared = team::plan(team, &config, existing.as_ref().map(|tracker| &*tracker.0))?;
+        for key in &team.ignored {
+            reporter.warn(format!(
+                "{key} in {} is ignored: it is no setting that a team shares",
+                TeamSettings::FILE
+            ));
+        }
+    }
+    for (key, given) in [(Key::Verify, &options.verify), (Key::Setup, &options.setup)] {
+        shared
+            .iter_mut()
+            .filter(|setting| setting.key == key && given.is_some())
+            .for_each(|setting| setting.is_adopted = false);
+    }
+    // As `choose`, with the team's word before the clone's own.
+    let choose_shared = |key: Key, given, find: &mut dyn FnMut() -> Result<Option<Found>>| {
+        let Some(adopted) = shared.iter().find(|setting| setting.key == key && setting.is_adopted) else {
+            return choose(given, config.get(key), find);
+        };
+        let source = Source::Found(format!("the team's {}", TeamSettings::FILE));
+        Ok(adopted.values.first().map(|value| Choice { value: value.clone(), source }))
+    };
+    let survey = Survey::of(&repo, tip.clone(), user_checkout.as_deref())?;
     let users_recipe = options.verify.clone().or_else(|| config.get(Key::Verify));
-    let found = stacks::find(&survey, users_recipe.as_deref())?;
+    let mut found = stacks::find(&survey, users_recipe.as_deref())?;
     let on_path =
         || Ok(agent::installed().map(|name| Found { command: name.into(), because: "on PATH".into() }));
     let kept_prefix = existing.as_ref().map(Builtin::prefix).transpose()?.flatten();
     let is_stealthy = options.tracker.stealth;
     let plan = TrackerPlan::new(&repo, user_checkout.as_deref(), options.tracker, options.prefix.as_deref())?;
+    // What a team's file leaves out, the team does without.
+    let has_team_recipe = team.as_ref().is_some_and(|team| !team.get(Key::Verify).is_empty());
+    let is_first = kept_prefix.is_none() && !has_team_recipe;
+    let land = choose_shared(Key::Land, None, &mut || Ok(habits::land(&repo, &tip)?.filter(|_| is_first)))?;
+    let spec_dir =
+        choose_shared(Key::SpecDir, None, &mut || Ok(habits::spec_dir(&repo, &tip)?.filter(|_| is_first)))?;
+    Settings::read_spec_dir(&config)?;
+    let template_file = spec::template_in(
+        spec_dir.as_ref().map_or(spec::FOLDER, |folder| folder.value.trim_end_matches('/')),
+    );
     // Only the first time, so that a template which the user has deleted stays so.
-    let template = user_checkout.as_ref().map(|dir| dir.join(spec::TEMPLATE_FILE));
+    let template = user_checkout.as_ref().map(|dir| dir.join(&template_file));
     let template = template.filter(|file| {
         kept_prefix.is_none()
             && !is_stealthy
@@ -118,12 +159,12 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
             && !file.ancestors().any(|part| part.is_file())
     });
     let mut chosen = Initialized {
-        template: template.as_ref().map(|_| spec::TEMPLATE_FILE),
+        template: template.as_ref().map(|_| template_file.clone()),
         tracker: plan.preview(),
-        verify: choose(options.verify, config.get(Key::Verify), || Ok(found.recipe))?,
+        verify: choose_shared(Key::Verify, options.verify, &mut || Ok(found.recipe.take()))?,
         // Only the first time or with a new recipe, so that a setup which the user has unset stays so.
-        setup: choose(options.setup, config.get(Key::Setup), || {
-            Ok(found.setup.filter(|_| kept_prefix.is_none() || users_recipe.is_none()))
+        setup: choose_shared(Key::Setup, options.setup, &mut || {
+            Ok(found.setup.take().filter(|_| is_first || users_recipe.is_none() && !has_team_recipe))
         })?,
         agent: choose(options.agent, config.get(Key::Agent), on_path)?,
         prefix: choose(options.prefix.map(checked_prefix).transpose()?, kept_prefix, || {
@@ -135,6 +176,9 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
         sandbox: SandboxSettings::from(&config, &repo)?.status(),
         routing_rule: None,
         trunk,
+        land,
+        spec_dir,
+        team: shared,
     };
     let agent = chosen.agent.as_ref().map(|agent| agent.value.as_str());
     chosen.routing_rule =
@@ -150,7 +194,12 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     chosen.tracker = plan.apply(&repo, &chosen.prefix.value)?;
 
     let store = Rc::new(Store::create(&repo.common_dir)?);
+    if team.is_some() {
+        team::adopt(&repo, &store, &chosen.team)?;
+    }
     let settings = [
+        (Key::Land, chosen.land.as_ref()),
+        (Key::SpecDir, chosen.spec_dir.as_ref()),
         (Key::Trunk, Some(&chosen.trunk)),
         (Key::Verify, chosen.verify.as_ref()),
         (Key::Setup, chosen.setup.as_ref()),
@@ -161,6 +210,16 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
             store.vouch_for_setting(&key.to_string())?;
             repo.git(["config", "--local", "--replace-all", "--", &key.to_string(), &choice.value]).run()?;
         }
+    }
+    if options.share {
+        let checkout = user_checkout.as_ref().with_context(|| {
+            Failure::error(format!(
+                "{} is checked out nowhere, so {} has no place",
+                chosen.trunk.value,
+                TeamSettings::FILE
+            ))
+        })?;
+        team::share(&repo, &store, checkout)?;
     }
     chosen.visibility.record(&repo)?;
     publish::keep_out_of_commits(&repo)?;
@@ -173,7 +232,7 @@ pub fn init(options: InitOptions, reporter: &dyn Reporter) -> Result<Initialized
     // The audit follows trunk from here on.
     Audit(Ledger { repo: &repo, store: &store, trunk: &chosen.trunk.value }).standing()?;
     if let Some(file) = template {
-        store.vouch_for_file(spec::TEMPLATE_FILE)?;
+        store.vouch_for_file(&template_file)?;
         file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         std::fs::write(file, spec::TEMPLATE)?;
     }

@@ -2,10 +2,12 @@
 
 pub mod detox;
 pub mod discover;
+mod habits;
 mod include;
 mod init;
 mod routing;
-mod stacks;
+pub mod stacks;
+mod team;
 mod tracker;
 mod trunk;
 

@@ -12,8 +12,6 @@ use crate::text;
 use crate::ticket::spec::{self, Flaw, writing};
 use crate::ticket::{Author, Ticket};
 
-const LONGEST_SLUG: usize = 50;
-
 pub struct SpecFile {
     /// The checkout that holds it, or will.
     pub dir: PathBuf,
@@ -34,11 +32,11 @@ impl SpecFile {
         if let Some(spec) = found {
             return Ok(Self { dir, path: spec.path, text: spec.text });
         }
-        let template = find::read(view, spec::TEMPLATE_FILE)?.map_or(spec::TEMPLATE.into(), |own| own.text);
+        let template_file = spec::template_in(&view.settings.spec_dir);
+        let template = find::read(view, &template_file)?.map_or(spec::TEMPLATE.into(), |own| own.text);
         let text = writing::begin(&template, ticket, &text::today())
-            .map_err(|flaw| find::flawed(view, spec::TEMPLATE_FILE, flaw))?;
-        let stem = format!("{}-{}", view.id, text::slug(&ticket.title, LONGEST_SLUG));
-        Ok(Self { dir, path: format!("{}/{}.md", spec::FOLDER, stem.trim_end_matches('-')), text })
+            .map_err(|flaw| find::flawed(view, &template_file, flaw))?;
+        Ok(Self { dir, path: find::path_for(view, ticket), text })
     }
 
     pub fn full_path(&self) -> PathBuf {

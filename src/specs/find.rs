@@ -5,13 +5,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::error::Failure;
-use crate::lifecycle::PinnedSpec;
+use crate::error::{Failure, Hint};
+use crate::ledger::Trailers;
+use crate::lifecycle::{Event, PinnedSpec};
 use crate::project::{Action, TicketView};
 use crate::repo::{Checkout, Presence};
 use crate::text;
 use crate::ticket::Ticket;
 use crate::ticket::spec::{self, Flaw, Spec};
+use crate::tracker::Backend;
+
+const LONGEST_SLUG: usize = 50;
 
 /// The checkouts in which a person may have written a spec, the nearest first.
 pub fn places(view: &TicketView) -> Result<Vec<PathBuf>> {
@@ -35,12 +39,13 @@ pub fn names(view: &TicketView, ticket: &Ticket) -> Vec<String> {
 
 /// The first file in the specs' folder that is named after one of `names`.
 pub fn named(view: &TicketView, names: impl FnOnce() -> Vec<String>) -> Result<Option<String>> {
-    let mut files = view.repo.names_in(&view.target_tip()?, spec::FOLDER)?;
+    let folder = &view.settings.spec_dir;
+    let mut files = view.repo.names_in(&view.target_tip()?, folder)?;
     for place in places(view)? {
-        let entries = place.join(spec::FOLDER).read_dir().into_iter().flatten().flatten();
+        let entries = place.join(folder).read_dir().into_iter().flatten().flatten();
         files.extend(entries.filter_map(|entry| entry.file_name().into_string().ok()));
     }
-    files.retain(|file| !spec::TEMPLATE_FILE.ends_with(&format!("/{file}")));
+    files.retain(|file| file != spec::TEMPLATE_NAME);
     if files.is_empty() {
         return Ok(None);
     }
@@ -50,8 +55,58 @@ pub fn named(view: &TicketView, names: impl FnOnce() -> Vec<String>) -> Result<O
         let rest = file.strip_suffix(".md").and_then(|stem| stem.strip_prefix(name));
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
     };
-    let found = names().iter().find_map(|name| files.iter().find(|file| is_named(file, name)));
-    Ok(found.map(|file| format!("{}/{file}", spec::FOLDER)))
+    files.dedup();
+    for name in names() {
+        for path in files.iter().filter(|file| is_named(file, &name)).map(|file| format!("{folder}/{file}")) {
+            if !is_another_clones(view, &path)? {
+                return Ok(Some(path));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Two clones that each number their own tickets can give the same id to two of them. A spec on trunk is the other
+/// one's if git tf committed it for a ticket that has not pinned it here, or if someone else wrote it under another title.
+fn is_another_clones(view: &TicketView, path: &str) -> Result<bool> {
+    let (repo, trunk, id) = (view.repo, view.target_tip()?, view.id.as_str());
+    let name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let has_own_ids = Backend::of(&view.project.store)? == Backend::Builtin;
+    if !has_own_ids
+        || !name.starts_with(&format!("{}-", id.to_lowercase()))
+        || !repo.has_file(&trunk, path.as_ref())?
+    {
+        return Ok(false);
+    }
+    let is_pinned = |event: &Event| matches!(event, Event::Planned { spec } if spec.path == path);
+    let ticket = view.in_tracker()?;
+    if view.project.store.journal(&view.id)?.iter().any(|entry| is_pinned(&entry.event))
+        || path == path_for(view, &ticket)
+    {
+        return Ok(false);
+    }
+    let added =
+        repo.git(["rev-list", "--reverse", trunk.as_str(), "--", &format!(":(literal){path}")]).oids()?;
+    let Some(added) = added.first() else { return Ok(false) };
+    let headline = repo.headline(added)?;
+    let is_by_git_tf = Trailers::read(&repo.message_of(added)?).ticket.is_some()
+        || headline.subject.to_lowercase().contains(&format!("plan {}:", id.to_lowercase()));
+    let is_by_user = repo
+        .git(["var", "GIT_AUTHOR_IDENT"])
+        .text()
+        .is_ok_and(|own| own.contains(&format!("<{}>", headline.author_email)));
+    if !is_by_git_tf && is_by_user {
+        return Ok(false);
+    }
+    let take = Hint::tf("if it is this one's", ["note", id, &format!("[Spec]({path})")]);
+    view.reporter.warn(format!("{path} seems to be for another clone's {id}, so it is not used; {take}"));
+    Ok(true)
+}
+
+/// Where a new spec of the ticket goes.
+pub fn path_for(view: &TicketView, ticket: &Ticket) -> String {
+    let stem = format!("{}-{}", view.id, text::slug(&ticket.title, LONGEST_SLUG));
+    format!("{}/{}.md", view.settings.spec_dir, stem.trim_end_matches('-'))
 }
 
 /// The spec that a `[Spec](path)` line names, else the one that is named after the ticket.

@@ -52,7 +52,7 @@ pub fn split(view: &LockedTicket, by: &Decisions) -> Result<bool> {
             criteria: Vec::new(),
             blocks: None,
         };
-        ids.push(made.map_or_else(|| tracker.create(draft), |made| Ok(made.id.clone()))?);
+        ids.push(made.map_or_else(|| view.project.create_ticket(draft), |made| Ok(made.id.clone()))?);
     }
     merge_criteria(view, &spec)?;
     tracker.update(&view.id, &mut |ticket| {

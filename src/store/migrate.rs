@@ -7,7 +7,7 @@ use crate::error::Failure;
 
 /// Step N takes version N to N + 1. A released step never changes. The JSON in the tables is part
 /// of the format: a new kind of event needs a new step, even an empty one.
-const STEPS: [&str; 1] = [include_str!("schema-1.sql")];
+const STEPS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub fn to_latest(db: &Connection) -> Result<()> {
     to_version(db, STEPS.len())

@@ -1,4 +1,4 @@
-//! What was last seen of the recipe on trunk.
+//! What was last seen of the recipe on trunk, and on each other branch that tickets land on.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -28,12 +28,12 @@ pub enum TrunkStanding {
 }
 
 impl Store {
-    /// None if the recipe has never been tried on trunk.
-    pub fn trunk_standing(&self) -> Result<Option<TrunkStanding>> {
-        Ok(self.meta(KEY)?.map(|json| serde_json::from_str(&json)).transpose()?)
+    /// None if the recipe has never been tried on that branch.
+    pub fn trunk_standing(&self, branch: &str) -> Result<Option<TrunkStanding>> {
+        Ok(self.meta(&format!("{KEY} {branch}"))?.map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
-    pub fn set_trunk_standing(&self, standing: &TrunkStanding) -> Result<()> {
-        self.set_meta(KEY, &serde_json::to_string(standing)?)
+    pub fn set_trunk_standing(&self, branch: &str, standing: &TrunkStanding) -> Result<()> {
+        self.set_meta(&format!("{KEY} {branch}"), &serde_json::to_string(standing)?)
     }
 }

@@ -27,6 +27,20 @@ impl Store {
         Ok(())
     }
 
+    /// Notes the branch that a ticket with a workspace lands on.
+    pub fn set_base(&self, ticket: &TicketId, branch: &str) -> Result<()> {
+        self.db.execute("UPDATE workspaces SET base = ? WHERE ticket = ?", [branch, ticket.as_str()])?;
+        Ok(())
+    }
+
+    /// Each ticket in progress that has a branch on record to land on, with that branch.
+    pub fn bases(&self) -> Result<Vec<(TicketId, String)>> {
+        let mut query =
+            self.db.prepare_cached("SELECT ticket, base FROM workspaces WHERE base IS NOT NULL")?;
+        let rows = query.query_map([], |row| Ok((TicketId::new(row.get::<_, String>(0)?), row.get(1)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
     pub fn remove_workspace(&self, ticket: &TicketId) -> Result<()> {
         self.db.execute("DELETE FROM workspaces WHERE ticket = ?", [ticket.as_str()])?;
         Ok(())

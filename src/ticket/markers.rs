@@ -40,8 +40,10 @@ impl Markers {
     /// A later marker overrules an earlier one.
     pub fn read<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut markers = Self::default();
-        let texts = texts.into_iter().filter(|text| !text.is_empty());
-        let texts: Vec<_> = texts.map(|text| SEPARATOR.replace_all(text, "\n$next")).collect();
+        // What is quoted is someone else's text.
+        let lines =
+            texts.into_iter().flat_map(str::lines).filter(|line| !line.is_empty() && !line.starts_with('>'));
+        let texts: Vec<_> = lines.map(|line| SEPARATOR.replace_all(line, "\n$next")).collect();
         for line in texts.iter().flat_map(|text| text.lines()) {
             markers.spec = spec_path(line).or(markers.spec);
             let Some((name, value)) = name_and_value(line) else { continue };

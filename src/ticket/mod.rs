@@ -27,6 +27,8 @@ pub const LONGEST_TITLE: usize = 500;
 const LONGEST_ID: usize = 100;
 /// The label `kanban-7` lets `7` name a ticket, as it did on the board that the ticket came from.
 pub const ALIAS_PREFIX: &str = "kanban-";
+/// The label `base:release/1` names the branch that a ticket starts from and lands on.
+const BASE_PREFIX: &str = "base:";
 /// Marks a ticket that reports why another could not land.
 pub const ESCALATION_LABEL: &str = "escalation";
 
@@ -192,6 +194,16 @@ impl Ticket {
         self.labels.iter().find_map(|label| label.strip_prefix(ALIAS_PREFIX))
     }
 
+    /// The branch that it is meant for, if that is not trunk.
+    pub fn base(&self) -> Option<&str> {
+        self.labels.iter().find_map(|label| label.strip_prefix(BASE_PREFIX))
+    }
+
+    pub fn set_base(&mut self, branch: &str) {
+        self.labels.retain(|label| !label.starts_with(BASE_PREFIX));
+        self.labels.push(base_label(branch));
+    }
+
     /// Makes checks of the untrusted ones that `is_trusted`, given the criterion and the command.
     pub fn trust(&mut self, mut is_trusted: impl FnMut(&Criterion, &str) -> bool) {
         for UntrustedCheck { criterion: id, command } in &self.untrusted_checks {
@@ -263,6 +275,10 @@ impl Draft {
             rank: None,
         }
     }
+}
+
+pub fn base_label(branch: &str) -> String {
+    format!("{BASE_PREFIX}{branch}")
 }
 
 /// Refuses a description or a note that is past the limit.

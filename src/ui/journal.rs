@@ -69,6 +69,8 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         Event::Audited { findings } => return Some(("Stopped by the audit".into(), findings)),
         Event::Overridden { refusal } => format!("A person overrode the guard: {refusal}"),
         Event::Issue(event) => event.describe()?,
+        Event::Pull(event) => event.describe()?,
+        Event::Retargeted(target) => format!("It now lands on {}", target.name),
         Event::Overruled { .. } => "A person overruled the objections".into(),
         Event::Accepted => "Accepted by a person".into(),
         Event::Rejected { reason, revert: None } => format!("Rejected: {reason}"),

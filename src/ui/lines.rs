@@ -20,6 +20,7 @@ pub(super) fn words(event: &QueueEvent) -> Option<String> {
         QueueEvent::Warning { text } => format!("warning: {text}"),
         QueueEvent::Landed { state, .. } => format!("Landed; it is {state}"),
         QueueEvent::Held => "Verified, and held".into(),
+        QueueEvent::Proposed { url } => format!("Verified; {url} is ready"),
         QueueEvent::Parked { why } => format!("Left for a person: {}", why.message),
         QueueEvent::Left { why } => format!("Not finished: {why}"),
         QueueEvent::Phase { .. } | QueueEvent::Place { .. } | QueueEvent::Spent { .. } => return None,

@@ -48,7 +48,9 @@ fn wait(Line { id, fate, left_over, .. }: &Line) -> Option<(Vec<String>, Vec<Hin
         }
         Fate::Held => Some((vec!["it is verified, and has not landed".into()], hint("to land it", "finish"))),
         Fate::Waiting { why } => Some(told(why)),
-        Fate::Landed { .. } | Fate::Swept | Fate::Unfinished | Fate::Unchanged => None,
+        Fate::Landed { .. } | Fate::Proposed { .. } | Fate::Swept | Fate::Unfinished | Fate::Unchanged => {
+            None
+        }
     }
 }
 
@@ -72,9 +74,11 @@ pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) ->
     };
     let (mut landed, mut waiting, mut unfinished, mut next) =
         (String::new(), String::new(), String::new(), None);
+    let mut proposed = String::new();
     for line in &tally.tickets {
         match &line.fate {
             Fate::Landed { state } => landed += &row(line, &format!("{state:9}")),
+            Fate::Proposed { url } => proposed += &format!("{}      {url}\n", row(line, "")),
             Fate::Swept => landed += &row(line, "swept    "),
             Fate::Unfinished => unfinished += &row(line, ""),
             Fate::Held | Fate::Waiting { .. } | Fate::Unchanged => {}
@@ -88,7 +92,12 @@ pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) ->
             next = next.or(hints.into_iter().rfind(|hint| !hint.is_follow_up));
         }
     }
-    for (heading, rows) in [("Landed", landed), ("Waiting for you", waiting), ("Not finished", unfinished)] {
+    for (heading, rows) in [
+        ("Landed", landed),
+        ("Pull requests", proposed),
+        ("Waiting for you", waiting),
+        ("Not finished", unfinished),
+    ] {
         if !rows.is_empty() {
             write!(out, "\n{heading}\n{rows}")?;
         }

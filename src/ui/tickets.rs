@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::evidence;
 use crate::lifecycle::TicketState;
+use crate::repo::Oid;
 use crate::store::Workspace;
 use crate::text;
 use crate::ticket::{Note, State, Ticket, TicketId, checklist};
@@ -44,7 +45,14 @@ pub fn table(tickets: &[Ticket]) -> Result<String> {
     Ok(out)
 }
 
-pub fn detail(ticket: &Ticket, blockers: &[TicketId], state: &TicketState, notes: &[Note]) -> Result<String> {
+/// `commit` stands for its landing now.
+pub fn detail(
+    ticket: &Ticket,
+    blockers: &[TicketId],
+    state: &TicketState,
+    commit: Option<&Oid>,
+    notes: &[Note],
+) -> Result<String> {
     let mut out = format!("{}  {}\n\n", ticket.id, ticket.title);
     let mut field =
         |name: &str, value: String| if value.is_empty() { Ok(()) } else { writeln!(out, "{name:10}{value}") };
@@ -65,12 +73,16 @@ pub fn detail(ticket: &Ticket, blockers: &[TicketId], state: &TicketState, notes
                 if claim.workspace.adopted { " (adopted)" } else { "" }
             ),
         )?;
+        field("Pull", state.open_pull().iter().map(|pull| pull.url.as_str()).collect())?;
         field("Problem", state.hand_back.iter().map(|hand_back| hand_back.summary.as_str()).collect())?;
     }
     let verified = state.evidence_for(ticket);
     if let Some(verified) = verified {
         let label = if ticket.state.has_landed() { "Landed" } else { "Verified" };
-        field(label, format!("{} ({})", verified.candidate.merge.short(), verified.evidence.size))?;
+        field(
+            label,
+            format!("{} ({})", commit.unwrap_or(&verified.candidate.merge).short(), verified.evidence.size),
+        )?;
     }
     field("Cost", state.dollars().map(text::dollars).unwrap_or_default())?;
     // The evidence brings its own checklist.

@@ -21,7 +21,9 @@ pub fn observe_branch(view: &TicketView) -> Result<()> {
 pub fn has_unlanded_commits(view: &TicketView) -> Result<bool> {
     let claim = view.claim()?;
     let Some(tip) = view.repo.tip(&claim.workspace.branch)? else { return Ok(false) };
-    Ok(!view.ledger().unlanded(&view.id, &tip, &claim.base)?.is_empty())
+    let is_landed =
+        view.state.landed_work.as_ref().map_or(Ok(false), |work| view.repo.contains(work, &tip))?;
+    Ok(!is_landed && !view.ledger().unlanded(&view.id, &tip, &claim.base)?.is_empty())
 }
 
 /// What keeps the worktree's HEAD from being the branch's tip, as a clause.

@@ -9,10 +9,11 @@ use super::archive::save_commit;
 use super::branch::off_branch;
 use super::origin::{fingerprints, uncommitted};
 use crate::guard::audit::Scope;
+use crate::project::message::Message;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::{HandBack, HandBackKind};
 use crate::publish;
-use crate::repo::{Change, Checkout, Presence, Redactor};
+use crate::repo::{Change, Checkout, Presence};
 use crate::text;
 
 /// How many files the commit and the narration name.
@@ -141,13 +142,13 @@ fn commit(ticket: &mut LockedTicket, checkout: Checkout, changes: &[Change]) -> 
     if own.is_empty() && !concludes_operation {
         return Ok(None);
     }
-    let subject = match &ticket.state.issue {
-        Some(issue) => issue.subject("commit the agent's work"),
-        None => text::printable(&ticket.in_tracker()?.title).into(),
-    };
     let files = listed(&own);
-    let message = format!("{subject}\n\nWhat the agent of {} left uncommitted: {files}", ticket.id);
-    let message = Redactor::for_repo(ticket.repo)?.text(&message);
+    let mut message = Message::about_work(ticket, Some(&ticket.tip()?))?;
+    message.body = format!("What the agent of {} left uncommitted: {files}", ticket.id);
+    if let Some(issue) = &ticket.state.issue {
+        message.plain = issue.subject("commit the agent's work");
+    }
+    let message = message.compose(ticket)?.written;
     let mut commit = checkout.git_as_user([
         "commit",
         "--quiet",

@@ -55,8 +55,11 @@ fn adoption(view: &TicketView, ticket: &Ticket, trunk: &Oid, placement: &Placeme
     let branch = checkout.branch()?;
     let holds =
         |workspace: &Workspace| workspace.worktree == *dir || Some(&workspace.branch) == branch.as_ref();
-    if branch.as_ref() == Some(&view.settings.trunk) {
-        return refuse(format!("it is on {}, where only verified work may go", view.settings.trunk));
+    let target = view.target();
+    let mut guarded = vec![view.settings.trunk.clone(), target.branch];
+    guarded.extend(view.project.store.bases()?.into_iter().map(|(_, base)| base));
+    if let Some(branch) = branch.as_ref().filter(|branch| guarded.contains(branch)) {
+        return refuse(format!("it is on {branch}, where only verified work may go"));
     } else if let Some((other, _)) =
         view.project.store.workspaces()?.iter().find(|(_, workspace)| holds(workspace))
     {
@@ -66,7 +69,7 @@ fn adoption(view: &TicketView, ticket: &Ticket, trunk: &Oid, placement: &Placeme
     }
     let Some(head) = checkout.head()? else { return refuse("its branch has no commit".into()) };
     let Some(base) = view.repo.merge_bases(&head, std::slice::from_ref(trunk))?.pop() else {
-        return refuse(format!("it shares no history with {}", view.settings.trunk));
+        return refuse(format!("it shares no history with {}", target.name));
     };
     // Any other branch has a life of its own, so adopting it takes `--here`.
     if !is_asked && (head != *trunk || branch.is_none()) {

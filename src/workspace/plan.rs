@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::branch::observe_branch;
 use crate::lifecycle::PinnedSpec;
 use crate::project::TicketView;
-use crate::repo::{Checkout, Presence, Redactor};
+use crate::project::message::Message;
+use crate::repo::{Checkout, Presence};
 use crate::specs::find;
 use crate::text;
 
@@ -20,11 +21,8 @@ pub fn commit_spec(view: &TicketView, spec: &PinnedSpec) -> Result<()> {
     let is_ignored = checkout.git(["check-ignore", "--quiet", "--", path]).optional()?.is_some();
     if !is_ignored && view.repo.read_text(&view.tip()?, path)? != *text {
         find::write(view, &worktree, path, text)?;
-        commit_files(
-            view,
-            &[path],
-            &format!("Plan {}: {}", view.id, text::printable(&view.in_tracker()?.title)),
-        )?;
+        let title = format!("Plan {}: {}", view.id, view.in_tracker()?.title);
+        commit_files(view, &[path], title)?;
         view.reporter.done(format!("Committed {path} on the branch"));
     }
     // Left where it was, it would be in the way of the landing.
@@ -47,13 +45,13 @@ pub fn commit_spec(view: &TicketView, spec: &PinnedSpec) -> Result<()> {
 }
 
 /// Commits just these files of the worktree, which are git tf's own writing.
-fn commit_files(view: &TicketView, paths: &[impl AsRef<Path>], message: &str) -> Result<()> {
+fn commit_files(view: &TicketView, paths: &[impl AsRef<Path>], title: String) -> Result<()> {
     let checkout = Checkout::new(&view.claim()?.workspace.worktree);
     let git = |args: &[&str]| {
         let git = checkout.git_as_user(args).args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
         git.input_paths(paths).env("GIT_LITERAL_PATHSPECS", "1")
     };
-    let message = Redactor::for_repo(view.repo)?.text(message);
+    let message = Message::chore(title).compose(view)?.edited;
     git(&["add", "--force"]).run()?;
     let commit = git(&["commit", "--quiet", "--no-verify", "--allow-empty", "--only", "--message", &message])
         .without_hooks();
@@ -84,8 +82,7 @@ pub fn offer_fork(view: &TicketView, url: &str) -> Result<()> {
             .arg(prefix)
             .input_paths(&files)
             .run()?;
-        let committed =
-            commit_files(view, &files, &format!("Start {} from {}", view.id, text::printable(url)));
+        let committed = commit_files(view, &files, format!("Start {} from {url}", view.id));
         if committed.is_err() {
             // Left there, they would not be taken at the next try.
             let remove =

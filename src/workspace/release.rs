@@ -107,8 +107,9 @@ fn remove_worktree(view: &TicketView) -> Result<Option<String>> {
     let dir = &view.claim()?.workspace.worktree;
     let checkout = Checkout::new(dir);
     if checkout.exists() {
-        if checkout.branch()?.as_ref() == Some(&view.settings.trunk) {
-            return Ok(Some(format!("{} is checked out in it", view.settings.trunk)));
+        let is_trunk = |branch: &String| *branch == view.settings.trunk || *branch == view.target().branch;
+        if let Some(trunk) = checkout.branch()?.filter(is_trunk) {
+            return Ok(Some(format!("{trunk} is checked out in it")));
         } else if let Some(submodule) = checkout.submodule_with_work()? {
             return Ok(Some(format!(
                 "the submodule {} has work that exists nowhere else",

@@ -16,7 +16,16 @@ type Answer = Result<Value, String>;
 type Handler = fn(&mut State, &Call) -> Answer;
 
 /// A name for tests to use, what the call's method, path and query contain, and its handler. The first match wins.
-const OPERATIONS: [(&str, &str, Handler); 14] = [
+const OPERATIONS: [(&str, &str, Handler); 21] = [
+    ("comments", "query comments(", |state, call| state.posts(call, "comments")),
+    ("reviews", "query reviews(", |state, call| state.posts(call, "reviews")),
+    ("check runs", "/check-runs?", State::check_runs),
+    ("statuses", "/status?", |_, _| Ok(json!({"statuses": []}))),
+    ("log", "/actions/jobs/", |_, _| {
+        Ok("Checking style\n##[error]water.sh: line too long\nCleaning up".into())
+    }),
+    ("permission", "/permission", State::permission),
+    ("issues", "/issues?", State::list_issues),
     ("projects", "PullRequestProjectItems(", |_, _| Ok(json!({"data": {"repository": {"pullRequest": {}}}}))),
     ("issue", "issueOrPullRequest(", State::issue),
     ("pr list", "pullRequests(", State::list_pulls),
@@ -55,6 +64,8 @@ pub struct State {
     pub repositories: BTreeMap<String, String>,
     /// The issues and pull requests of `octo/demo`, which share their numbers, as GraphQL has them.
     pub items: Vec<Value>,
+    /// The commits on which the job `lint` has failed.
+    pub red_commits: Vec<String>,
     pub faults: BTreeMap<&'static str, Fault>,
     pub is_down: bool,
     /// The operations asked for, oldest first.
@@ -93,9 +104,9 @@ impl Forge {
                 let call = Call { path: request.url().into(), body };
                 let (status, reply) = state.lock().unwrap().answer(request.method().as_str(), &call);
                 let json = Header::from_bytes("content-type", "application/json").unwrap();
-                let _ = request.respond(
-                    Response::from_string(reply.to_string()).with_status_code(status).with_header(json),
-                );
+                let text = reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
+                let _ =
+                    request.respond(Response::from_string(text).with_status_code(status).with_header(json));
             }
         });
         forge
@@ -197,7 +208,7 @@ impl State {
         let number = self.items.len() + 1;
         let common = json!({
             "__typename": kind, "id": number.to_string(), "number": number, "state": "OPEN", "author": {"id": "U_1", "login": USER},
-            "url": format!("https://github.com/{DEMO}/{folder}/{number}"), "comments": {"nodes": []},
+            "url": format!("https://github.com/{DEMO}/{folder}/{number}"), "comments": {"nodes": []}, "reviews": {"nodes": []},
         });
         item.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
         self.items.push(item.clone());
@@ -215,6 +226,34 @@ impl State {
         Ok(json!({"data": {"repository": {"hasIssuesEnabled": true, "issue": issue}}}))
     }
 
+    /// As REST has them, pull requests included.
+    fn list_issues(&mut self, _: &Call) -> Answer {
+        let as_rest = |item: &Value| {
+            json!({"number": item["number"], "html_url": item["url"], "title": item["title"], "body": item["body"],
+                "state": "open", "user": item["author"], "labels": [], "pull_request": item["headRefName"]})
+        };
+        Ok(self.items.iter().filter(|item| item["state"] == "OPEN").map(as_rest).collect())
+    }
+
+    fn posts(&mut self, call: &Call, list: &str) -> Answer {
+        let after = call.body["query"].as_str().unwrap().split_once("pullRequest(number: ").unwrap().1;
+        let nodes = self.item(&after.split_once(')').unwrap().0.into())?[list]["nodes"].as_array().cloned();
+        let list = json!({"nodes": nodes.unwrap_or_default(), "pageInfo": {"hasNextPage": false}});
+        Ok(json!({"data": {"repository": {"pullRequest": {"list": list}}}}))
+    }
+
+    fn check_runs(&mut self, call: &Call) -> Answer {
+        let is_red = self.red_commits.iter().any(|commit| call.path.contains(commit));
+        let run = json!({"id": 1, "name": "lint", "conclusion": if is_red { "failure" } else { "success" },
+            "output": {}, "app": {"slug": "github-actions"}});
+        Ok(json!({"check_runs": [run]}))
+    }
+
+    /// Everyone can write but `stranger`.
+    fn permission(&mut self, call: &Call) -> Answer {
+        Ok(json!({"permission": if call.path.contains("/stranger/") { "read" } else { "write" }}))
+    }
+
     fn list_pulls(&mut self, call: &Call) -> Answer {
         let branch = &call.body["variables"]["headBranch"];
         let pulls =
@@ -223,7 +262,15 @@ impl State {
     }
 
     fn view_pull(&mut self, call: &Call) -> Answer {
-        let pull = self.item(&call.body["variables"]["pr_number"])?;
+        let mut pull = self.item(&call.body["variables"]["pr_number"])?.clone();
+        if pull["headRefOid"].is_null() {
+            let head = pull["headRefName"].as_str().unwrap();
+            let (owner, branch) = head.split_once(':').unwrap_or((USER, head));
+            let mut git = std::process::Command::new(self.root.join("bin/git"));
+            git.env_clear().current_dir(self.root.join(format!("forge/{owner}/demo.git")));
+            let tip = git.args(["rev-parse", branch]).output().unwrap().stdout;
+            pull["headRefOid"] = String::from_utf8(tip).unwrap().trim().into();
+        }
         Ok(json!({"data": {"repository": {"pullRequest": pull}}}))
     }
 
@@ -244,7 +291,7 @@ impl State {
     fn comment(&mut self, call: &Call) -> Answer {
         let given = &call.body["variables"]["input"];
         let item = self.item(&given["subjectId"])?;
-        let comment = json!({"author": {"login": USER}, "body": given["body"]});
+        let comment = json!({"id": given["body"], "author": {"login": USER}, "body": given["body"]});
         item["comments"]["nodes"].as_array_mut().unwrap().push(comment);
         Ok(json!({"data": {"addComment": {"commentEdge": {"node": {"url": item["url"]}}}}}))
     }

@@ -292,10 +292,10 @@ impl Lab {
         shell_words::quote(self.ticket(number)["worktree"].as_str().unwrap()).into_owned()
     }
 
-    /// How many merges of the ticket trunk has.
+    /// How many times the ticket has landed on trunk.
     #[track_caller]
     pub fn landings(&self, number: u32) -> usize {
-        self.out(&format!("git log --merges --format=%H --grep='^Ticket: drip-{number}$' main"))
+        self.out(&format!("git log --first-parent --format=%H --grep='^Ticket: drip-{number}$' main"))
             .lines()
             .count()
     }

@@ -35,6 +35,7 @@ mod sandbox;
 mod specs;
 mod stacks;
 mod store;
+mod team;
 mod terminal;
 mod this_tree;
 mod tickets;

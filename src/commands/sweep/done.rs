@@ -1,10 +1,13 @@
 //! `sweep --all`: finding the Done tickets whose checks no longer pass.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::finding::{Finding, Regression, Swept};
 use crate::exec::Task;
 use crate::guard::audit::Scope;
+use crate::ledger::EarlierCheck;
 use crate::pipeline::{self, Options};
 use crate::project::Project;
 use crate::proof::{self, CachePolicy, CommandResult};
@@ -17,25 +20,36 @@ pub struct Rechecked {
     pub recipe_failure: Option<CommandResult>,
 }
 
-/// Runs the checks of all Done tickets in one checkout, each command once.
+/// A ticket with its checks, each after its criterion's id.
+type WithChecks = (Ticket, Vec<(String, Task)>);
+
+/// Runs the checks of all Done tickets, each on the branch that it landed on.
 pub fn recheck(project: &Project, options: &Options) -> Result<Rechecked> {
     project.actor.must_be_person("sweep")?;
-    let mut done = Vec::new();
+    let mut by_branch: BTreeMap<String, Vec<WithChecks>> = BTreeMap::new();
     let tickets = project.tracker.all()?;
     let retired = pipeline::earlier_checks::retired(project, &tickets)?;
     for ticket in tickets.into_iter().filter(|ticket| ticket.state == State::Done) {
-        let mut checks = checks_of(project, &ticket)?;
-        checks.retain(|(_, task)| {
-            !retired.iter().any(|old| old.ticket == ticket.id && old.command == task.command)
-        });
+        let checks = checks_of(project, &ticket, &retired)?;
+        let branch = project.state(&ticket.id)?.target(&options.settings.trunk).branch;
         if !checks.is_empty() {
-            done.push((ticket, checks));
+            by_branch.entry(branch).or_default().push((ticket, checks));
         }
     }
-    let Some((first, _)) = done.first() else { return Ok(Rechecked::default()) };
+    let mut all = Rechecked::default();
+    for done in by_branch.into_values() {
+        let Rechecked { tickets, recipe_failure } = recheck_on_one_branch(project, options, done)?;
+        all.tickets.extend(tickets);
+        all.recipe_failure = all.recipe_failure.or(recipe_failure);
+    }
+    Ok(all)
+}
+
+/// In one checkout, and each command once.
+fn recheck_on_one_branch(project: &Project, options: &Options, done: Vec<WithChecks>) -> Result<Rechecked> {
     let tasks: Vec<_> = done.iter().flat_map(|(_, checks)| checks).map(|(_, task)| task.clone()).collect();
     // The audit and the commands' environment need a ticket's name; any will do.
-    let mut locked = pipeline::lock(project, options, &first.id)?;
+    let mut locked = pipeline::lock(project, options, &done[0].0.id)?;
     let trunk = locked.target_tip()?;
     let results = locked.watched(Scope::Repository, "the sweep", |_, runner| {
         proof::with_verifier(runner, CachePolicy::Normal, &*options.agents.budget, |verifier| {
@@ -60,7 +74,12 @@ pub fn recheck(project: &Project, options: &Options) -> Result<Rechecked> {
 }
 
 /// Each criterion's id with the person's check, or else with the agent's check that ran at the landing.
-fn checks_of(project: &Project, ticket: &Ticket) -> Result<Vec<(String, Task)>> {
+/// Those that are `retired` are left out.
+pub fn checks_of(
+    project: &Project,
+    ticket: &Ticket,
+    retired: &[EarlierCheck],
+) -> Result<Vec<(String, Task)>> {
     let judged = project.state(&ticket.id)?.landed.map(|landed| landed.evidence.criteria).unwrap_or_default();
     let mut checks = Vec::new();
     for criterion in &ticket.criteria {
@@ -69,7 +88,9 @@ fn checks_of(project: &Project, ticket: &Ticket) -> Result<Vec<(String, Task)>> 
             .find(|judged| judged.criterion.id == criterion.id)
             .and_then(|judged| judged.ran.clone());
         let agents = ran.filter(|ran| !ran.ran_no_tests).map(|ran| ran.command);
-        if let Some(command) = criterion.check.clone().or(agents) {
+        let counts =
+            |command: &String| !retired.iter().any(|old| old.ticket == ticket.id && old.command == *command);
+        if let Some(command) = criterion.check.clone().or(agents).filter(counts) {
             checks.push((criterion.id.clone(), Task::check(criterion, command)));
         }
     }

@@ -4,6 +4,6 @@ mod done;
 mod finding;
 mod testing;
 
-pub use done::{Rechecked, recheck};
+pub use done::{Rechecked, checks_of, recheck};
 pub use finding::{Finding, Regression, Swept};
 pub use testing::{before_queue, sweep};

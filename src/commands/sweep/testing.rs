@@ -6,7 +6,6 @@ use super::finding::{Finding, Swept};
 use crate::agent::{Access, Claim, Template, Verdict};
 use crate::error::Failure;
 use crate::guard::audit::Scope;
-use crate::issue;
 use crate::landing::close::close;
 use crate::ledger::{Evidence, Judged, Reviewed, VerifiedMerge};
 use crate::lifecycle::{Event, Response};
@@ -16,6 +15,7 @@ use crate::pipeline::{self, Agents, Options, prompt};
 use crate::project::{LockedTicket, Project, TicketLock, epics};
 use crate::proof::verdict::{self, Author, Facts, Reviews, Ruling};
 use crate::proof::{self, CachePolicy, Tested, Verifier};
+use crate::pull::merged::close_merged;
 use crate::repo::Oid;
 use crate::ticket::spec::Tier;
 use crate::ticket::{self, Criterion, Standing, State, Ticket, TicketId, Type};
@@ -33,7 +33,7 @@ enum Retried {
 /// Tries every ticket in Testing. An agent is asked only as long as the run stays within `most_calls`.
 pub fn sweep(project: &Project, options: &Options, most_calls: u32) -> Result<Vec<Swept>> {
     project.actor.must_be_person("sweep")?;
-    issue::close_merged(project, options)?;
+    close_merged(project, options)?;
     let tickets = project.tracker.all()?;
     let mut swept = Vec::new();
     for ticket in tickets.iter().filter(|ticket| ticket.state == State::Testing) {

@@ -110,7 +110,7 @@ impl Server {
             checkout: job.dir.to_owned(),
             git_dir: Checkout::new(job.dir).git_dir()?,
             common_dir: host.repo.common_dir.clone(),
-            trunk: branch_ref(&host.settings.trunk),
+            trunk: branch_ref(&host.ledger().base_of(job.ticket)?),
         })
     }
 

@@ -27,6 +27,7 @@ pub fn of_user(host: Host, job: &Job, home: &Home) -> Result<Policy> {
     let mut hidden = credentials::stores(&home.users);
     hidden.extend(agent_state::foreign_folders(job, home));
     hidden.extend(host.repo.signing_key_file());
+    hidden.extend(settings.hidden.iter().cloned());
     hidden.retain(|path| path.exists());
     hidden.push(home.root.clone());
 

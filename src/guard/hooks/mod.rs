@@ -13,6 +13,7 @@ mod probe;
 mod scripts;
 mod state;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -87,6 +88,12 @@ pub(super) fn last_known_trunk(repo: &Repo) -> Option<String> {
     State::read(&repo.common_dir).trunk
 }
 
+/// The other branches that tickets in progress land on, as the hooks were last told.
+pub(super) fn last_known_bases(repo: &Repo) -> Vec<String> {
+    let bases = State::read(&repo.common_dir).bases;
+    bases.iter().filter_map(|name| name.strip_prefix("refs/heads/")).map(str::to_owned).collect()
+}
+
 /// Installs the guard, or puts it right. Returns a sentence for each hook that had to make way.
 pub fn install(repo: &Repo, store: &Store, reporter: &dyn Reporter) -> Result<Vec<String>> {
     let lock = lock_file(repo)?;
@@ -129,11 +136,19 @@ fn has_backstop(repo: &Repo) -> Result<bool> {
 fn arrange(repo: &Repo, config: &Config, store: Option<&Store>, occasion: Occasion) -> Result<Vec<String>> {
     isolation::recover(repo)?;
     let mut state = State::read(&repo.common_dir);
-    state.trunk = config.get(Key::Trunk).or(state.trunk);
+    // A trunk that is set for one command must not outlast it.
+    let stored = config.stored(&Key::Trunk.to_string()).next_back().filter(|name| !name.trim().is_empty());
+    state.trunk = stored.map(str::to_owned).or(state.trunk).or(config.get(Key::Trunk));
     state.outer = git_config::outer_hooks(repo, config)?;
     if let Some(Ok(workspaces)) = store.map(Store::workspaces) {
         let adopted = workspaces.iter().filter(|(_, workspace)| workspace.adopted);
         state.adopted = adopted.map(|(_, workspace)| branch_ref(&workspace.branch)).collect();
+    }
+    if let Some(Ok(bases)) = store.map(Store::bases) {
+        let mut names: BTreeSet<_> = bases.into_iter().map(|(_, base)| base).collect();
+        names.extend(config.get(Key::Trunk));
+        names.retain(|name| Some(name) != state.trunk.as_ref());
+        state.bases = names.iter().map(|name| branch_ref(name)).collect();
     }
 
     let default = Folder::default_of(repo);

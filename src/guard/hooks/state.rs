@@ -19,6 +19,8 @@ pub struct State {
     pub trunk: Option<String>,
     /// The full names of tickets' branches that lie outside `tf/`.
     pub adopted: Vec<String>,
+    /// The full names of the branches that tickets in progress land on.
+    pub bases: Vec<String>,
     /// The user's `core.hooksPath`.
     pub outer: Option<PathBuf>,
     /// Whether the file was whole, and went with the present scripts.
@@ -39,6 +41,7 @@ impl State {
         Self {
             trunk: value("trunk").and_then(|name| name.strip_prefix("refs/heads/")).map(str::to_owned),
             adopted: value("adopted").unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
+            bases: value("bases").unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
             outer: value("outer").map(PathBuf::from),
             is_current: value("format") == Some(FORMAT),
         }
@@ -49,6 +52,7 @@ impl State {
             ("program", std::env::current_exe()?.display().to_string()),
             ("trunk", self.trunk.as_deref().map(branch_ref).unwrap_or_default()),
             ("adopted", self.adopted.join(" ")),
+            ("bases", self.bases.join(" ")),
             ("outer", self.outer.clone().unwrap_or_default().display().to_string()),
             ("home", common_dir.display().to_string()),
             ("format", FORMAT.to_owned()),

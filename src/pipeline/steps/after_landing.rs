@@ -17,7 +17,7 @@ pub fn close(ticket: &mut LockedTicket) -> Result<()> {
 
 pub fn deploy(ticket: &mut LockedTicket) -> Result<()> {
     let retry = ticket.hint("to deploy again and tidy up", Action::Finish);
-    landing::deploy::deploy(ticket.host(), &format!("{} has landed", ticket.id), retry)?;
+    landing::deploy::deploy(ticket, &format!("{} has landed", ticket.id), retry)?;
     ticket.record(Event::Deployed)
 }
 

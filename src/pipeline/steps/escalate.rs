@@ -19,7 +19,7 @@ pub fn escalate(ticket: &mut LockedTicket) -> Result<()> {
     let description = report(ticket, &in_tracker, &attempts)?;
     let mut escalation = None;
     ticket.record_with(|view| {
-        let to = view.project.tracker.create(Draft {
+        let to = view.project.create_ticket(Draft {
             title: format!("blocked: {}", in_tracker.title),
             description,
             state: State::Inbox,
@@ -119,7 +119,7 @@ fn hypothesis(attempts: &[Attempt]) -> &'static str {
         Some(HandBackKind::NoAnswer) => {
             "The agent gave no usable answer. Its command may not follow the protocol, or it needs longer than `ticket-flow.timeout` allows."
         }
-        Some(HandBackKind::Rejected) => {
+        Some(HandBackKind::Rejected | HandBackKind::Feedback) => {
             "The agent did not act on the rejection. Its reason may not say what to change."
         }
         Some(HandBackKind::Tampered) => {

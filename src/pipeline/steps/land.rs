@@ -42,6 +42,10 @@ fn move_trunk(
     let attestation = Attestation {
         format: Attestation::FORMAT,
         ticket: ticket.id.clone(),
+        base: Some(ticket.target().branch),
+        method: Some(
+            if ticket.repo.parents(&candidate.merge)?.len() > 1 { "merge" } else { "squash" }.into(),
+        ),
         candidate,
         evidence,
         agent: ticket.state.agent.clone(),

@@ -11,7 +11,7 @@ use crate::pipeline::options::Extension;
 use crate::project::{Action, LockedTicket};
 use crate::repo::{Key, local_files};
 use crate::specs::{Decisions, find, readiness};
-use crate::store::TrunkStanding;
+use crate::text;
 use crate::workspace::origin::{edits_in, fingerprints};
 use crate::workspace::placement::{self, Place, Placement};
 use crate::workspace::{create, plan};
@@ -38,19 +38,32 @@ pub fn claim(
         predating = create::set_aside_edits(ticket, &workspace.worktree, spec_path)?;
     }
     let verb = if is_adopted { "Adopted this worktree for" } else { "Claimed" };
-    let message = format!("{verb} {} on {}", ticket.id, workspace.branch);
+    let mut message = format!("{verb} {} on {}", ticket.id, workspace.branch);
+    if let Some(head) = ticket.repo.tip(&workspace.branch)?.filter(|head| is_adopted && *head != base) {
+        let commits = text::count(ticket.repo.rev_list(&[head], &[trunk]).oids()?.len(), "commit");
+        message += &format!(", with {commits} that will land too");
+    }
+    let target = ticket.target();
+    let is_on_trunk = target.branch == ticket.settings.trunk;
     ticket.record_with(|view| {
         if let Some(spec) = &spec {
             readiness::merge_criteria(view, spec)?;
         }
+        if view.invocation.base.as_ref() == Some(&target.branch) {
+            view.project.tracker.update(&view.id, &mut |ticket| {
+                ticket.set_base(&target.branch);
+                Ok(())
+            })?;
+        }
         let criteria = view.project.tracker.claim(&view.id, &workspace)?.criteria;
         view.project.store.set_workspace(&view.id, &workspace)?;
+        view.project.store.set_base(&view.id, &target.branch)?;
         if is_adopted {
             view.ledger().mark_brought(&view.id)?;
         }
-        Ok(Event::Claimed(Claim { workspace, base, criteria, predating, spec }))
+        Ok(Event::Claimed(Claim { workspace, base, criteria, predating, spec, target: Some(target) }))
     })?;
-    if is_adopted {
+    if is_adopted || !is_on_trunk {
         // The hooks must learn the branch's name.
         ticket.host().repair_hooks()?;
     }
@@ -94,9 +107,7 @@ pub fn set_up(ticket: &mut LockedTicket, repair: bool) -> Result<()> {
         if !execution.ran.passed() && repair {
             ticket.reporter.warn(format!("{}; the agent is to repair that", execution.summary()));
         } else if !execution.ran.passed() {
-            // The next ticket then tests trunk before it is claimed, and names the cause.
-            let commit = ticket.target_tip()?.to_string();
-            ticket.project.store.set_trunk_standing(&TrunkStanding::Red { commit })?;
+            first_green::note_red(ticket, &ticket.target_tip()?)?;
             bail!(
                 Failure::error(format!("{} in {}", execution.summary(), worktree.display()))
                     .details(execution.evidence())

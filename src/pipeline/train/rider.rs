@@ -34,6 +34,15 @@ enum Arrival {
     Stopped,
 }
 
+/// What a ticket brings to the line.
+struct Entrant<'t> {
+    tip: Oid,
+    /// What the checks have already shown about the work.
+    known: Option<&'t Trial>,
+    /// The checks that are expected to prove its criteria.
+    proofs: Vec<String>,
+}
+
 pub struct Rider<'a> {
     train: &'a Train,
     /// Held from joining the line until the landing is deployed.
@@ -57,8 +66,10 @@ impl<'a> Rider<'a> {
         if self.train.is_open() && !was_red {
             match verification::review_before_the_recipe(ticket, *verifying, agents)? {
                 Reviewed::HandedBack => return Ok(()),
-                Reviewed::Ready { trial, tip } => {
-                    if self.ride(ticket, options, tip, Some(&trial))? != Arrival::OffTheLine {
+                Reviewed::Ready { trial, tip, proofs } => {
+                    if self.ride(ticket, options, &Entrant { tip, known: Some(&trial), proofs })?
+                        != Arrival::OffTheLine
+                    {
                         return Ok(());
                     }
                 }
@@ -75,17 +86,17 @@ impl<'a> Rider<'a> {
         if self.seat.is_some() {
             return Ok(true);
         }
-        let tip = ticket.tip()?;
-        Ok(self.ride(ticket, options, tip, None)? != Arrival::Stopped && ticket.state.next == Step::Land)
+        let proofs =
+            ticket.state.verified.as_ref().map(|verified| verified.evidence.proofs()).unwrap_or_default();
+        let entrant = Entrant { tip: ticket.tip()?, known: None, proofs };
+        Ok(self.ride(ticket, options, &entrant)? != Arrival::Stopped && ticket.state.next == Step::Land)
     }
 
-    /// `known` is what the checks have already shown about the work at `tip`.
     fn ride(
         &mut self,
         ticket: &mut LockedTicket<'a>,
         options: &Options,
-        tip: Oid,
-        known: Option<&Trial>,
+        entrant: &Entrant,
     ) -> Result<Arrival> {
         let seat = Seat::take(self.train, ticket.repo, &ticket.id)?;
         ticket.reporter.report(Report::Phase("line"));
@@ -95,10 +106,10 @@ impl<'a> Rider<'a> {
                 self.seat = Some(seat);
                 return Ok(Arrival::OffTheLine);
             }
-            if rebase::dropped_base(ticket, &tip, &ticket.target_tip()?)?.is_some() {
+            if rebase::dropped_base(ticket, &entrant.tip, &ticket.target_tip()?)?.is_some() {
                 return Ok(Arrival::OffTheLine);
             }
-            let verified = cancellation.around(|| verify_on(ticket, options, &seat, &base, &tip, known));
+            let verified = cancellation.around(|| verify_on(ticket, options, &seat, &base, entrant));
             match verified.map_err(Failure::from) {
                 Ok(Verified::Green(_)) if seat.is_at_fault() => {
                     // It was only a flake, but the others have gone on without it.
@@ -142,13 +153,14 @@ fn verify_on(
     options: &Options,
     seat: &Seat,
     base: &Base,
-    tip: &Oid,
-    known: Option<&Trial>,
+    Entrant { tip, known, proofs }: &Entrant,
 ) -> Result<Verified> {
     let Options { verifying, agents, .. } = options;
     ticket.refresh()?;
-    let built = candidate::build(ticket, base.commit.clone(), tip.clone(), Purpose::Landing)?;
-    if let candidate::Built::Candidate(candidate) = &built {
+    let mut built = candidate::build(ticket, base.commit.clone(), tip.clone(), Purpose::Landing)?;
+    if let candidate::Built::Candidate(candidate) = &mut built {
+        // Those behind build on this very commit, so it gets its message now.
+        *candidate = candidate::seal(ticket, candidate.clone(), proofs.clone())?;
         seat.merged(&candidate.merge)?;
     }
     let work = match Work::inspect(ticket, built, tip, verifying.submitter)? {
@@ -161,7 +173,7 @@ fn verify_on(
     }
     // Nobody reruns a command, or tries trunk alone, for a failure that may be another ticket's.
     let on_failure = || if seat.fail()? { Ok(()) } else { Err(Failure::interrupted().into()) };
-    let in_line = InLine { ahead: &base.ahead, known, on_failure: &on_failure };
+    let in_line = InLine { ahead: &base.ahead, known: *known, on_failure: &on_failure };
     let policy = verification::cache_policy(ticket, *verifying);
     let tested = ticket.watched(Scope::Repository, "its verification", |ticket, runner| {
         work.test(ticket, runner, policy, *verifying, agents, Some(in_line))

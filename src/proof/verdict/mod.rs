@@ -14,6 +14,9 @@ use crate::ledger::{Before, EarlierCheck, Evidence, FlakeCause, Judged, Reviewed
 use crate::text;
 use crate::ticket::{Criterion, DoneBy, Standing, State, Ticket, checklist};
 
+/// The reason of a criterion that only a doubt holds back.
+const IN_DOUBT: &str = "the result is in doubt";
+
 /// Who wrote the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -164,7 +167,7 @@ fn evidence(trial: &Trial, review: Reviewed, reviews: &Reviews, doubts: Vec<Stri
     for tried in &trial.criteria {
         let mut earned = standing_of(tried, trial.reach, &review, reviews);
         if earned.is_ok() && !doubts.is_empty() {
-            earned = Err((Shortfall::InDoubt, "the result is in doubt".into()));
+            earned = Err((Shortfall::InDoubt, IN_DOUBT.into()));
         }
         let status = *earned.as_ref().unwrap_or(&Standing::Residual);
         let (shortfall, reason) = earned.err().unzip();
@@ -281,6 +284,16 @@ fn shortfall_of_review(
 /// Whether evidence still holds on a later commit, on which its commands gave `results`.
 pub fn still_holds(results: &[CommandResult]) -> bool {
     results.iter().all(|result| result.problem().is_none())
+}
+
+/// Adds a doubt that has come up since the verdict. No criterion is settled while there is one.
+pub fn add_doubt(evidence: &mut Evidence, doubt: String) {
+    evidence.doubts.push(doubt);
+    for judged in evidence.criteria.iter_mut().filter(|judged| judged.criterion.status.is_settled()) {
+        judged.criterion.status = Standing::Residual;
+        judged.shortfall = Some(Shortfall::InDoubt);
+        judged.reason = Some(IN_DOUBT.into());
+    }
 }
 
 /// Moves a ticket whose work has landed to Done or Testing. No other code makes a ticket Done by

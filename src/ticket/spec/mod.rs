@@ -19,13 +19,18 @@ use crate::text::pattern;
 use document::{Block, Document, Kind, Section};
 
 pub const FOLDER: &str = "docs/specs";
-pub const TEMPLATE_FILE: &str = "docs/specs/SPEC-TEMPLATE.md";
+pub const TEMPLATE_NAME: &str = "SPEC-TEMPLATE.md";
 pub const TEMPLATE: &str = include_str!("template.md");
 /// In bytes.
 pub const LARGEST: usize = 256 << 10;
 /// Headings that may stand under that of the criteria, and hold none.
 const ASIDES: [&str; 6] = ["out of scope", "non goals", "notes", "note", "references", "context"];
 const CRITERIA: &str = "Acceptance Criteria";
+
+/// The path of the template among the specs in `folder`.
+pub fn template_in(folder: &str) -> String {
+    format!("{folder}/{TEMPLATE_NAME}")
+}
 
 static CRITERION_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[*_]*AC[ -]?[0-9]+[*_]*\s*[:.)—–-][*_]*\s*"));

@@ -115,6 +115,7 @@ impl Screen {
             QueueEvent::Landed { state: State::Done, .. } => end("done", Color::Green),
             QueueEvent::Landed { state, .. } => end(state.into(), Color::Yellow),
             QueueEvent::Held => end("held", Color::Yellow),
+            QueueEvent::Proposed { .. } => end("proposed", Color::Green),
             QueueEvent::Parked { .. } => end("needs you", Color::Red),
             QueueEvent::Left { .. } => end("left", Color::DarkGray),
             QueueEvent::Started { title } => entry.title = one_safe_line(title),

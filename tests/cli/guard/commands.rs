@@ -255,5 +255,6 @@ fn a_change_of_trunk_is_followed_at_once() {
     let lab = Lab::project().initialized().with_unlanded_work();
     lab.ok("git switch -qc develop; git config ticket-flow.trunk develop; touch -t 200001010000 .git/tf/hooks.state");
     lab.git("git merge $T").says("develop would get");
-    assert_eq!(lab.git("git branch -f main $T").code, 0);
+    // The ticket was picked up for main, and still lands there.
+    lab.git("git branch -f main $T").says("main would get");
 }

@@ -15,7 +15,6 @@ fn it_needs_a_remote_on_github() {
     let lab = crate::lab::Lab::project().initialized();
     lab.exits(4, FLOW).says("no remote");
     lab.exits(4, &format!("git remote add origin ../elsewhere.git; {FLOW}")).says("is not on GitHub");
-    lab.exits(3, &format!("{FLOW} --resume verify")).says("has not been started here");
     lab.exits(129, "git tf flow 1 --resume verify");
     assert_eq!(lab.out("git tf list --json"), "[]");
 }
@@ -25,6 +24,7 @@ fn it_needs_a_remote_on_github() {
 fn nothing_starts_without_an_open_issue() {
     let story = Story::private();
     story.exits(4, &format!("TOKEN= {FLOW}")).says("gh auth login");
+    story.exits(3, &format!("{FLOW} --resume verify")).says("has not been started here");
     story.exits(4, "git tf flow --issue 9").says("could not read issue 9");
     story.exits(3, &format!("git config ticket-flow.visibility local; {FLOW}")).says("git tf publish");
     story.ok("git config ticket-flow.visibility private");
@@ -42,16 +42,17 @@ fn after_a_failure_at_each_call_the_same_command_carries_on() {
     let fails = |calls: &[&'static str], fault| {
         story.forge.state().faults = calls.iter().map(|call| (*call, fault)).collect();
         story.flow(4).says("gh could not").says("git tf flow --issue 1");
+        story.forge.state().is_down = false;
     };
     for call in ["issue", "pr list", "pr create"] {
         fails(&[call], Fault::Refuses);
     }
-    fails(&["pr create"], Fault::LosesReply);
+    fails(&["pr create"], Fault::GoesDown);
     fails(&["pr view"], Fault::Refuses);
     fails(&["pr edit", "pr comment"], Fault::Refuses);
     fails(&["pr ready"], Fault::Refuses);
     assert!(story.is_draft());
-    fails(&["pr ready"], Fault::LosesReply);
+    fails(&["pr ready"], Fault::GoesDown);
     story.forge.state().faults = [("pr edit", Fault::Refuses)].into();
     story.flow(0).says("goes in a comment");
     assert_eq!(story.roles(), "setup research interview plan execute verify review");
@@ -172,8 +173,10 @@ fn unpushed_commits_of_trunk_are_not_published_with_the_branch() {
     story.ok("echo mine > unpushed; git add unpushed; git commit -qm 'Not for publishing'");
     story.executes(&format!("git merge -q --no-edit main; {FIX}"));
     story.exits(2, &format!("ISSUE_WORKFLOW_SKIP_CI_GATE=1 {FLOW}")).says("that you have not pushed");
-    story.flow(0).says("onto origin/main");
+    story.flow(2).says("commits of your main that you have not pushed");
     assert!(!story.remote(&format!("ls-tree {BRANCH}")).contains("unpushed"));
+    story.ok("git push -q");
+    story.flow(0);
 }
 
 #[test]

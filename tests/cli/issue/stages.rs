@@ -45,7 +45,7 @@ fn on_a_terminal_the_user_reads_the_issue_and_answers() {
 
     let mut terminal = Terminal::run(&story, "flow --issue 1");
     terminal.see("to the agents?").press("y").see("The airport's").press("j\r");
-    terminal.see("No, stop here").press("\r").see("Yes, now and as").press("j\r");
+    terminal.see("No, stop here").press("\r").see("Yes: its commits").press("j\r");
     assert_eq!(terminal.see("pull/2 is ready").exit_code(), 0);
     assert!(story.document("Interview.md").contains("**The airport's**"));
 }

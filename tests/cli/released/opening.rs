@@ -43,6 +43,17 @@ fn released_rows(lab: &Lab, query: &str) -> Vec<(String, Value)> {
     rows.map(Result::unwrap).map(|(key, json)| (key, serde_json::from_str(&json).unwrap())).collect()
 }
 
+/// Schema 2 has an event of its own for the steps of a pull request.
+fn migrated(event: &Value) -> Value {
+    let of_pull =
+        ["based", "agreed", "pushing", "shared", "drafted", "commented", "ready", "withdrawn", "merged"];
+    let mut event = event.clone();
+    if of_pull.iter().any(|milestone| event["milestone"] == *milestone) {
+        event["event"] = "pull".into();
+    }
+    event
+}
+
 #[test]
 fn every_event_is_read_back() {
     let lab = released_project();
@@ -55,7 +66,7 @@ fn every_event_is_read_back() {
 
     for id in journal.iter().map(|(id, _)| id).collect::<BTreeSet<_>>() {
         let stored =
-            journal.iter().filter(|(ticket, _)| ticket == id).map(|(_, event)| event.clone()).collect();
+            journal.iter().filter(|(ticket, _)| ticket == id).map(|(_, event)| migrated(event)).collect();
         assert_contains(&lab.json(&format!("git tf log {id} --json")), &stored, id);
         lab.ok(&format!("git tf log {id} --full"));
     }
@@ -66,8 +77,13 @@ fn every_event_is_read_back() {
 fn every_ticket_is_shown_as_the_release_showed_it() {
     let lab = released_project();
     for line in fixture(&lab, "tickets.jsonl").lines() {
-        let released: Value = serde_json::from_str(line).unwrap();
-        let id = released["id"].as_str().unwrap();
+        let mut released: Value = serde_json::from_str(line).unwrap();
+        let id = &released["id"].as_str().unwrap().to_owned();
+        // It was merged on GitHub. The release showed the merge that it had tested, which is on no branch.
+        if id == "drip-16" {
+            released["merge"] = lab.ticket(16)["merge"].clone();
+            lab.ok(&format!("git merge-base --is-ancestor {} main", released["merge"]));
+        }
         assert_contains(&lab.json(&format!("git tf show {id} --json")), &released, id);
     }
     assert_eq!(lab.json("git tf list --json").as_array().unwrap().len(), 19);

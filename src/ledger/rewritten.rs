@@ -1,0 +1,86 @@
+//! Finding a landing again after a rebase has replaced its commits.
+
+use std::slice::from_ref;
+
+use anyhow::Result;
+
+use super::Ledger;
+use crate::repo::{Headline, Oid};
+use crate::ticket::TicketId;
+
+/// A key among the store's metadata.
+const VERIFIED_AGAIN: &str = "verified_again";
+/// The bounds of a search: so many of the newest landings, among so many commits.
+const MOST_LANDINGS: u32 = 200;
+const MOST_COMMITS: usize = 5_000;
+
+/// A landing that some commits hold.
+pub struct Carried {
+    pub ticket: TicketId,
+    /// The commit that stands for it now.
+    pub commit: Oid,
+    /// That is a copy, which nobody has verified.
+    pub is_rewritten: bool,
+}
+
+impl Ledger<'_> {
+    /// The landings among the commits that `tip` reaches and `hidden` do not, newest first.
+    pub fn landings_in(&self, tip: &Oid, hidden: &[Oid]) -> Result<Vec<Carried>> {
+        let landings = self.store.newest_attested(MOST_LANDINGS)?;
+        if landings.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut commits = self.repo.headlines(tip, hidden, MOST_COMMITS)?;
+        let mut carried = Vec::new();
+        for (landed, ticket) in landings {
+            let landed: Oid = landed.parse()?;
+            let Some(last) = self.last_own_commit(&landed)? else { continue };
+            let is_whole = commits.iter().any(|commit| commit.oid == landed);
+            let is_it = |commit: &Headline| {
+                if is_whole { commit.oid == last.oid } else { commit.may_be_copy_of(&last) }
+            };
+            if let Some(index) = commits.iter().position(is_it) {
+                let copy = commits.remove(index).oid;
+                carried.push(Carried {
+                    ticket,
+                    commit: if is_whole { landed } else { copy },
+                    is_rewritten: !is_whole,
+                });
+            }
+        }
+        Ok(carried)
+    }
+
+    /// The last commit of trunk that was seen green with the rewritten landings in it.
+    pub fn verified_again(&self) -> Result<Option<Oid>> {
+        self.store.meta(VERIFIED_AGAIN)?.map(|hex| hex.parse()).transpose()
+    }
+
+    pub fn note_verified_again(&self, commit: &Oid) -> Result<()> {
+        self.store.set_meta(VERIFIED_AGAIN, commit.as_str())
+    }
+
+    /// The commit of `tip` that stands for the commit `landed` now, if there is one.
+    pub fn follow(&self, landed: &Oid, tip: &Oid) -> Result<Option<Oid>> {
+        if self.repo.contains(tip, landed)? {
+            return Ok(Some(landed.clone()));
+        }
+        let Some(last) = self.last_own_commit(landed)? else { return Ok(None) };
+        let before = self.repo.parents(landed)?;
+        let commits =
+            self.repo.headlines(tip, before.first().map(from_ref).unwrap_or_default(), MOST_COMMITS)?;
+        Ok(commits.into_iter().find(|commit| commit.may_be_copy_of(&last)).map(|commit| commit.oid))
+    }
+
+    /// The newest commit of a landing that a rebase keeps, which is any but a merge. None if git has pruned it.
+    fn last_own_commit(&self, landed: &Oid) -> Result<Option<Headline>> {
+        if !self.repo.has(landed)? {
+            return Ok(None);
+        }
+        let mut commit = self.repo.headline(self.repo.parents(landed)?.get(1).unwrap_or(landed))?;
+        while commit.is_merge {
+            commit = self.repo.headline(&self.repo.parents(&commit.oid)?[0])?;
+        }
+        Ok(Some(commit))
+    }
+}
