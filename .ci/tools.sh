@@ -81,9 +81,9 @@ install_test_runners() {
 }
 
 # The shells that completions are tested in, and a real man: a minimised Debian has only a stub.
-# And git-crypt, and what the tests of the sandbox use.
+# And git-crypt, a browser for the report, and what the tests of the sandbox use.
 system_packages() {
-    local packages=(bash-completion fish git-crypt man-db zsh bubblewrap curl openssh-client perl)
+    local packages=(bash-completion fish git-crypt man-db zsh bubblewrap chromium curl openssh-client perl)
     if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
         apt-get update >&2
         DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${packages[@]}" >&2

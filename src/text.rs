@@ -144,6 +144,14 @@ pub fn dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.01 { format!("${amount:.4}") } else { format!("${amount:.2}") }
 }
 
+/// Dollars, or tokens for an agent that reports no dollars.
+pub fn cost(amount: Option<f64>, tokens: Option<u64>) -> Option<String> {
+    let in_tokens = || {
+        tokens.filter(|tokens| *tokens > 0).map(|tokens| format!("{} tokens", indicatif::HumanCount(tokens)))
+    };
+    amount.map(dollars).or_else(in_tokens)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::flags::Usage;
-use super::{Access, Agent, Call, Conversation, Form, HOOK_COMMAND, claude_settings};
+use super::{Access, Agent, Call, Conversation, Form, HOOK_COMMAND, claude_settings, signs};
 use crate::process::{self, Input};
 use crate::store::create_private_file;
 use crate::text;
@@ -173,7 +173,7 @@ impl Events {
 
     /// Neither the exit code nor `subtype` tells success: only a verdict without `is_error` does.
     fn judge(&self, result: &Value) -> Outcome {
-        let said = || {
+        let said = || -> Vec<String> {
             let errors = result["errors"].as_array().into_iter().flatten();
             errors.chain([&result["result"]]).filter_map(Value::as_str).map(str::to_owned).collect()
         };
@@ -185,6 +185,7 @@ impl Events {
             return outcome.unwrap_or_else(Outcome::no_answer);
         }
         let unavailable = |why: &str| Outcome::Unavailable { why: why.into(), said: said(), fix: None };
+        let outage = |why: &str| Outcome::Outage { why: why.into(), said: said() };
         let logged_out = |why: &str| Outcome::Unavailable {
             why: why.into(),
             said: said(),
@@ -194,9 +195,12 @@ impl Events {
             (Some("budget_exhausted"), _) => Outcome::OutOfBudget,
             (_, Some(429)) => self.usage_limit.clone().unwrap_or(Outcome::UsageLimit { resets_at: None }),
             (_, Some(401 | 403)) => logged_out("is logged out, or its key was refused"),
+            (_, Some(status @ (408 | 500..))) => outage(&format!("got error {status} from its model")),
+            (Some("prompt_too_long"), _) | (_, Some(413)) => Outcome::PromptTooLong,
+            _ if signs::of_long_prompt(&said().join("\n")) => Outcome::PromptTooLong,
             (_, Some(status)) => unavailable(&format!("got error {status} from its model")),
             _ if self.is_logged_out => logged_out("is logged out"),
-            (Some("api_error"), _) => unavailable("could not reach its model"),
+            (Some("api_error"), _) => outage("could not reach its model"),
             _ => unavailable("stopped with an error"),
         }
     }

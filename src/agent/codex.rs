@@ -87,6 +87,7 @@ impl Agent for Codex {
             prompt: call.prompt.to_owned(),
             worktree: call.site.dir.to_owned(),
             last_message: String::new(),
+            tokens: None,
             outcome: None,
         })
     }
@@ -97,6 +98,7 @@ struct Events {
     prompt: String,
     worktree: PathBuf,
     last_message: String,
+    tokens: Option<u64>,
     outcome: Option<Outcome>,
 }
 
@@ -151,7 +153,11 @@ impl Conversation for Events {
             }
             "item.completed" => return self.completed(&event["item"]),
             "error" => return event["message"].as_str().map(str::to_owned).into_iter().collect(),
-            "turn.completed" => self.outcome = Some(self.answer()),
+            "turn.completed" => {
+                self.tokens =
+                    ["input_tokens", "output_tokens"].iter().map(|kind| event["usage"][kind].as_u64()).sum();
+                self.outcome = Some(self.answer());
+            }
             "turn.failed" => {
                 let message = event["error"]["message"].as_str().unwrap_or_default();
                 self.outcome = Some(Outcome::of_error(message, "codex login"));
@@ -163,6 +169,10 @@ impl Conversation for Events {
 
     fn outcome(&self, _unfinished: &[u8]) -> Option<Outcome> {
         self.outcome.clone()
+    }
+
+    fn tokens(&self) -> Option<u64> {
+        self.tokens
     }
 }
 

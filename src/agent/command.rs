@@ -14,6 +14,8 @@ use crate::text;
 
 /// How far from the end of stdout a verdict is looked for.
 const VERDICT_WINDOW: usize = 1 << 20;
+/// No call uses this many, and sums of fewer cannot overflow.
+const MOST_TOKENS: u64 = 1 << 40;
 
 pub struct AnyCommand {
     /// The program alone: this goes into attestations, and the rest of the line may hold a key.
@@ -103,7 +105,16 @@ impl Conversation for PlainText {
     }
 
     fn final_dollars(&self) -> Option<f64> {
-        let answer = last_object(self.stdout.text().trim_start_matches('\u{feff}'))?;
-        answer["cost_usd"].as_f64().filter(|dollars| *dollars >= 0.0)
+        self.last_object()?["cost_usd"].as_f64().filter(|dollars| *dollars >= 0.0)
+    }
+
+    fn tokens(&self) -> Option<u64> {
+        self.last_object()?["tokens"].as_u64().filter(|tokens| *tokens < MOST_TOKENS)
+    }
+}
+
+impl PlainText {
+    fn last_object(&self) -> Option<Value> {
+        last_object(self.stdout.text().trim_start_matches('\u{feff}'))
     }
 }

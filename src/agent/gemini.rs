@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::flags::Usage;
-use super::{Access, Agent, Call, Conversation, Form};
+use super::{Access, Agent, Call, Conversation, Form, signs};
 use crate::process::{self, Input};
 use crate::text;
 
@@ -105,6 +105,7 @@ impl Agent for Gemini {
             message: String::new(),
             shown: 0,
             last_error: String::new(),
+            tokens: None,
             outcome: None,
         })
     }
@@ -136,6 +137,7 @@ struct Events {
     /// How many bytes of `message`.
     shown: usize,
     last_error: String,
+    tokens: Option<u64>,
     outcome: Option<Outcome>,
 }
 
@@ -187,6 +189,7 @@ impl Conversation for Events {
                 vec![self.last_error.clone()]
             }
             "result" => {
+                self.tokens = event["stats"]["total_tokens"].as_u64();
                 self.outcome = Some(if event["status"] == "success" {
                     self.form.find(&self.message).unwrap_or_else(Outcome::no_answer)
                 } else {
@@ -202,7 +205,14 @@ impl Conversation for Events {
         self.outcome.clone()
     }
 
+    fn tokens(&self) -> Option<u64> {
+        self.tokens
+    }
+
     fn crash(&self, code: i32, said: Vec<String>) -> Outcome {
-        if code == LOGGED_OUT { Outcome::logged_out(said, LOGIN) } else { Outcome::crashed(code, said) }
+        if code == LOGGED_OUT {
+            return Outcome::logged_out(said, LOGIN);
+        }
+        signs::of_provider(&said.join("\n")).unwrap_or_else(|| Outcome::crashed(code, said))
     }
 }

@@ -12,6 +12,8 @@ mod outline;
 mod prompt;
 mod review;
 mod schema;
+mod shortening;
+mod signs;
 mod stage;
 mod transcript;
 mod verdict;
@@ -29,6 +31,7 @@ pub use flags::check_flags;
 pub use outline::Outline;
 pub use prompt::{Brief, Template};
 pub use review::Review;
+pub use shortening::shortened;
 pub use stage::{Stage, StageAnswer};
 pub use transcript::Transcript;
 pub use verdict::{ChangedTest, Claim, Status, Verdict};
@@ -127,9 +130,22 @@ pub enum Outcome<A = Verdict> {
     UsageLimit {
         resets_at: Option<jiff::Timestamp>,
     },
+    /// Its model is overloaded or out of reach, which should pass.
+    Outage {
+        why: String,
+        said: Vec<String>,
+    },
+    PromptTooLong,
     /// The run's money or time ran out.
     OutOfBudget,
     Interrupted,
+}
+
+impl<A> Outcome<A> {
+    /// Whether the provider would not serve the call, so that it does not count as one.
+    pub fn was_turned_away(&self) -> bool {
+        matches!(self, Self::UsageLimit { .. } | Self::Outage { .. })
+    }
 }
 
 impl Outcome<Value> {
@@ -151,15 +167,14 @@ impl Outcome<Value> {
 
     /// For a CLI that tells of a failure only in words. `login` is the command that logs it in.
     fn of_error(message: &str, login: &str) -> Self {
-        let says = |words: &str| text::pattern(&format!(r"(?i)\b({words})\b")).is_match(message);
         let said = text::last_lines(message, 8);
-        if says("status:? 40[13]|unauthorized|unauthenticated|api key|(log|sign) ?in") {
-            Self::logged_out(said, login)
-        } else if says("status:? 429|(usage|rate) limit|quota|resource_exhausted") {
-            Self::UsageLimit { resets_at: None }
-        } else {
-            Self::Unavailable { why: "stopped with an error".into(), said, fix: None }
+        if signs::of_no_login(message) {
+            return Self::logged_out(said, login);
         }
+        let unreachable = || Self::Outage { why: "could not reach its model".into(), said: said.clone() };
+        let known =
+            signs::of_provider(message).or_else(|| signs::of_no_connection(message).then(unreachable));
+        known.unwrap_or(Self::Unavailable { why: "stopped with an error".into(), said, fix: None })
     }
 
     pub fn read<A: Answer>(self) -> Outcome<A> {
@@ -171,6 +186,8 @@ impl Outcome<Value> {
             Self::Crashed { why, said } => Outcome::Crashed { why, said },
             Self::Unavailable { why, said, fix } => Outcome::Unavailable { why, said, fix },
             Self::UsageLimit { resets_at } => Outcome::UsageLimit { resets_at },
+            Self::Outage { why, said } => Outcome::Outage { why, said },
+            Self::PromptTooLong => Outcome::PromptTooLong,
             Self::OutOfBudget => Outcome::OutOfBudget,
             Self::Interrupted => Outcome::Interrupted,
         }
@@ -181,6 +198,7 @@ pub struct Reply {
     pub outcome: Outcome<Value>,
     /// None if the agent reports no cost.
     pub dollars: Option<f64>,
+    pub tokens: Option<u64>,
     pub elapsed: Duration,
     pub ending: Ending,
 }
@@ -225,7 +243,13 @@ pub trait Conversation {
 
     /// What it means that the agent exited with an error and no answer.
     fn crash(&self, code: i32, said: Vec<String>) -> Outcome<Value> {
-        Outcome::crashed(code, said)
+        signs::of_provider(&said[said.len().saturating_sub(signs::LINES_READ)..].join("\n"))
+            .unwrap_or_else(|| Outcome::crashed(code, said))
+    }
+
+    /// Read and written in the whole call, once it is over.
+    fn tokens(&self) -> Option<u64> {
+        None
     }
 
     /// The cost so far.
@@ -323,5 +347,6 @@ pub fn call<A: Answer>(
         (_, Some(outcome)) => outcome,
         (_, None) => Outcome::no_answer(),
     };
-    Ok(Reply { outcome, dollars: listener.conversation.final_dollars(), elapsed: started.elapsed(), ending })
+    let (dollars, tokens) = (listener.conversation.final_dollars(), listener.conversation.tokens());
+    Ok(Reply { outcome, dollars, tokens, elapsed: started.elapsed(), ending })
 }

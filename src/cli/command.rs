@@ -5,8 +5,8 @@ use clap::Subcommand;
 use super::{
     abandon, accept, bd_detox, board, checkpoints, completions, dep, diff, discover, edit, export, finish,
     flow, hook, hooks, implement, import, init, list, log, man, move_to, new, note, pickup, publish, push,
-    ready, reject, remember, replay, restore, resume, sandbox_args, show, spec, status, sweep, trust,
-    upgrade, verify,
+    ready, reject, remember, replay, report, restore, resume, sandbox_args, show, spec, status, stop, sweep,
+    trust, uninstall, upgrade, verify,
 };
 use crate::{commands, exec, process};
 
@@ -25,6 +25,8 @@ pub enum Command {
     Status(status::Args),
     Checkpoints(checkpoints::Args),
     Resume(resume::Args),
+    Stop(stop::Args),
+    Report(report::Args),
     Sweep(sweep::Args),
     Spec(spec::Args),
     Pickup(pickup::Args),
@@ -49,6 +51,7 @@ pub enum Command {
     Replay(replay::Args),
     Hooks(hooks::Args),
     Upgrade(upgrade::Args),
+    Uninstall(uninstall::Args),
     Completions(completions::Args),
     #[command(hide = true)]
     Complete(completions::Request),

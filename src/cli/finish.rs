@@ -11,7 +11,7 @@ use crate::project::Project;
 use crate::ticket::{State, TicketId};
 use crate::{text, ui};
 
-/// Verify a ticket's branch as it stands, land it, and tidy up
+/// Verify a ticket's branch, land it, and tidy up
 ///
 /// Work that holds any commit of an agent's is reviewed; for your own, no agent is called. If it is red, it exits with 3 and the work stays as it is.
 #[derive(clap::Args)]

@@ -8,10 +8,10 @@ const GROUPS: [(&str, &str); 7] = [
     ("Set up", "init hooks status"),
     ("Tickets", "new list ready show edit note dep move import export trust board remember"),
     ("Phases", "spec pickup implement verify finish"),
-    ("Runs", "flow checkpoints resume log"),
-    ("Afterwards", "diff accept reject abandon sweep"),
+    ("Runs", "flow stop checkpoints resume log"),
+    ("Afterwards", "report diff accept reject abandon sweep"),
     ("Publishing", "publish push replay"),
-    ("Upkeep", "restore discover bd-detox upgrade completions"),
+    ("Upkeep", "restore discover bd-detox upgrade uninstall completions"),
 ];
 
 const START: &str = "\

@@ -36,6 +36,7 @@ mod ready;
 mod reject;
 mod remember;
 mod replay;
+mod report;
 mod restore;
 mod resume;
 mod sandbox_args;
@@ -43,8 +44,10 @@ mod sandboxed;
 mod show;
 mod spec;
 mod status;
+mod stop;
 mod sweep;
 mod trust;
+mod uninstall;
 mod upgrade;
 mod verify;
 
@@ -106,7 +109,14 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             watching.may_ask()
         }
         other => {
-            matches!(other, Command::Pickup(_) | Command::Spec(_) | Command::Finish(_) | Command::Replay(_))
+            matches!(
+                other,
+                Command::Pickup(_)
+                    | Command::Spec(_)
+                    | Command::Finish(_)
+                    | Command::Replay(_)
+                    | Command::Uninstall(_)
+            )
         }
     });
     let project = || Project::open(&narrator);
@@ -116,6 +126,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::New(args) => new::run(args, &project()?),
         Command::Flow(args) => return flow::run(args, &project()?),
         Command::Resume(args) => return resume::run(args, &project()?),
+        Command::Stop(args) => stop::run(args, &project()?),
+        Command::Report(args) => report::run(args, &project()?),
+        Command::Uninstall(args) => uninstall::run(args, project()?),
         Command::Checkpoints(args) => checkpoints::run(args, &project()?),
         Command::Status(args) => status::run(args, &project()?),
         Command::Spec(args) => spec::run(args, &project()?),

@@ -1,10 +1,12 @@
 use anyhow::Result;
 
 use super::args::Format;
-use crate::commands::tickets;
+use crate::commands::note::{self, Reading};
 use crate::project::Project;
 
 /// Add a note to a ticket; its next agent reads it
+///
+/// A note of yours that the agent has not read holds the landing, and gives the agent another turn.
 #[derive(clap::Args)]
 #[command(allow_missing_positional = true)]
 pub struct Args {
@@ -20,6 +22,17 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let ticket = project.ticket(args.id.as_deref())?;
-    tickets::add_note(project, &ticket.id, &args.text)?;
-    args.format.changed(project, &ticket, format!("Noted on {}", ticket.id))
+    let when = match note::add(project, &ticket, &args.text)? {
+        None => String::new(),
+        Some(Reading::AtPickup) => "; the agent reads it when it starts".into(),
+        Some(Reading::InThisRun) => {
+            "; the agent reads it after the present step, and the run does not land it before".into()
+        }
+        Some(Reading::AtNextFlow) => format!("; the agent reads it at the next git tf flow {}", ticket.id),
+        Some(Reading::TooLate) => format!(
+            ", but it has landed, so no agent will read it; to reopen it: git tf reject {} REASON",
+            ticket.id
+        ),
+    };
+    args.format.changed(project, &ticket, format!("Noted on {}{when}", ticket.id))
 }

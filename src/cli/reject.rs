@@ -4,6 +4,7 @@ use super::args::Format;
 use crate::commands::reject;
 use crate::error::Hint;
 use crate::project::Project;
+use crate::ticket::State;
 use crate::ui;
 
 /// Send a ticket back, with a reason that its next agent reads
@@ -22,6 +23,9 @@ pub struct Args {
     /// Also revert its landing on trunk, if the recipe passes without it
     #[arg(long)]
     revert: bool,
+    /// Drop the ticket, and do not reopen it; work that has not landed is archived
+    #[arg(long)]
+    drop: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -32,14 +36,20 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         None => (None, &args.first),
     };
     let id = project.ticket(id)?.id;
-    let revert = reject::reject(project, &id, reason, args.revert)?;
+    let was_picked_up = project.state(&id)?.claim.is_some();
+    let then = if args.drop { State::Dropped } else { State::Backlog };
+    let revert = reject::reject(project, &id, reason, args.revert, then)?;
     let work = match revert {
         Some(commit) => format!("{} reverts it on trunk", commit.short()),
         None if args.revert => "trunk holds nothing of it to revert".into(),
         None if project.state(&id)?.claim.is_some() => "its branch stays".into(),
+        None if args.drop && was_picked_up => "its work is archived".into(),
         None => "what it landed stays on trunk".into(),
     };
-    args.format.changed(project, &project.tracker.get(&id)?, format!("Rejected {id}; {work}"))?;
-    ui::hint(&Hint::tf("to hand it to the agent", ["flow", id.as_str()]));
+    let verb = if args.drop { "Rejected and dropped" } else { "Rejected" };
+    args.format.changed(project, &project.tracker.get(&id)?, format!("{verb} {id}; {work}"))?;
+    if !args.drop {
+        ui::hint(&Hint::tf("to hand it to the agent", ["flow", id.as_str()]));
+    }
     Ok(())
 }

@@ -26,7 +26,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     let options = options::for_command(project, args.agent.into())?;
     let Rechecked { tickets: mut swept, recipe_failure } =
         if args.all { sweep::recheck(project, &options)? } else { Rechecked::default() };
-    swept.extend(sweep::sweep(project, &options, u32::MAX)?);
+    swept.extend(sweep::sweep(project, &options, None, u32::MAX)?);
     let lines: Vec<_> = swept.iter().flat_map(ui::sweep::lines).collect();
     let holding = swept.iter().filter(|swept| matches!(swept.result, Finding::Holds)).count();
     let regressed: Vec<_> =

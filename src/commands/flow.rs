@@ -39,7 +39,7 @@ pub fn one_ticket(project: &Project, run: &Run, options: &Options, id: &TicketId
     };
     let stop = pipeline::lock(project, options, id)
         .and_then(|mut ticket| pull::take(&mut ticket, options, None, &mut checkpoint));
-    run.end_with(&project.store, stop)
+    run.end_with(project, stop)
 }
 
 /// The summary of a run of one ticket, which ended in `result`.
@@ -117,7 +117,7 @@ pub fn one_issue(
     number: u32,
     resume_at: Option<Stage>,
 ) -> Result<Reached> {
-    run.end_with(&project.store, issue::flow(project, options, number, resume_at))
+    run.end_with(project, issue::flow(project, options, number, resume_at))
 }
 
 /// A ticket for a sentence. The same words give the same ticket while that is open, so that the same

@@ -24,7 +24,14 @@ pub fn implement(project: &Project, options: &Options, id: &TicketId) -> Result<
     pipeline::behind_guard(&mut ticket, Action::Implement, |ticket| {
         pipeline::prepare(ticket, options)?;
         pipeline::drive(ticket, options, Goal::Collected)?;
-        pipeline::drive_from(ticket, options, Step::Implement, Goal::Collected, &mut Unattended)?;
+        loop {
+            let refused = ticket.refused_prompt_length;
+            pipeline::drive_from(ticket, options, Step::Implement, Goal::Collected, &mut Unattended)?;
+            // A prompt that was too long is followed by a shorter one.
+            if ticket.refused_prompt_length == refused {
+                break;
+            }
+        }
         if ticket.state.next != Step::Verify {
             bail!(refusal(ticket));
         }

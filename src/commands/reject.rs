@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::options;
+use super::{abandon, options};
 use crate::error::{Failure, Hint};
 use crate::landing::deploy::deploy;
 use crate::lifecycle::{Event, Goal};
@@ -12,8 +12,14 @@ use crate::proof::{HandBack, HandBackKind};
 use crate::repo::Oid;
 use crate::ticket::{Author, State, TicketId};
 
-/// Returns the commit that reverts the ticket's landing, if one is on trunk now.
-pub fn reject(project: &Project, id: &TicketId, reason: &str, reverts: bool) -> Result<Option<Oid>> {
+/// Returns the commit that reverts the ticket's landing, if one is on trunk now. `then` is Backlog or Dropped.
+pub fn reject(
+    project: &Project,
+    id: &TicketId,
+    reason: &str,
+    reverts: bool,
+    then: State,
+) -> Result<Option<Oid>> {
     project.actor.must_be_person("reject a ticket")?;
     if reason.trim().is_empty() {
         bail!(
@@ -26,6 +32,11 @@ pub fn reject(project: &Project, id: &TicketId, reason: &str, reverts: bool) -> 
     pipeline::drive(&mut ticket, &options, Goal::TidiedUp)?;
     let add_note = || project.tracker.add_note(id, Author::Person, &format!("Rejected: {reason}"));
 
+    if ticket.state.claim.is_some() && then == State::Dropped && !reverts {
+        add_note()?;
+        abandon::put_away(&mut ticket, then)?;
+        return epics::settle_above(project, &ticket.in_tracker()?).map(|()| None);
+    }
     if ticket.state.claim.is_some() && !ticket.state.next.is_preparation() && !reverts {
         let fault =
             HandBack::new(HandBackKind::Rejected, "a person rejected the work", "Change it accordingly.")
@@ -44,8 +55,8 @@ pub fn reject(project: &Project, id: &TicketId, reason: &str, reverts: bool) -> 
         );
     }
     let state = ticket.in_tracker()?.state;
-    let is_reopened = state == State::Backlog && ticket.state.landed.is_some();
-    if !(state.has_landed() || (reverts && is_reopened)) {
+    let is_rejected = matches!(state, State::Backlog | State::Dropped) && ticket.state.landed.is_some();
+    if !(state.has_landed() || (is_rejected && (reverts || then == State::Dropped))) {
         bail!(
             Failure::refused(format!("{id} is {state}, and has no landed work to reject"))
                 .hint("to leave a note", ["note", id.as_str(), reason])
@@ -55,11 +66,13 @@ pub fn reject(project: &Project, id: &TicketId, reason: &str, reverts: bool) -> 
     let revert = if reverts { revert::revert(&mut ticket, &options.agents, reason)? } else { None };
     ticket.record_with(|_| {
         add_note()?;
-        epics::settle_above(project, &project.tracker.move_to(id, State::Backlog)?)?;
+        epics::settle_above(project, &project.tracker.move_to(id, then)?)?;
         Ok(Event::Rejected { reason: reason.into(), revert: revert.clone() })
     })?;
     if revert.is_some() {
-        let retry = Hint::tf("to deploy again", ["reject", id.as_str(), reason, "--revert"]);
+        let drop = (then == State::Dropped).then_some("--drop");
+        let retry =
+            Hint::tf("to deploy again", ["reject", id.as_str(), reason, "--revert"].into_iter().chain(drop));
         deploy(&ticket, &format!("{id} is reverted"), retry)?;
         ticket.record(Event::Deployed)?;
     }

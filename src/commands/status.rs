@@ -1,7 +1,7 @@
 //! Where things stand, and the one thing to do next. It changes nothing but the links of a worktree that has moved.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -17,6 +17,7 @@ use crate::lifecycle::{Event, Step};
 use crate::pipeline;
 use crate::project::{Action, Invocation, Project, TicketView, lock_name};
 use crate::queue::may_carry_on;
+use crate::repo::local_files::INCLUDE_FILE;
 use crate::repo::{SandboxStatus, Settings};
 use crate::runs::{Ending, RunRecord};
 use crate::store::TrunkStanding;
@@ -139,6 +140,7 @@ pub fn status(project: &Project) -> Result<Status> {
     }
     let home = checkout.as_deref().unwrap_or(project.repo.home());
     let mut agents = vec![settings.agent.as_deref(), settings.reviewer.as_deref()];
+    agents.extend(settings.fallback.as_deref().map(Some));
     agents.dedup();
     let warnings = agents
         .into_iter()
@@ -193,12 +195,7 @@ pub fn status(project: &Project) -> Result<Status> {
         orphans: orphans(project, &settings)?,
         uncommitted: checkout
             .as_deref()
-            .map(edits_in)
-            .transpose()?
-            .iter()
-            .flatten()
-            .map(|change| change.name())
-            .collect(),
+            .map_or(Ok(Vec::new()), |dir| uncommitted_in(project, &settings, dir))?,
         ready: ready.len(),
         disk: disk_usage(project, &settings)?,
         sandbox: settings.sandbox.status(),
@@ -215,13 +212,22 @@ pub fn status(project: &Project) -> Result<Status> {
     })
 }
 
+/// Without the files that `init` writes, for as long as trunk has none: they work without being committed.
+fn uncommitted_in(project: &Project, settings: &Settings, checkout: &Path) -> Result<Vec<String>> {
+    let mut names: Vec<_> = edits_in(checkout)?.iter().map(|change| change.name()).collect();
+    let trunk = project.repo.tip(&settings.trunk)?;
+    for file in [spec::template_in(&settings.spec_dir).as_str(), INCLUDE_FILE] {
+        if !trunk.as_ref().map_or(Ok(false), |trunk| project.repo.has_file(trunk, file.as_ref()))? {
+            names.retain(|name| name != file);
+        }
+    }
+    Ok(names)
+}
+
 fn disk_usage(project: &Project, settings: &Settings) -> Result<DiskUsage> {
     let own_worktrees = project.store.workspaces()?.into_iter().filter(|(_, workspace)| !workspace.adopted);
     let mut folders: Vec<_> = own_worktrees.map(|(_, workspace)| workspace.worktree).collect();
-    let checkouts =
-        std::fs::read_dir(project.store.dir().join("verification")).into_iter().flatten().flatten();
-    folders.extend(checkouts.map(|entry| settings.worktree_root.join(entry.file_name())));
-    folders.extend(exec::caches_of(&project.repo));
+    folders.extend(exec::checkouts_and_caches(&project.repo, &project.store, settings));
     Ok(exec::disk_usage(folders))
 }
 

@@ -8,9 +8,7 @@ use crate::error::Failure;
 use crate::lifecycle::{Claim, Event};
 use crate::pipeline::no_such_base;
 use crate::project::{Project, epics};
-use crate::ticket::{
-    self, Author, Criterion, CriterionDraft, Draft, Standing, State, Ticket, TicketId, Type,
-};
+use crate::ticket::{self, Criterion, CriterionDraft, Draft, Standing, State, Ticket, TicketId, Type};
 use crate::tracker::import::{Backlog, Outcome};
 
 /// What an agent files waits in the inbox for a person.
@@ -175,14 +173,6 @@ pub fn trust(project: &Project, shown: &Ticket) -> Result<()> {
 pub fn import(project: &Project, path: &Path) -> Result<Outcome> {
     project.actor.must_be_person("import tickets")?;
     Backlog::read(path)?.add_to(project.tracker.as_ref())
-}
-
-pub fn add_note(project: &Project, id: &TicketId, text: &str) -> Result<()> {
-    ticket::check_length("a note", text)?;
-    if text.trim().is_empty() {
-        bail!(Failure::usage("the note is empty").hint("to write one", ["note", id.as_str(), "TEXT"]));
-    }
-    project.tracker.add_note(id, if project.actor.is_person() { Author::Person } else { Author::Agent }, text)
 }
 
 pub fn depend(project: &Project, id: &TicketId, add: &[TicketId], remove: &[TicketId]) -> Result<Ticket> {

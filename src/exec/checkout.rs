@@ -10,8 +10,9 @@ use anyhow::{Context, Result};
 
 use super::host::Host;
 use super::{sandbox, untracked};
+use crate::repo::Settings;
 use crate::repo::{Checkout, Oid, Repo, is_stray_checkout};
-use crate::store::Lock;
+use crate::store::{Lock, Store};
 
 /// In the checkout's git dir, from the start of setup until teardown.
 pub(super) const NEEDS_TEARDOWN: &str = "needs-teardown";
@@ -27,6 +28,13 @@ pub fn remove_checkouts_and_caches(host: Host) -> Result<()> {
         untracked::remove(&entry.path())?;
     }
     untracked::remove(&sandbox::caches_of(host.repo)?)
+}
+
+/// The folders of the verification checkouts and of the sandbox's caches, as far as they exist.
+pub fn checkouts_and_caches(repo: &Repo, store: &Store, settings: &Settings) -> Vec<PathBuf> {
+    let checkouts = fs::read_dir(store.dir().join("verification")).into_iter().flatten().flatten();
+    let checkouts = checkouts.map(|entry| settings.worktree_root.join(entry.file_name()));
+    checkouts.chain(sandbox::caches_of(repo)).filter(|folder| folder.exists()).collect()
 }
 
 pub struct VerifyCheckout {

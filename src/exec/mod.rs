@@ -19,7 +19,7 @@ mod turns;
 mod untracked;
 
 pub use blocked::Blocked;
-pub use checkout::{VerifyCheckout, remove_checkouts_and_caches};
+pub use checkout::{VerifyCheckout, checkouts_and_caches, remove_checkouts_and_caches};
 pub use disk::{Usage as DiskUsage, usage as disk_usage};
 pub use host::Host;
 pub use install::{Installation, LocalFiles, checkout_to_read, install, tear_down};
@@ -28,8 +28,8 @@ pub use manifests::{is_lock_file, is_manifest};
 pub use reads::{Reads, during as reads_during};
 pub use runner::{Runner, Unaccounted, run_as_user, watched};
 pub use sandbox::{
-    Controller, ENTER_COMMAND, SERVED_COMMAND, caches_of, catch_up as catch_up_with_sandbox,
-    enter as enter_sandbox, forget as forget_sandbox, recover as recover_from_sandbox,
+    Controller, ENTER_COMMAND, SERVED_COMMAND, catch_up as catch_up_with_sandbox, enter as enter_sandbox,
+    forget as forget_sandbox, recover as recover_from_sandbox,
 };
 pub use task::{Execution, ResourceLimits, Role, Task};
 pub use turns::{Company, Turn, take_turns_from_now_on};

@@ -109,8 +109,9 @@ fn is_ready_at(ticket: &mut LockedTicket, tip: &Oid) -> Result<bool> {
 /// Makes the pull request ready if its final tree passes. If not, it picks the stage to go back to.
 pub fn gate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<Reached>> {
     let tip = ticket.tip()?;
+    pipeline::notes::hold_if_unread(ticket)?;
     let kind = ticket.state.hand_back.as_ref().map(|hand_back| hand_back.kind);
-    if matches!(kind, Some(HandBackKind::Rejected | HandBackKind::Feedback)) {
+    if matches!(kind, Some(HandBackKind::Rejected | HandBackKind::Feedback | HandBackKind::Note)) {
         return send_back(ticket).map(|()| None);
     }
     if is_ready_at(ticket, &tip)? {
@@ -143,6 +144,9 @@ pub fn gate(ticket: &mut LockedTicket, options: &Options) -> Result<Option<Reach
         // The recipe may have taken long.
         if upstream(ticket)?.fetch_trunk()? != trunk {
             return move_to(ticket, Stage::Integrate).map(|()| None);
+        }
+        if pipeline::notes::hold_if_unread(ticket)? {
+            return send_back(ticket).map(|()| None);
         }
         mark_ready(ticket, Ready { tip, verified })?;
     }

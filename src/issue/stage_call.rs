@@ -72,13 +72,19 @@ pub fn ask(ticket: &mut LockedTicket, agents: &Agents, stage: Stage, situation: 
 /// Has the driver call the implementer with a stage's prompt, and keeps the stage's answer.
 struct WorkingStage {
     call: StageCall,
+    notes_read: usize,
     answer: Option<StageAnswer>,
 }
 
 impl Supervisor<'_> for WorkingStage {
     fn call_implementer(&mut self, ticket: &mut LockedTicket, agents: &Agents) -> Result<EndedCall> {
-        let ended =
-            pipeline::work_in_worktree::<StageAnswer>(ticket, agents, self.call.request(), verdict_in)?;
+        let ended = pipeline::work_in_worktree::<StageAnswer>(
+            ticket,
+            agents,
+            self.call.request(),
+            self.notes_read,
+            verdict_in,
+        )?;
         if let Outcome::Answered(answer) = ended.answer.clone().read() {
             self.answer = Some(answer);
         }
@@ -95,10 +101,11 @@ fn verdict_in(outcome: Outcome<Value>) -> Outcome {
 
 /// The call of a stage that changes code. None if the work has come back to it.
 pub fn work_on(ticket: &mut LockedTicket, options: &Options, stage: Stage) -> Result<Option<StageAnswer>> {
+    let notes_read = pipeline::notes::count(ticket)?;
     let call = StageCall::new(ticket, &options.agents, stage, &prompt::situation(ticket, &[])?)?;
     let tip = ticket.tip()?;
     record(ticket, IssueEvent::Lent { tip })?;
-    let mut working = WorkingStage { call, answer: None };
+    let mut working = WorkingStage { call, notes_read, answer: None };
     pipeline::drive_from(ticket, options, Step::Implement, Goal::Collected, &mut working)?;
     if let (Some(answer), Step::Verify) = (working.answer, ticket.state.next) {
         return Ok(Some(StageAnswer { verdict: ticket.state.claims.clone(), ..answer }));
@@ -159,6 +166,7 @@ fn fill(
         ("folder", state.folder()),
         ("file", state.document(stage)),
         ("next", next),
+        ("setup", prompt::setup(ticket)),
     ];
     let blanks: Vec<_> = own.iter().map(|(name, text)| (*name, text.as_str())).chain(more.to_vec()).collect();
     prompt::fill(ticket, template, agent, &blanks)

@@ -248,14 +248,15 @@ impl Evidence {
 
     /// What is left for a person, a line for each step.
     pub fn checklist(&self) -> Vec<String> {
-        let doubt =
-            |doubt: &String| format!("{}. Make sure that this hides no failure.", text::capitalized(doubt));
+        let doubt = |doubt: &String| {
+            format!("{}. Look at the diff, and confirm that this is what you want.", text::capitalized(doubt))
+        };
         let criterion = |Judged { criterion, ran, reason, manual, .. }: &Judged| {
             let mut step = format!("Confirm {}: {}.", criterion.id, criterion.text.trim_end_matches('.'));
             step += &match (manual, ran) {
                 (Some(how), _) => format!(" The agent suggests: {how}"),
                 (None, Some(ran)) => format!(" `{}` passes, but {}.", ran.command, reason.as_ref()?),
-                (None, None) => " No check decides it, so try it by hand; anything else is a failure.".into(),
+                (None, None) => " It has no automatic check, so try it yourself.".into(),
             };
             Some(step)
         };

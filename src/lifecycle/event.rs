@@ -46,6 +46,9 @@ pub enum Event {
         agent: String,
         tip: Oid,
         users_files: Vec<String>,
+        /// How many of a person's notes its prompt holds.
+        #[serde(default)]
+        notes_read: usize,
     },
     /// The running call's cost so far, which a kill must not lose.
     Spent {
@@ -54,6 +57,8 @@ pub enum Event {
     AgentEnded {
         outcome: Outcome,
         dollars: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens: Option<u64>,
         seconds: f64,
         was_ended: bool,
     },
@@ -66,6 +71,8 @@ pub enum Event {
     Consulted {
         outcome: Outcome<serde_json::Value>,
         dollars: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens: Option<u64>,
         seconds: f64,
     },
     Reviewed(ReviewRecord),
@@ -91,6 +98,10 @@ pub enum Event {
     TrunkRed {
         fault: HandBack,
     },
+    /// A person has written a note that the implementer has yet to read.
+    HeldForNote,
+    /// A person ended the work that was going on, with `git tf stop`.
+    Stopped,
     /// The commands pass, and the work has yet to be reviewed.
     AwaitingReview,
     /// A person has said that the branch is to land with this tree, whatever the objections.

@@ -81,6 +81,8 @@ pub struct TicketState {
     pub calls: u32,
     /// The program of the last implementer.
     pub agent: Option<String>,
+    /// The program that last played any other role.
+    pub consulted: Option<String>,
     /// The branch's tip when an agent first worked on it.
     pub tip_before_agents: Option<Oid>,
     /// The branch's tip when an agent last left work on it. None if no agent has.
@@ -88,6 +90,8 @@ pub struct TicketState {
     /// Files that held the user's uncommitted edits while an agent worked.
     pub users_files: Vec<String>,
     pub open_call: Option<OpenCall>,
+    /// How many of a person's notes the last implementer was given.
+    pub notes_read: usize,
     /// The implementer's last answer, with every check and declaration of the earlier ones that it does not replace.
     pub claims: Option<Verdict>,
     /// The last call gave a usable answer.
@@ -203,7 +207,8 @@ impl TicketState {
                 }
             }
 
-            Event::AgentStarted { call, agent, tip, users_files } => {
+            Event::AgentStarted { call, agent, tip, users_files, notes_read } => {
+                self.notes_read = notes_read;
                 self.agent_started(call, agent, tip, users_files)
             }
             Event::Spent { dollars } => self.bill.charge(Some(dollars)),
@@ -217,7 +222,8 @@ impl TicketState {
                     call.was_ended = was_ended;
                 }
             }
-            Event::Consulting { call, role, .. } => {
+            Event::Consulting { call, role, agent } => {
+                self.consulted = Some(agent);
                 if role == SPEC_ROLE {
                     self.bill.reopen();
                 }
@@ -236,6 +242,11 @@ impl TicketState {
             Event::TrunkRed { fault } => {
                 self.hand_back = Some(fault);
                 self.next = Step::Verify;
+            }
+            Event::HeldForNote => {
+                // The work has not failed, so this uses up no try.
+                self.is_call_unjudged = false;
+                self.handed_back(HandBack::for_note());
             }
             Event::AwaitingReview => self.next = Step::Verify,
             Event::Reviewed(review) => self.reviews.add(review),
@@ -274,6 +285,7 @@ impl TicketState {
             | Event::Overridden { .. }
             | Event::Enlisted { .. }
             | Event::Parked { .. }
+            | Event::Stopped
             | Event::Accepted
             | Event::Rejected { .. } => {}
         }

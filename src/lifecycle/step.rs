@@ -50,6 +50,11 @@ pub enum Goal {
 }
 
 impl Goal {
+    /// Whether a note that the implementer has not read holds the landing. It does not hold a person's own `finish`.
+    pub fn heeds_notes(self) -> bool {
+        self == Self::Landed
+    }
+
     /// The step to take when the ticket's state calls for `next`. None once there is no more to do.
     pub fn step(self, next: Step) -> Option<Step> {
         let is_wanted = match self {

@@ -37,9 +37,9 @@ fn picked_up() -> Vec<Event> {
 /// A call that starts with the branch at `0`.
 fn call(outcome: Outcome, dollars: f64, tip_after: char) -> Vec<Event> {
     vec![
-        Event::AgentStarted { call: 1, agent: "a".into(), tip: oid('0'), users_files: vec![] },
+        Event::AgentStarted { call: 1, agent: "a".into(), tip: oid('0'), users_files: vec![], notes_read: 0 },
         Event::Spent { dollars },
-        Event::AgentEnded { outcome, dollars: None, seconds: 1.0, was_ended: false },
+        Event::AgentEnded { outcome, dollars: None, tokens: None, seconds: 1.0, was_ended: false },
         Event::Collected { tip: oid(tip_after), trouble: None },
     ]
 }
@@ -217,7 +217,12 @@ fn a_pickup_starts_a_new_bill_that_includes_its_spec() {
     let consult = |role: &str| {
         vec![
             Event::Consulting { call: 2, role: role.into(), agent: "a".into() },
-            Event::Consulted { outcome: Outcome::Interrupted, dollars: Some(1.0), seconds: 1.0 },
+            Event::Consulted {
+                outcome: Outcome::Interrupted,
+                dollars: Some(1.0),
+                tokens: None,
+                seconds: 1.0,
+            },
         ]
     };
     assert_eq!(state(&[complete(), landing(), released(), consult("sweep")]).dollars(), Some(1.25));

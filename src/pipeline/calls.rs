@@ -18,7 +18,7 @@ use crate::process::sandbox::Level;
 use crate::project::{Action, LockedTicket, TicketView};
 use crate::repo::Oid;
 use crate::report::Report;
-use crate::runs::{Budget, Reservation};
+use crate::runs::{Budget, Refusal, Remedy, Reservation};
 use crate::text;
 use crate::ticket::Author;
 use crate::ticket::spec::Tier;
@@ -36,10 +36,15 @@ pub struct Request<'r> {
     pub prompt: &'r str,
 }
 
+/// The agent that took a call.
+pub struct Called {
+    name: String,
+    is_fallback: bool,
+}
+
 /// A call in the worktree that is over.
 pub struct EndedCall {
-    /// The agent's name.
-    pub agent: String,
+    pub agent: Called,
     pub outcome: Outcome,
     /// The answer as it was given, which may hold more than a verdict.
     pub answer: Outcome<Value>,
@@ -72,28 +77,39 @@ pub fn reviewer(view: &TicketView) -> Result<Box<dyn Agent>> {
     resolve(view, view.settings.reviewer.as_deref())
 }
 
+pub fn fallback(view: &TicketView) -> Result<Option<Box<dyn Agent>>> {
+    view.settings.fallback.as_deref().map(|setting| resolve(view, Some(setting))).transpose()
+}
+
 fn resolve(view: &TicketView, setting: Option<&str>) -> Result<Box<dyn Agent>> {
     agent::resolve(setting, view.user_checkout()?.as_deref().unwrap_or(view.repo.home()))
 }
 
-/// Makes one call in `dir`, between the events that `started` and `ended` give.
+/// Makes one call in `dir`, between the events that `started` and `ended` give. `started` gets the call's number and
+/// the name of the agent, which may be the fallback.
 pub fn call<A: Answer>(
     ticket: &mut LockedTicket,
     agents: &Agents,
     request: Request,
     dir: &Path,
-    started: impl FnOnce(u32) -> Event,
+    started: impl FnOnce(u32, String) -> Event,
     ended: impl FnOnce(&Reply) -> Event,
-) -> Result<Reply> {
-    let Request { role, doing, access, agent, tier, tuning, prompt } = request;
+) -> Result<(Called, Reply)> {
+    let Request { role, doing, access, tier, .. } = request;
     let budget = &agents.budget;
     let reporter = ticket.reporter;
     let mut reservation = budget.reserve(reporter)?;
     if budget.take_end_of_wait() {
         agents.extension.usage_limit_ended();
     }
-    ticket.watched(Scope::WithCheckout, "the agent's call", |ticket, runner| {
-        ticket.record(started(ticket.state.calls + 1))?;
+    let fallback = if budget.is_replaced(request.agent.name()) { fallback(ticket)? } else { None };
+    let agent = fallback.as_deref().unwrap_or(request.agent);
+    // A model's name means nothing to another agent.
+    let tuning = &if fallback.is_some() { Tuning::default() } else { request.tuning.clone() };
+    let prompt =
+        &fitted(ticket, &request.prompt.replace(request.agent.how_to_answer(), agent.how_to_answer()))?;
+    let reply = ticket.watched(Scope::WithCheckout, "the agent's call", |ticket, runner| {
+        ticket.record(started(ticket.state.calls + 1, agent.name().into()))?;
         let user_checkout = ticket.user_checkout()?;
         let transcript = Transcript::of(ticket.project.store.dir(), &ticket.id, ticket.state.calls);
         let call = Call {
@@ -124,7 +140,7 @@ pub fn call<A: Answer>(
         if let Some(cost) = reply.dollars {
             reservation.charge(cost);
         }
-        reservation.close(matches!(reply.outcome, Outcome::UsageLimit { .. }));
+        reservation.close(reply.outcome.was_turned_away(), reply.tokens);
         ticket.record(ended(&reply))?;
         if let Some(total) = ticket.state.dollars() {
             reporter.report(Report::Spent(total));
@@ -139,7 +155,30 @@ pub fn call<A: Answer>(
             runner.clear_users_checkout();
         }
         Ok(reply)
-    })
+    })?;
+    if reply.outcome == Outcome::PromptTooLong {
+        ticket.refused_prompt_length = Some(prompt.len());
+    }
+    Ok((Called { name: agent.name().into(), is_fallback: fallback.is_some() }, reply))
+}
+
+/// `prompt`, cut to half of one that the model has found too long. Such a prompt is never sent again.
+fn fitted(ticket: &LockedTicket, prompt: &str) -> Result<String> {
+    let Some(refused) = ticket.refused_prompt_length else { return Ok(prompt.into()) };
+    let shorter = agent::shortened(prompt, refused / 2);
+    if shorter.len() >= refused {
+        bail!(
+            Failure::needs_person(format!(
+                "{} is too much for the model, and its prompt cannot be cut any further",
+                ticket.id
+            ))
+            .hint(
+                "split the ticket, or name a model with more room",
+                ["flow", ticket.id.as_str(), "--model", "NAME"]
+            )
+        );
+    }
+    Ok(shorter)
 }
 
 /// Whether the `actions` of an agent that worked in `dir` may have reached the user's `checkout`.
@@ -160,15 +199,16 @@ pub fn consult<A: Answer>(
     let mut reminder = String::new();
     loop {
         let prompt = format!("{}{reminder}", request.prompt);
-        let reply = call::<A>(
+        let (called, reply) = call::<A>(
             ticket,
             agents,
             Request { prompt: &prompt, ..request },
             checkout.dir(),
-            |call| Event::Consulting { call, role: request.role.into(), agent: request.agent.name().into() },
+            |call, agent| Event::Consulting { call, role: request.role.into(), agent },
             |reply| Event::Consulted {
                 outcome: reply.outcome.clone(),
                 dollars: reply.dollars,
+                tokens: reply.tokens,
                 seconds: reply.elapsed.as_secs_f64(),
             },
         )?;
@@ -180,14 +220,29 @@ pub fn consult<A: Answer>(
                 reminder =
                     format!("\nEnd with an answer of that shape. The last agent to try did not:\n\n{why}\n");
             }
-            other => stop_if_unable(ticket, agents, other, request.agent.name())?,
+            other => stop_if_unable(ticket, agents, other, &called)?,
         }
     }
 }
 
-/// Fails if no further call can follow one that ended in `outcome`. `name` is the agent's.
-pub fn stop_if_unable<A>(view: &TicketView, agents: &Agents, outcome: Outcome<A>, name: &str) -> Result<()> {
-    let budget = &agents.budget;
+/// Fails if no further call can follow one that ended in `outcome`.
+pub fn stop_if_unable<A>(
+    view: &TicketView,
+    agents: &Agents,
+    outcome: Outcome<A>,
+    called: &Called,
+) -> Result<()> {
+    let (budget, name) = (&agents.budget, &called.name);
+    let can_go_on = |refusal| -> Result<bool> {
+        let is_replaceable = view.settings.fallback.is_some() && !called.is_fallback;
+        let remedy = budget.meet(refusal, is_replaceable.then_some(name))?;
+        if remedy == Remedy::FallBack {
+            let why =
+                if refusal == Refusal::Outage { "cannot reach its model" } else { "is at its usage limit" };
+            view.reporter.done(format!("{name} {why}, so the fallback agent takes over"));
+        }
+        Ok(remedy != Remedy::None)
+    };
     let failure = match outcome {
         Outcome::Answered(_) | Outcome::Unanswered { .. } => return Ok(()),
         Outcome::Interrupted => Failure::interrupted(),
@@ -203,9 +258,18 @@ pub fn stop_if_unable<A>(view: &TicketView, agents: &Agents, outcome: Outcome<A>
             }
             failure.with(view.hint("to carry on", Action::Flow))
         }
+        Outcome::PromptTooLong => {
+            view.reporter.done("The model found the prompt too long, so the next one is cut down");
+            return Ok(());
+        }
+        Outcome::Outage { .. } if can_go_on(Refusal::Outage)? => return Ok(()),
+        Outcome::Outage { why, said } => {
+            let failure = Failure::error(format!("the agent ({name}) {why}")).general().details(said);
+            failure.with(view.hint("to try again", Action::Flow))
+        }
         Outcome::UsageLimit { resets_at } => {
             agents.extension.usage_limit_met(resets_at);
-            if budget.wait_out(resets_at)? {
+            if can_go_on(Refusal::UsageLimit { resets_at })? {
                 return Ok(());
             }
             let until =

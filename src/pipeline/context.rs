@@ -1,12 +1,14 @@
 //! What a prompt carries besides its ticket: the work that it builds on, and what the project has learned.
 
+use std::slice::from_ref;
+
 use anyhow::Result;
 
-use crate::agent::{Outcome, Status, Verdict};
-use crate::lifecycle::Event;
+use crate::ledger::Candidate;
+use crate::lifecycle::TicketState;
 use crate::project::Project;
 use crate::text;
-use crate::ticket::{Knowledge, KnowledgeType, Ticket};
+use crate::ticket::{Knowledge, KnowledgeType, State, Ticket, checklist};
 use crate::tracker::Entry;
 
 /// In bytes.
@@ -17,10 +19,13 @@ const MOST_BACKGROUND: usize = 1_500;
 /// In characters.
 const LONGEST_SUMMARY: usize = 600;
 const LONGEST_ENTRY: usize = 1_200;
+const LONGEST_EPIC: usize = 2_000;
+/// Of an epic's other tickets, and of the files that a landing changed.
+const MOST_NAMES: usize = 20;
 
-/// Markdown sections of at most about 11 kB, in which all that others wrote is quoted.
+/// Markdown sections of at most about 15 kB, in which all that others wrote is quoted.
 pub fn for_prompt(project: &Project, ticket: &Ticket) -> Result<String> {
-    let mut out = String::new();
+    let mut out = epic_of(project, ticket)?;
     let needs = project.tracker.entries(&ticket.needs)?;
     let landed = needs.iter().filter(|need| need.ticket.state.has_landed() && !need.ticket.is_escalation());
     let summaries = landed.map(|need| summary(project, need)).collect::<Result<Vec<_>>>()?;
@@ -54,6 +59,31 @@ pub fn for_prompt(project: &Project, ticket: &Ticket) -> Result<String> {
     Ok(out)
 }
 
+/// What the ticket's parent is for, and which of that is other tickets' work.
+fn epic_of(project: &Project, ticket: &Ticket) -> Result<String> {
+    let Some(epic) = project.tracker.get_many(ticket.parent.as_slice())?.pop() else {
+        return Ok(String::new());
+    };
+    let mut about =
+        format!("{}: {}\n\n{}", epic.id, epic.title, checklist::without(&epic.description).trim());
+    about.extend(epic.criteria.iter().map(|criterion| format!("\n- {}", criterion.text)));
+    let mut out = format!(
+        "\n## The epic that this ticket is part of\n\nThis is background. Do only what your own ticket asks.\n\n{}\n",
+        text::quoted(&text::shorten(&about, LONGEST_EPIC))
+    );
+    let mut others = project.tracker.all()?;
+    others.retain(|other| {
+        other.parent == ticket.parent && other.id != ticket.id && other.state != State::Dropped
+    });
+    let line =
+        |other: &Ticket| format!("{} ({}): {}\n", other.id, other.state, text::shorten(&other.title, 100));
+    if !others.is_empty() {
+        let lines: String = others.iter().take(MOST_NAMES).map(line).collect();
+        out += &format!("\nIts other tickets:\n\n{}\n", text::quoted(&lines));
+    }
+    Ok(out)
+}
+
 #[derive(Default)]
 struct Section {
     markdown: String,
@@ -78,22 +108,31 @@ impl Section {
     }
 }
 
-/// What its agent said that it did, else why it was closed, else what it asked for.
+/// What landed, else why it was closed, else what it asked for.
 fn summary(project: &Project, Entry { ticket, kept, .. }: &Entry) -> Result<String> {
-    let mut latest = None;
-    let mut landed = None;
-    for entry in project.store.journal(&ticket.id)? {
-        match entry.event {
-            Event::AgentEnded { outcome: Outcome::Answered(verdict), .. }
-            | Event::Submitted { verdict: Some(verdict) } => {
-                let Verdict { status, summary, .. } = verdict;
-                latest = Some(summary).filter(|summary| status == Status::Complete && !summary.is_empty());
-            }
-            Event::Claimed(_) => latest = None,
-            Event::Landed { .. } => landed = latest.take(),
-            _ => {}
-        }
+    let state = project.state(&ticket.id)?;
+    let landed = state.landed.as_ref().map(|landed| &landed.candidate);
+    let (words, files) = match landed.filter(|landed| project.repo.has(&landed.merge).unwrap_or(false)) {
+        Some(landed) => (words_on(project, &state, landed)?, files_of(project, landed)?),
+        None => (kept.text("close_reason").unwrap_or(&ticket.description).to_owned(), String::new()),
+    };
+    Ok(format!("{}: {}\n{}\n{files}", ticket.id, ticket.title, text::shorten(words.trim(), LONGEST_SUMMARY)))
+}
+
+/// The agent's summary holds only if nobody changed the work after it. Otherwise the commits speak.
+fn words_on(project: &Project, state: &TicketState, landed: &Candidate) -> Result<String> {
+    let is_agents = state.agents_tip.as_ref().is_some_and(|tip| *tip == landed.tip || *tip == landed.merge);
+    if let Some(claims) = state.claims.as_ref().filter(|claims| is_agents && !claims.summary.is_empty()) {
+        return Ok(claims.summary.clone());
     }
-    let summary = landed.as_deref().or(kept.text("close_reason")).unwrap_or(&ticket.description);
-    Ok(format!("{}: {}\n{}", ticket.id, ticket.title, text::shorten(summary.trim(), LONGEST_SUMMARY)))
+    let commits = project.repo.headlines(&landed.tip, from_ref(&landed.trunk), MOST_NAMES)?;
+    let subjects: Vec<_> = commits.iter().map(|commit| commit.subject.as_str()).collect();
+    Ok(format!("Its commits, the newest first: {}", subjects.join("; ")))
+}
+
+fn files_of(project: &Project, landed: &Candidate) -> Result<String> {
+    let changes = project.repo.changes(&landed.trunk, &landed.merge)?;
+    let names: Vec<_> =
+        changes.iter().take(MOST_NAMES).map(|change| change.path.display().to_string()).collect();
+    Ok(format!("It changed: {}", text::shorten(&names.join(", "), LONGEST_SUMMARY)))
 }

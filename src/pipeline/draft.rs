@@ -41,7 +41,7 @@ pub fn draft_spec(ticket: &mut LockedTicket, agents: &Agents) -> Result<SpecFile
         doing: "drafting the spec of",
         access: Access::Read,
         agent: agent.as_ref(),
-        tier: Tier::Complex,
+        tier: Tier::for_drafting(&in_tracker),
         tuning: &agents.tuning,
         prompt: &prompt::fill(ticket, Template::SPEC, agent.as_ref(), &[("context", &context)])?,
     };

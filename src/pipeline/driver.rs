@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::calls::EndedCall;
-use super::first_green;
 use super::options::{Agents, Options};
 use super::review::{self, AskReviewer};
 use super::steps::{after_landing, collect, escalate, implement, land, prepare};
-use super::verification;
+use super::{first_green, notes, verification};
 use crate::lifecycle::{Goal, MOST_HAND_BACKS, Step};
 use crate::process::interrupt;
 use crate::project::{LockedTicket, TicketView};
+use crate::proof::HandBackKind;
 use crate::report::Report;
 use crate::text;
 use crate::workspace::relocation;
@@ -70,6 +70,10 @@ pub fn drive_from<'a>(
     let mut step = first;
     let mut last_call = None;
     loop {
+        if matches!(step, Step::Verify | Step::Land) && goal.heeds_notes() && notes::hold_if_unread(ticket)? {
+            announce_hand_back(ticket);
+            step = ticket.state.next;
+        }
         if step == Step::Implement && goal == Goal::Landed {
             relocation::notice_lost_worktree(ticket)?;
             step = ticket.state.next;
@@ -84,7 +88,7 @@ pub fn drive_from<'a>(
         ticket.reporter.report(Report::Phase(step.into()));
         let was_unjudged = ticket.state.is_call_unjudged;
         let tries = ticket.state.attempts.len();
-        let taken = take(ticket, options, step, supervisor, &mut last_call);
+        let taken = take(ticket, options, step, goal, supervisor, &mut last_call);
         if was_unjudged && !ticket.state.is_call_unjudged {
             options.agents.extension.call_judged(ticket);
         }
@@ -105,6 +109,7 @@ fn take<'a>(
     ticket: &mut LockedTicket<'a>,
     options: &Options,
     step: Step,
+    goal: Goal,
     supervisor: &mut dyn Supervisor<'a>,
     last_call: &mut Option<EndedCall>,
 ) -> Result<()> {
@@ -123,7 +128,7 @@ fn take<'a>(
         Step::Verify => supervisor.verify(ticket, options),
         Step::Escalate => escalate::escalate(ticket),
         Step::Land if !supervisor.wait_for_turn(ticket, options)? => Ok(()),
-        Step::Land => land::land(ticket, *verifying, agents),
+        Step::Land => land::land(ticket, goal, *verifying, agents),
         Step::Close => after_landing::close(ticket),
         Step::Deploy => after_landing::deploy(ticket),
         Step::Release => after_landing::release(ticket),
@@ -132,6 +137,9 @@ fn take<'a>(
 
 fn announce_hand_back(view: &TicketView) {
     let Some(hand_back) = &view.state.hand_back else { return };
+    if hand_back.kind == HandBackKind::Note {
+        return view.reporter.done("There is a new note, so the agent gets another turn first");
+    }
     let number = view.state.attempts.len().max(1);
     let mut message = format!("Handing back ({number} of {MOST_HAND_BACKS}): {}", hand_back.summary);
     for line in text::last_lines(&hand_back.evidence.join("\n"), 8) {

@@ -47,6 +47,7 @@ pub fn lock<'a>(project: &'a Project, options: &'a Options, id: &TicketId) -> Re
         TicketLock::HeldBy(pid) => bail!(
             Failure::refused(format!("another git tf (process {pid}) is working on {id}"))
                 .hint("to see how far it is", ["log", id.as_str()])
+                .hint("to stop that and keep its work", ["stop", id.as_str()])
         ),
     }
 }
@@ -63,6 +64,11 @@ pub fn behind_guard<'a, T>(
         Ok(value) => return Ok(value),
         Err(error) => Failure::from(error),
     };
+    if failure.kind == Kind::Interrupted
+        && let Some(stopped) = ticket.notice_stop()?
+    {
+        bail!(stopped);
+    }
     bail!(match failure.kind {
         _ if !failure.hints.is_empty() => failure,
         Kind::Interrupted => failure.with(ticket.hint("to carry on", retry)),
@@ -87,6 +93,7 @@ pub fn check_agent_can_start(view: &TicketView) -> Result<()> {
         calls::reviewer(view)?;
     }
     calls::implementer(view)?;
+    calls::fallback(view)?;
     view.repo.check_signing()
 }
 

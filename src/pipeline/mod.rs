@@ -13,6 +13,7 @@ pub mod earlier_checks;
 mod entry;
 pub mod first_green;
 mod flow;
+pub mod notes;
 mod options;
 pub mod prompt;
 pub mod revert;

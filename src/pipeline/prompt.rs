@@ -9,7 +9,7 @@ use crate::agent::{Agent, Brief, Template};
 use crate::project::{TicketView, message};
 use crate::specs::{find, pinned};
 use crate::text;
-use crate::ticket::spec::Tier;
+use crate::ticket::spec::{self, Tier};
 
 /// `template` with the ticket filled in, and with the role's own `blanks`.
 pub fn fill(
@@ -19,11 +19,14 @@ pub fn fill(
     blanks: &[(&str, &str)],
 ) -> Result<String> {
     let ticket = view.in_tracker()?;
-    let spec = find::current(view, &ticket)?;
+    // From pickup on, the ticket's criteria include those of its spec.
+    let has_them = view.state.claim.is_some() || ticket.state.has_landed();
+    let spec = find::current(view, &ticket)?
+        .map(|spec| if has_them { spec::without_criteria(&spec.text) } else { spec.text });
     let brief = Brief {
         criteria: view.state.claim.as_ref().map_or(&ticket.criteria, |claim| &claim.criteria),
         ticket: &ticket,
-        spec: spec.as_ref().map(|spec| spec.text.as_str()),
+        spec: spec.as_deref(),
         notes: &view.project.tracker.notes(&view.id)?,
         trunk: &view.target().name,
         recipe: view.settings.recipe()?,
@@ -35,6 +38,16 @@ pub fn fill(
 pub fn tier(view: &TicketView) -> Result<Tier> {
     let tier = Tier::of(&view.in_tracker()?, &view.claim()?.criteria, &pinned::parsed(view)?);
     Ok(tier.raised(view.state.attempts.len()))
+}
+
+/// How the project's dependencies are installed. Empty if it has no such command.
+pub fn setup(view: &TicketView) -> String {
+    let Some(command) = &view.settings.setup else { return String::new() };
+    format!(
+        "## Setup\n\nThis command installs what the project needs. It has been run in your worktree, and runs in the clean checkout \
+         too. Run it again if you change the dependencies.\n\n{}\n",
+        text::quoted(command)
+    )
 }
 
 /// What the implementer needs to know besides the ticket.
@@ -71,6 +84,13 @@ pub fn situation(view: &TicketView, users_files: &[String]) -> Result<String> {
     out += &requests(view);
     if let Some(hand_back) = &view.state.hand_back {
         writeln!(out, "\n# Why it came back\n\n{}", hand_back.to_markdown())?;
+        if let Some(answer) = &view.state.claims {
+            writeln!(
+                out,
+                "\n## Your last answer\n\nIts checks and declarations stand, unless you give new ones.\n"
+            )?;
+            writeln!(out, "{}", text::quoted(&serde_json::to_string(answer)?))?;
+        }
     }
     Ok(out)
 }

@@ -17,6 +17,7 @@ use crate::process::sandbox::Level;
 use crate::project::{LockedTicket, TicketView};
 use crate::proof::{self, HandBackKind, Trial};
 use crate::repo::{self, Oid};
+use crate::specs::find;
 use crate::text;
 use crate::ticket::spec::Tier;
 
@@ -63,8 +64,11 @@ pub fn key(view: &TicketView, tip: &Oid, change: &Oid, trial: &Trial) -> Result<
             checks.insert(tried.criterion.id.clone(), command.clone());
         }
     }
+    let mut questions = trial.trunk_tests.questions();
+    // An approval does not cover a note that came after it.
+    questions.extend((1..=view.state.notes_read).map(|number| format!("note {number}")));
     Ok(ReviewKey {
-        subject: repo::digest(&serde_json::to_vec(&(&code, as_checked, trial.trunk_tests.questions()))?)?,
+        subject: repo::digest(&serde_json::to_vec(&(&code, as_checked, questions))?)?,
         work: Some(repo::digest(&serde_json::to_vec(&(change, as_asked))?)?),
         checks,
     })
@@ -90,7 +94,7 @@ pub fn review(
         ("history", history(ticket, material.claims)?),
         ("results", proof::trial_report(material.trial)?),
         ("range", format!("{} {}", trunk.short(), merge.short())),
-        ("diff", diff_for_review(ticket.repo, trunk, merge, ticket.target().documents())?),
+        ("diff", diff_for_review(ticket.repo, trunk, merge, &shown_elsewhere(ticket, merge)?)?),
     ];
     let blanks = blanks.each_ref().map(|(name, text)| (*name, text.as_str()));
     let mut tier = Tier::Contained;
@@ -109,6 +113,7 @@ pub fn review(
         prompt: &prompt::fill(ticket, Template::REVIEW, agent.as_ref(), &blanks)?,
     };
     let answer = ask(ticket, agents, material.place, request)?;
+    let by = ticket.state.consulted.clone().unwrap_or_else(|| agent.name().into());
     match &answer {
         Response::Given(review) if review.objections().is_none() => {
             ticket.reporter.done("The reviewer approves")
@@ -118,7 +123,18 @@ pub fn review(
             ticket.reporter.warn(format!("the reviewer {why}, so nothing that needs its word is proven"))
         }
     }
-    ticket.record(Event::Reviewed(ReviewRecord { key, by: agent.name().into(), answer }))
+    ticket.record(Event::Reviewed(ReviewRecord { key, by, answer }))
+}
+
+/// The paths that the diff leaves out: an issue's documents, and the spec if the prompt has it as it is at `merge`.
+fn shown_elsewhere(view: &TicketView, merge: &Oid) -> Result<Vec<String>> {
+    let mut paths = Vec::from_iter(view.target().documents().map(str::to_owned));
+    if let Some(spec) = find::current(view, &view.in_tracker()?)?
+        && view.repo.read_text(merge, &spec.path)? == spec.text
+    {
+        paths.push(spec.path);
+    }
+    Ok(paths)
 }
 
 /// What the implementer said, and what came back to it before.

@@ -19,10 +19,10 @@ const LEAST_ROOM: usize = 1_000;
 /// How many changed files each top folder holds.
 type Crowds<'a> = HashMap<&'a Path, usize>;
 
-/// The names of the changed files, then their patches, as Markdown. The folder `left_out` is no part of the work.
-pub fn diff_for_review(repo: &Repo, from: &Oid, to: &Oid, left_out: Option<&str>) -> Result<String> {
+/// The names of the changed files, then their patches, as Markdown. The paths `left_out` are no part of the work.
+pub fn diff_for_review(repo: &Repo, from: &Oid, to: &Oid, left_out: &[String]) -> Result<String> {
     let mut patches = repo.patches(from, to)?;
-    patches.retain(|patch| !left_out.is_some_and(|folder| patch.file.path.starts_with(folder)));
+    patches.retain(|patch| !left_out.iter().any(|path| patch.file.path.starts_with(path)));
     let crowds = crowds(&patches);
     Ok(format!(
         "It touches {}:\n\n{}\n\n{}",

@@ -86,6 +86,9 @@ impl Work {
         })?;
         if let Tested::Passed(trial) = &mut tested {
             trial.doubts.extend(self.doubts.iter().cloned());
+            if policy.keeps_results() {
+                proof::outputs::keep(&view.project.store, &self.candidate.tree, trial)?;
+            }
         }
         Ok(tested)
     }

@@ -1,6 +1,7 @@
 //! Ctrl-C as a flag, so that a run ends its children and stops between two steps.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 thread_local! {
     static CANCELLATION: RefCell<Cancellation> = RefCell::default();
+    static STOP_FILE: RefCell<Option<PathBuf>> = RefCell::default();
 }
 
 pub fn catch() -> Result<()> {
@@ -32,7 +34,34 @@ pub fn request() {
 }
 
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed) || CANCELLATION.with_borrow(|own| own.0.load(Ordering::Relaxed))
+    REQUESTED.load(Ordering::Relaxed)
+        || CANCELLATION.with_borrow(|own| own.0.load(Ordering::Relaxed))
+        || STOP_FILE.with_borrow(|file| file.as_ref().is_some_and(|file| file.exists()))
+}
+
+/// While this lives, another process can interrupt this thread by creating a file.
+pub struct StopFile {
+    path: PathBuf,
+    outer: Option<PathBuf>,
+}
+
+impl StopFile {
+    pub fn watch(path: PathBuf) -> Self {
+        // One that is there was meant for an earlier command.
+        let _ = std::fs::remove_file(&path);
+        Self { outer: STOP_FILE.replace(Some(path.clone())), path }
+    }
+
+    /// Whether the file has been created. It interrupts nothing from here on.
+    pub fn take_request(&self) -> bool {
+        std::fs::remove_file(&self.path).is_ok()
+    }
+}
+
+impl Drop for StopFile {
+    fn drop(&mut self) {
+        STOP_FILE.set(self.outer.take());
+    }
 }
 
 /// Like Ctrl-C, for one piece of work on one thread.

@@ -1,6 +1,7 @@
 //! The one place that starts a child, and owns its environment, time limit and signals.
 
 pub mod agent_config;
+mod awake;
 mod editable;
 mod environment;
 pub mod interrupt;
@@ -15,6 +16,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+pub use awake::Awake;
 pub use environment::{Actor, KEPT_BY_GEMINI, Site};
 pub use memory::MemoryWatcher;
 pub use orphans::{RunId, WATCHDOG_COMMAND, end_marked};

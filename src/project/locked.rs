@@ -1,5 +1,7 @@
 //! A ticket that this process alone may move.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 
 use super::view::{Action, TicketView};
@@ -7,16 +9,28 @@ use crate::error::Failure;
 use crate::exec::{self, Runner, Unaccounted};
 use crate::guard::audit::{Finding, Scope};
 use crate::lifecycle::{Event, Target};
-use crate::process::interrupt;
-use crate::store::{Lock, LockAttempt};
+use crate::process::interrupt::{self, StopFile};
+use crate::store::{Lock, LockAttempt, Store};
 use crate::ticket::TicketId;
 
 pub fn lock_name(id: &TicketId) -> String {
     format!("ticket-{id}")
 }
 
+fn stop_file(store: &Store, id: &TicketId) -> Result<PathBuf> {
+    Ok(store.folder("stop")?.join(id.as_str()))
+}
+
+/// Asks whoever holds the ticket to end its agent or check, and to let go of it.
+pub fn request_stop(store: &Store, id: &TicketId) -> Result<()> {
+    Ok(std::fs::write(stop_file(store, id)?, "")?)
+}
+
 pub struct LockedTicket<'a> {
     view: TicketView<'a>,
+    /// In bytes: a prompt that a model has found too long during this command.
+    pub refused_prompt_length: Option<usize>,
+    stop: StopFile,
     _lock: Lock,
 }
 
@@ -41,7 +55,8 @@ impl<'a> LockedTicket<'a> {
             LockAttempt::Acquired(lock) => lock,
             LockAttempt::HeldBy(pid) => return Ok(TicketLock::HeldBy(pid)),
         };
-        let mut ticket = Self { view, _lock: lock };
+        let stop = StopFile::watch(stop_file(&view.project.store, &view.id)?);
+        let mut ticket = Self { view, refused_prompt_length: None, stop, _lock: lock };
         ticket.refresh()?;
         ticket.end_stale_watch()?;
         Ok(TicketLock::Acquired(Box::new(ticket)))
@@ -57,6 +72,16 @@ impl<'a> LockedTicket<'a> {
         let store = &self.project.store;
         store.atomically(|| store.append(&self.id, &change(self)?))?;
         self.refresh()
+    }
+
+    /// Records it if a person has asked to stop this ticket, and returns the failure that says so.
+    pub fn notice_stop(&mut self) -> Result<Option<Failure>> {
+        if !self.stop.take_request() || interrupt::requested() {
+            return Ok(None);
+        }
+        self.record(Event::Stopped)?;
+        let failure = Failure::needs_person(format!("{} was stopped, and its work is kept", self.id));
+        Ok(Some(failure.with(self.hint("to carry on", Action::Flow))))
     }
 
     /// Sets the target of a ticket that is about to be picked up.

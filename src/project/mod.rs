@@ -7,6 +7,6 @@ pub mod message;
 mod open;
 mod view;
 
-pub use locked::{LockedTicket, TicketLock, lock_name};
+pub use locked::{LockedTicket, TicketLock, lock_name, request_stop};
 pub use open::Project;
 pub use view::{Action, Invocation, TicketView};

@@ -30,6 +30,8 @@ pub enum HandBackKind {
     Flaky,
     /// From the pull request: red CI, or what people ask for.
     Feedback,
+    /// A person has written a note since the implementer's last turn.
+    Note,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +57,12 @@ impl HandBack {
     pub fn no_answer(why: &str) -> Self {
         let remedy = "Finish the work, and end with the answer in the form given below.";
         Self::new(HandBackKind::NoAnswer, format!("the agent {why}"), remedy)
+    }
+
+    pub fn for_note() -> Self {
+        let remedy = "Read the newest notes above, do what they ask, and commit. If they need no change, change nothing and \
+            answer `complete`. If they ask you to wait, or not to land this, answer `eject`.";
+        Self::new(HandBackKind::Note, "a person has written a note since the agent's last turn", remedy)
     }
 
     pub fn no_changes(place: &str) -> Self {

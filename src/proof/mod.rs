@@ -16,6 +16,7 @@ mod flakes;
 mod hand_back;
 mod health;
 mod layout;
+pub mod outputs;
 mod prose;
 mod reach;
 mod result;

@@ -87,7 +87,7 @@ pub fn shown(evidence: &Evidence) -> String {
         out.extend(reason.iter().map(|reason| format!("  - Not proven: {}\n", code(reason))));
         out.extend(manual.iter().map(|how| format!("  - To try it by hand: {}\n", code(how))));
     }
-    out.extend(evidence.doubts.iter().map(|doubt| format!("- **In doubt**: {}\n", code(doubt))));
+    out.extend(evidence.doubts.iter().map(|doubt| format!("- **To look at**: {}\n", code(doubt))));
     out += "\n## Review\n\n";
     match &evidence.review {
         Reviewed::Approved { by, remarks } => {

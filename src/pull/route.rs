@@ -44,7 +44,7 @@ pub fn take<'a>(
         }
         let is_ready = is_ready(ticket)?;
         let has_feedback = (is_ready || is_as_on_the_forge(ticket)?) && follow_up(ticket)?;
-        if is_ready && !has_feedback && !has_conflict(ticket)? {
+        if is_ready && !has_feedback && !pipeline::notes::has_unread(ticket)? && !has_conflict(ticket)? {
             return proposed(ticket);
         }
         let first = pipeline::get_ready(ticket, options)?;

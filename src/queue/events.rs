@@ -148,6 +148,11 @@ pub trait Console {
         Ok(Control::Run)
     }
 
+    /// The ticket that the person has asked to stop, once.
+    fn take_stop(&mut self) -> Option<TicketId> {
+        None
+    }
+
     /// Whether there is a person to put the checkpoint to.
     fn asks(&self) -> bool;
 

@@ -40,7 +40,7 @@ pub fn run(
         let why = Failure::from(error);
         (Ending::Stopped { why: why.clone() }, vec![why.kind])
     });
-    run.end(&project.store, &ending)?;
+    run.end(project, &ending)?;
     let host = Host {
         repo: &project.repo,
         store: &project.store,

@@ -15,7 +15,7 @@ use crate::error::{Failure, Kind};
 use crate::lifecycle::Step;
 use crate::pipeline::{Options, Train};
 use crate::process::interrupt;
-use crate::project::{Invocation, Project, TicketView};
+use crate::project::{Invocation, Project, TicketView, request_stop};
 use crate::runs::{Route, Run};
 use crate::ticket::{Ticket, TicketId};
 
@@ -103,7 +103,8 @@ impl Scheduler<'_, '_> {
                 errors: Vec::new(),
                 kinds: Vec::new(),
             };
-            scheduler.spawn(Job::Sweep(sweep));
+            let epic = if let Route::Epic(id) = &run.route { Some(id.clone()) } else { None };
+            scheduler.spawn(Job::Sweep { sweep, epic });
             loop {
                 let is_over = scheduler.advance().unwrap_or_else(|error| {
                     scheduler.halt.get_or_insert(error.into());
@@ -159,6 +160,9 @@ impl Scheduler<'_, '_> {
         let control = self.console.poll(&self.run.budget)?;
         if control == Control::Quit {
             interrupt::request();
+        }
+        if let Some(id) = self.console.take_stop().filter(|id| self.active.contains_key(id)) {
+            request_stop(&self.project.store, &id)?;
         }
         if interrupt::requested() {
             self.halt = Some(Failure::interrupted());
@@ -285,6 +289,7 @@ impl Scheduler<'_, '_> {
                 self.is_sweeping &= id.is_some();
                 if let Some(id) = id {
                     self.active.remove(id);
+                    self.waiting.retain(|waiter| waiter.id != *id);
                 }
                 self.candidates = None;
                 let Some(event) = self.ended(end) else { return Ok(()) };

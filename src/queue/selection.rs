@@ -123,6 +123,7 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
     let mut state = TicketState::default();
     let mut is_enlisted = false;
     let mut asked_at = None;
+    let mut was_stopped = false;
     for entry in project.store.journal::<Event>(id)? {
         match &entry.event {
             Event::Enlisted { hold: was_held } => {
@@ -137,19 +138,22 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
             {
                 is_enlisted = false
             }
-            Event::Released { .. } | Event::Abandoned { .. } => is_enlisted = false,
+            Event::Released { .. } | Event::Abandoned { .. } | Event::Stopped => is_enlisted = false,
             _ => {}
         }
+        was_stopped =
+            entry.event == Event::Stopped || was_stopped && matches!(entry.event, Event::Parked { .. });
         state.apply(entry.event);
     }
     // An agent's pull request is followed up, whichever command opened it.
     is_enlisted |= state.open_pull().is_some()
+        && !was_stopped
         && state.issue.is_none()
         && state.agent.is_some()
         && state.next == Step::Land;
     if state.next.is_after_landing() {
         return Ok(true);
-    } else if !(is_enlisted || is_named && state.agent.is_some())
+    } else if !(is_enlisted || is_named && (state.agent.is_some() || was_stopped))
         || project.tracker.get(id)?.state != State::InProgress
     {
         return Ok(false);

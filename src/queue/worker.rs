@@ -1,7 +1,8 @@
 //! One job of a queue, on a thread of its own.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Sender, SyncSender};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender, SyncSender};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -10,20 +11,27 @@ use super::selection::may_carry_on;
 use crate::error::{Failure, Kind};
 use crate::lifecycle::{Event, Step};
 use crate::pipeline::{self, Options, Stop, Train};
+use crate::process::interrupt;
 use crate::project::{LockedTicket, Project, TicketLock, TicketView};
 use crate::proof::HandBackKind;
 use crate::pull;
+use crate::runs::notify;
 use crate::specs::split::split;
 use crate::ticket::{State, TicketId};
 
 /// The sweep may use one call in this many.
 const SWEEPS_SHARE: u32 = 5;
+/// How often a ticket that waits for the scheduler looks whether it is to stop.
+const POLL: Duration = Duration::from_millis(100);
 
-/// Closes the Testing tickets that can now be proven, within that many agent calls, and returns them.
-pub type Sweep = fn(&Project, &Options, u32) -> Result<Vec<TicketId>>;
+/// Closes the Testing tickets that can now be proven, of one epic or of all, within that many agent calls, and returns them.
+pub type Sweep = fn(&Project, &Options, Option<&TicketId>, u32) -> Result<Vec<TicketId>>;
 
 pub enum Job {
-    Sweep(Sweep),
+    Sweep {
+        sweep: Sweep,
+        epic: Option<TicketId>,
+    },
     Ticket {
         id: TicketId,
         /// The user typed its id.
@@ -76,7 +84,7 @@ pub struct WorkerLink {
 impl WorkerLink {
     pub fn new(job: &Job, sender: SyncSender<(Option<TicketId>, Message)>) -> Self {
         let ticket = match job {
-            Job::Sweep(_) => None,
+            Job::Sweep { .. } => None,
             Job::Ticket { id, .. } => Some(id.clone()),
         };
         Self { ticket, sender }
@@ -94,8 +102,12 @@ impl WorkerLink {
             let project = Project::open(&relay)?;
             project.store.join_run(run);
             match &job {
-                Job::Ticket { id, is_named } => self.take(&project, options, train, id, *is_named),
-                Job::Sweep(sweep) => run_sweep(&project, options, *sweep),
+                Job::Ticket { id, is_named } => {
+                    let end = self.take(&project, options, train, id, *is_named)?;
+                    notify::if_waiting(&project, &options.settings, id);
+                    Ok(end)
+                }
+                Job::Sweep { sweep, epic } => run_sweep(&project, options, *sweep, epic.as_ref()),
             }
         };
         let end = match catch_unwind(AssertUnwindSafe(work)) {
@@ -136,7 +148,11 @@ impl WorkerLink {
         match stop {
             Ok(Stop::Paused) if ticket.state.next == Step::Land => Ok(End::Stopped(QueueEvent::Held)),
             Ok(stop) => Ok(End::Stopped(QueueEvent::of_stop(&stop))),
-            Err(error) => park(&mut ticket, error.into(), is_named),
+            Err(error) => {
+                let why = Failure::from(error);
+                let stopped = if why.kind == Kind::Interrupted { ticket.notice_stop()? } else { None };
+                park(&mut ticket, stopped.unwrap_or(why), is_named)
+            }
         }
     }
 
@@ -144,7 +160,12 @@ impl WorkerLink {
     fn ask(&self, view: &TicketView, step: Step) -> Result<bool> {
         let (answer, answered) = mpsc::channel();
         self.send(Message::Checkpoint { step, outlook: pipeline::outlook(view), answer });
-        let permit = answered.recv().unwrap_or(Permit::Stop);
+        let permit = loop {
+            match answered.recv_timeout(POLL) {
+                Err(RecvTimeoutError::Timeout) => interrupt::check()?,
+                answer => break answer.unwrap_or(Permit::Stop),
+            }
+        };
         if permit == Permit::Hold {
             view.project.store.append(&view.id, &Event::Enlisted { hold: true })?;
         }
@@ -152,13 +173,17 @@ impl WorkerLink {
     }
 }
 
-fn run_sweep(project: &Project, options: &Options, sweep: Sweep) -> Result<End> {
-    match sweep(project, options, options.agents.budget.most_calls / SWEEPS_SHARE).map_err(Failure::from) {
+fn run_sweep(project: &Project, options: &Options, sweep: Sweep, epic: Option<&TicketId>) -> Result<End> {
+    match sweep(project, options, epic, options.agents.budget.most_calls / SWEEPS_SHARE)
+        .map_err(Failure::from)
+    {
         Ok(closed) => {
             for id in closed {
                 project.reporter.done(format!("{id} is done: its criteria can now be shown"));
             }
         }
+        // A person has stopped the ticket that was being swept.
+        Err(why) if why.kind == Kind::Interrupted && !interrupt::requested() => {}
         Err(why) if why.is_general || why.cuts_run_short() => {
             return Ok(End::Failed { why, suspect_step: None });
         }

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::pause::{Pauses, Refusal, Remedy};
 use crate::error::{Failure, Hint};
 use crate::process::interrupt;
 use crate::proof::Deadline;
@@ -16,12 +17,6 @@ use crate::text;
 
 const DEFAULT_CALLS: u32 = 50;
 const POLL: Duration = Duration::from_millis(50);
-/// The provider's clock may be behind this one.
-const AFTER_RESET: Duration = Duration::from_secs(2);
-/// Where no reset time is given, the wait doubles from the first to the longest.
-const FIRST_WAIT: Duration = Duration::from_secs(30);
-const LONGEST_WAIT: Duration = Duration::from_secs(30 * 60);
-const MOST_WAITS_IN_A_ROW: u32 = 16;
 
 /// None is the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +42,8 @@ pub struct Spend {
     pub dollars: f64,
     /// Calls that ended with no cost reported.
     pub unpriced_calls: u32,
+    /// Of those calls, as far as they reported any.
+    pub tokens: u64,
     pub seconds: f64,
 }
 
@@ -56,7 +53,7 @@ pub struct Budget {
     most_time: Option<Duration>,
     /// How many agents may work at once.
     jobs: usize,
-    /// The words after `git tf` that carry the run on. Only such a run waits out a usage limit.
+    /// The words after `git tf` that carry the run on. Only such a run waits for a provider.
     resume_command: Option<Vec<String>>,
     start: Instant,
     state: Mutex<State>,
@@ -66,8 +63,7 @@ pub struct Budget {
 struct State {
     spend: Spend,
     working: usize,
-    limited_until: Option<Timestamp>,
-    waits_in_a_row: u32,
+    pauses: Pauses,
 }
 
 /// One agent call's place in the budget. Dropping it lets another agent start.
@@ -166,16 +162,20 @@ impl Budget {
                 bail!(failure);
             }
             let mut state = self.state();
-            if let Some(until) = state.limited_until.filter(|until| *until > Timestamp::now()) {
+            if let Some((refusal, until)) = state.pauses.current(Timestamp::now()) {
                 drop(state);
-                reporter.while_busy(
-                    &format!("Waiting for the usage limit to end, at {}", text::local_time(until)),
-                    || {
-                        while Timestamp::now() < until && !interrupt::requested() {
-                            std::thread::sleep(POLL);
-                        }
-                    },
-                );
+                let time = text::local_time(until);
+                let label = match refusal {
+                    Refusal::UsageLimit { .. } => format!("Waiting for the usage limit to end, at {time}"),
+                    Refusal::Outage => {
+                        format!("The model is overloaded or out of reach; trying again at {time}")
+                    }
+                };
+                reporter.while_busy(&label, || {
+                    while Timestamp::now() < until && !interrupt::requested() {
+                        std::thread::sleep(POLL);
+                    }
+                });
             } else if state.working < self.jobs && state.spend.calls < self.most_calls {
                 state.working += 1;
                 state.spend.calls += 1;
@@ -189,28 +189,21 @@ impl Budget {
 
     /// True once after each usage limit that was waited out.
     pub fn take_end_of_wait(&self) -> bool {
-        self.state().limited_until.take_if(|until| *until <= Timestamp::now()).is_some()
+        matches!(self.state().pauses.take_ended(Timestamp::now()), Some(Refusal::UsageLimit { .. }))
     }
 
-    /// Holds back every call until the reset. False if the run cannot wait that long.
-    pub fn wait_out(&self, resets_at: Option<Timestamp>) -> Result<bool> {
-        let (now, time_left) = (Timestamp::now(), self.time_left());
-        let mut state = self.state();
-        let waiting = state.limited_until.filter(|until| *until > now);
-        let until = match (resets_at.filter(|reset| *reset > now), waiting) {
-            (Some(reset), _) => reset.checked_add(AFTER_RESET)?,
-            (None, Some(until)) => until,
-            (None, None) => {
-                now.checked_add((FIRST_WAIT * 2_u32.pow(state.waits_in_a_row)).min(LONGEST_WAIT))?
-            }
-        };
-        state.waits_in_a_row += u32::from(waiting.is_none());
-        let is_in_time =
-            time_left.map(|left| now.checked_add(left)).transpose()?.is_none_or(|end| until < end);
-        let can_wait =
-            self.resume_command.is_some() && is_in_time && state.waits_in_a_row <= MOST_WAITS_IN_A_ROW;
-        state.limited_until = can_wait.then_some(until);
-        Ok(can_wait)
+    /// Holds back every call for a while, or has the fallback play the part of the agent named `replaceable`.
+    pub fn meet(&self, refusal: Refusal, replaceable: Option<&str>) -> Result<Remedy> {
+        if self.resume_command.is_none() {
+            return Ok(Remedy::None);
+        }
+        let now = Timestamp::now();
+        let end = self.time_left().map(|left| now.checked_add(left)).transpose()?;
+        Ok(self.state().pauses.meet(refusal, replaceable, now, end))
+    }
+
+    pub fn is_replaced(&self, agent: &str) -> bool {
+        self.state().pauses.is_replaced(agent, Timestamp::now())
     }
 }
 
@@ -228,14 +221,17 @@ impl Reservation {
         self.budget.state().spend.dollars += dollars - self.dollars.replace(dollars).unwrap_or(0.0);
     }
 
-    /// A call that met a usage limit does not count.
-    pub fn close(self, met_usage_limit: bool) {
+    /// A call that was turned away does not count.
+    pub fn close(self, was_turned_away: bool, tokens: Option<u64>) {
         let mut state = self.budget.state();
-        if met_usage_limit {
+        if was_turned_away {
             state.spend.calls -= 1;
-        } else {
-            state.waits_in_a_row = 0;
-            state.spend.unpriced_calls += u32::from(self.dollars.is_none());
+            return;
+        }
+        state.pauses.reset();
+        if self.dollars.is_none() {
+            state.spend.unpriced_calls += 1;
+            state.spend.tokens += tokens.unwrap_or(0);
         }
     }
 }

@@ -7,11 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::budget::{Budget, Limits};
+use super::notify;
 use super::record::{Ending, Plan, Route, RunRecord, lock_name};
 use super::summary::Summary;
 use super::tally::Tally;
 use crate::agent::Tuning;
 use crate::error::Failure;
+use crate::process::Awake;
 use crate::project::Project;
 use crate::repo::Settings;
 use crate::store::{Lock, LockAttempt, Runs, Store};
@@ -28,6 +30,7 @@ pub struct Run {
     pub settings: Settings,
     pub budget: Arc<Budget>,
     _heartbeat: Sender<()>,
+    _awake: Awake,
     _lock: Lock,
 }
 
@@ -99,14 +102,28 @@ impl Run {
         }
         let budget = Arc::new(Budget::for_run(plan.limits, &settings, spend, plan.jobs, resume_command));
         let heartbeat = start_heartbeat(project, number, Arc::clone(&budget));
-        Ok(Self { number, route: record.route, plan, settings, budget, _heartbeat: heartbeat, _lock: lock })
+        Ok(Self {
+            number,
+            route: record.route,
+            plan,
+            settings,
+            budget,
+            _heartbeat: heartbeat,
+            _awake: Awake::keep(),
+            _lock: lock,
+        })
     }
 
-    /// Saves how the run ended. If it was stopped, that failure matters more than one in saving it.
-    pub fn end(&self, store: &Store, ending: &Ending) -> Result<()> {
+    /// Saves and announces how the run ended. If it was stopped, that failure matters more than one in saving it.
+    pub fn end(&self, project: &Project, ending: &Ending) -> Result<()> {
+        let store = &project.store;
         let saved = store
             .touch_run(self.number, self.budget.spend().seconds)
             .and_then(|()| store.end_run(self.number, &serde_json::to_string(ending)?));
+        if let Route::Ticket(id) = &self.route {
+            notify::if_waiting(project, &self.settings, id);
+        }
+        notify::run_ended(project, &self.settings, || self.summary(project, ending.clone()));
         match ending {
             Ending::Finished => saved,
             Ending::Stopped { .. } => Ok(()),
@@ -114,9 +131,9 @@ impl Run {
     }
 
     /// Ends the run of one ticket or issue with its result, and passes that on.
-    pub fn end_with<T>(&self, store: &Store, result: Result<T>) -> Result<T> {
+    pub fn end_with<T>(&self, project: &Project, result: Result<T>) -> Result<T> {
         let result = result.map_err(Failure::from);
-        self.end(store, &Ending::of(&result))?;
+        self.end(project, &Ending::of(&result))?;
         Ok(result?)
     }
 

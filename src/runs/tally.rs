@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::budget::Spend;
 use super::record::RunRecord;
-use crate::agent::Outcome;
 use crate::error::Failure;
 use crate::lifecycle::Event;
 use crate::store::Store;
@@ -46,6 +45,8 @@ pub struct Line {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_over: Option<Failure>,
     pub dollars: Option<f64>,
+    /// Of the calls that reported no dollars.
+    pub tokens: u64,
     #[serde(skip)]
     call_dollars: Option<f64>,
 }
@@ -83,6 +84,7 @@ impl Tally {
             fate: Fate::Unchanged,
             left_over: None,
             dollars: None,
+            tokens: 0,
             call_dollars: None,
         });
         self.tickets.len() - 1
@@ -91,25 +93,29 @@ impl Tally {
     pub fn add(&mut self, id: &TicketId, event: &Event) {
         let index = self.index_of(id);
         let line = &mut self.tickets[index];
-        let (dollars, met_usage_limit) = match event {
-            Event::Spent { dollars } => (Some(*dollars), None),
-            Event::AgentEnded { outcome, dollars, .. } => {
-                (*dollars, Some(matches!(outcome, Outcome::UsageLimit { .. })))
+        let (dollars, tokens, was_turned_away) = match event {
+            Event::Spent { dollars } => (Some(*dollars), None, None),
+            Event::AgentEnded { outcome, dollars, tokens, .. } => {
+                (*dollars, *tokens, Some(outcome.was_turned_away()))
             }
-            Event::Consulted { outcome, dollars, .. } => {
-                (*dollars, Some(matches!(outcome, Outcome::UsageLimit { .. })))
+            Event::Consulted { outcome, dollars, tokens, .. } => {
+                (*dollars, *tokens, Some(outcome.was_turned_away()))
             }
-            _ => (None, None),
+            _ => (None, None, None),
         };
         if let Some(dollars) = dollars {
             let more = dollars - line.call_dollars.replace(dollars).unwrap_or(0.0);
             *line.dollars.get_or_insert(0.0) += more;
             self.spend.dollars += more;
         }
-        match met_usage_limit {
+        match was_turned_away {
             Some(true) => self.spend.calls = self.spend.calls.saturating_sub(1),
-            Some(false) => self.spend.unpriced_calls += u32::from(line.call_dollars.is_none()),
-            None => {}
+            Some(false) if line.call_dollars.is_none() => {
+                self.spend.unpriced_calls += 1;
+                self.spend.tokens += tokens.unwrap_or(0);
+                line.tokens += tokens.unwrap_or(0);
+            }
+            _ => {}
         }
         match event {
             Event::AgentStarted { .. } | Event::Consulting { .. } => {
@@ -117,7 +123,7 @@ impl Tally {
                 line.call_dollars = None;
             }
             Event::Enlisted { hold: true } if matches!(line.fate, Fate::Held) => {}
-            Event::Enlisted { .. } | Event::Claimed(_) | Event::HandedBack { .. } => {
+            Event::Enlisted { .. } | Event::Claimed(_) | Event::HandedBack { .. } | Event::HeldForNote => {
                 line.fate = Fate::Unfinished
             }
             Event::Verified(_) => line.fate = Fate::Held,

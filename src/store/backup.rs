@@ -64,6 +64,10 @@ impl Backup {
 }
 
 impl Store {
+    pub fn backups_in(common_dir: &Path) -> PathBuf {
+        common_dir.join(FOLDER)
+    }
+
     /// For a command that works on tickets: fails if the store has lost something, makes its files
     /// private, and has it backed up when it is closed. Git's hooks do without, to stay fast.
     pub fn safeguard(&self) -> Result<()> {

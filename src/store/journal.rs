@@ -1,5 +1,7 @@
 //! The append-only record of what happened to each ticket.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -62,6 +64,26 @@ impl Store {
         )?;
         entries.reverse();
         Ok(entries)
+    }
+
+    /// The entries of all tickets after one position and up to another, oldest first.
+    pub fn journal_between<E: DeserializeOwned>(&self, after: i64, up_to: i64) -> Result<Vec<Entry<E>>> {
+        self.entries(
+            "SELECT ticket, at, event, shift FROM journal WHERE position > ? AND position <= ? ORDER BY position",
+            [after, up_to],
+        )
+    }
+
+    /// The position of the last entry, or of the last one before a time. 0 if there is none.
+    pub fn journal_position(&self, before: Option<Timestamp>) -> Result<i64> {
+        let query = "SELECT coalesce(max(position), 0) FROM journal WHERE ?1 IS NULL OR unixepoch(at) < ?1";
+        Ok(self.db.query_row(query, [before.map(Timestamp::as_second)], |row| row.get(0))?)
+    }
+
+    /// The tickets to which anything has happened.
+    pub fn tickets_in_journal(&self) -> Result<HashSet<TicketId>> {
+        let mut query = self.db.prepare("SELECT DISTINCT ticket FROM journal")?;
+        query.query_and_then([], |row| Ok(TicketId::new(row.get::<_, String>(0)?)))?.collect()
     }
 
     fn entries<E: DeserializeOwned>(

@@ -75,6 +75,11 @@ impl Store {
         live_holder(&self.dir.join("locks").join(name))
     }
 
+    /// The pid of a process that holds any lock.
+    pub fn any_holder(&self) -> Option<String> {
+        any_holder(&self.dir)
+    }
+
     /// Held while trunk is moved, and never during an agent call.
     pub fn lock_landing(&self, reporter: &dyn Reporter) -> Result<Lock> {
         self.lock("landing", "another landing", reporter)

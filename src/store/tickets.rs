@@ -23,6 +23,10 @@ pub enum TicketKey<'a> {
 }
 
 impl Store {
+    pub fn ticket_count(&self) -> Result<usize> {
+        Ok(self.db().query_row("SELECT count(*) FROM tickets", [], |row| row.get::<_, u32>(0))? as usize)
+    }
+
     /// Every ticket's place in the dependency graph, oldest first.
     pub fn nodes(&self) -> Result<Vec<Node>> {
         let query =

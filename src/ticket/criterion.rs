@@ -16,6 +16,7 @@ pub enum Standing {
     Open,
     Proven,
     /// It landed, and only a person can tell whether it holds.
+    #[strum(to_string = "unproven")]
     Residual,
     /// The change is to prose or tests alone, and a reviewer has confirmed that it meets this.
     Reviewed,

@@ -49,9 +49,11 @@ pub fn describe(evidence: &Evidence, with_checklist: bool) -> anyhow::Result<Str
             writeln!(out, "{:INDENT$}approved by {by}", "Review")?;
             remarks.iter().try_for_each(|remark| under(&mut out, &format!("- {remark}")))?;
         }
-        Reviewed::Pending => {
-            writeln!(out, "{:INDENT$}comes after your answer; the above supposes that it agrees", "Review")?
-        }
+        Reviewed::Pending => writeln!(
+            out,
+            "{:INDENT$}comes after your answer; the result above assumes that the reviewer approves",
+            "Review"
+        )?,
         Reviewed::Skipped { why } => writeln!(out, "{:INDENT$}none: {why}", "Review")?,
     }
     if with_checklist {

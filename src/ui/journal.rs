@@ -19,18 +19,18 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
         }
         Event::Repinned { .. } => "The criteria were changed".into(),
         Event::AgentStarted { call, agent, .. } => format!("Call {call} to {agent}"),
-        Event::AgentEnded { outcome, dollars, seconds, .. } => {
+        Event::AgentEnded { outcome, dollars, tokens, seconds, .. } => {
             let answer = |verdict: &Verdict| {
                 format!("answered {}: {}", verdict.status, verdict.summary)
                     .trim_end_matches([':', ' '])
                     .into()
             };
-            call_ended(*seconds, *dollars, &ending(outcome, answer))
+            call_ended(*seconds, text::cost(*dollars, *tokens), &ending(outcome, answer))
         }
-        Event::Planned { spec } => format!("Pinned the spec {}", spec.path),
+        Event::Planned { spec } => format!("Committed the spec {}", spec.path),
         Event::Consulting { call, role, agent } => format!("Call {call} to {agent}, in the role {role}"),
-        Event::Consulted { outcome, dollars, seconds } => {
-            call_ended(*seconds, *dollars, &ending(outcome, |_| "answered".into()))
+        Event::Consulted { outcome, dollars, tokens, seconds } => {
+            call_ended(*seconds, text::cost(*dollars, *tokens), &ending(outcome, |_| "answered".into()))
         }
         Event::Reviewed(review) if review.review().is_some_and(|review| review.objections().is_none()) => {
             "The reviewer approves".into()
@@ -42,9 +42,11 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
             return Some((format!("Left for a person: {}", text::one_line(&why.message)), &[]));
         }
         Event::Submitted { verdict: Some(verdict) } => {
-            format!("Submitted with a verdict: {}", verdict.summary)
+            format!("Handed in with an agent's answer: {}", verdict.summary)
         }
-        Event::Submitted { verdict: None } => "Submitted as it stands".into(),
+        Event::Submitted { verdict: None } => "A person asked to verify and land the branch".into(),
+        Event::HeldForNote => "A new note holds the landing".into(),
+        Event::Stopped => "Stopped by a person".into(),
         Event::HandedBack { fault }
         | Event::SentBack { fault, .. }
         | Event::TrunkRed { fault }
@@ -92,18 +94,20 @@ pub fn describe(event: &Event) -> Option<(String, &[String])> {
     Some((text::one_line(&line), &[]))
 }
 
-fn call_ended(seconds: f64, dollars: Option<f64>, ending: &str) -> String {
-    let cost = dollars.map_or("no cost reported".into(), text::dollars);
+fn call_ended(seconds: f64, cost: Option<String>, ending: &str) -> String {
+    let cost = cost.unwrap_or("no cost reported".into());
     format!("After {} ({cost}) the agent {ending}", text::duration(Duration::from_secs_f64(seconds)))
 }
 
 fn ending<A>(outcome: &Outcome<A>, answer: impl Fn(&A) -> String) -> String {
     match outcome {
         Outcome::Answered(answered) => answer(answered),
-        Outcome::Unanswered { why } | Outcome::Crashed { why, .. } | Outcome::Unavailable { why, .. } => {
-            why.clone()
-        }
+        Outcome::Unanswered { why }
+        | Outcome::Crashed { why, .. }
+        | Outcome::Unavailable { why, .. }
+        | Outcome::Outage { why, .. } => why.clone(),
         Outcome::UsageLimit { .. } => "was at its usage limit".into(),
+        Outcome::PromptTooLong => "found the prompt too long".into(),
         Outcome::OutOfBudget => "reached the run's limit of cost or time".into(),
         Outcome::Interrupted => "was interrupted".into(),
     }

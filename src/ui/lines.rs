@@ -27,6 +27,17 @@ pub(super) fn words(event: &QueueEvent) -> Option<String> {
     })
 }
 
+/// A step's name in `--json`, as a person would say it.
+pub(super) fn phase_in_words(phase: &str) -> &str {
+    match phase {
+        "claim" => "pick up",
+        "plan" => "add spec",
+        "collect" => "commit",
+        "release" => "tidy up",
+        other => other,
+    }
+}
+
 pub struct Plain {
     pub title: Title,
     pub asks: bool,

@@ -11,6 +11,7 @@ pub mod log;
 mod meter;
 mod narrator;
 pub mod publish;
+pub mod report;
 pub mod run_report;
 pub mod status;
 pub mod sweep;

@@ -15,14 +15,16 @@ use crate::ticket::State;
 const MOST_DETAILS: usize = 6;
 
 pub fn cost(spend: &Spend) -> String {
-    match spend.unpriced_calls {
-        0 => text::dollars(spend.dollars),
-        _ if spend.dollars == 0.0 => "no cost reported".into(),
-        unpriced => format!(
-            "{} and {} with no cost reported",
-            text::dollars(spend.dollars),
-            text::count(unpriced as usize, "call")
-        ),
+    let priced = (spend.dollars > 0.0 || spend.unpriced_calls == 0).then(|| text::dollars(spend.dollars));
+    match (priced, text::cost(None, Some(spend.tokens))) {
+        (Some(dollars), Some(tokens)) => format!("{dollars} and {tokens}"),
+        (Some(dollars), None) if spend.unpriced_calls > 0 => {
+            format!(
+                "{dollars} and {} with no cost reported",
+                text::count(spend.unpriced_calls as usize, "call")
+            )
+        }
+        (dollars, tokens) => dollars.or(tokens).unwrap_or("no cost reported".into()),
     }
 }
 
@@ -59,7 +61,7 @@ pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) ->
         (Some(Ending::Finished), _) => "finished".into(),
         (Some(Ending::Stopped { .. }), _) => "stopped".into(),
         (None, Some(pid)) => format!("is going, in process {pid},"),
-        (None, None) => "died".into(),
+        (None, None) => "was cut off".into(),
     };
     let (spend, time) = (&tally.spend, text::duration(Duration::from_secs_f64(tally.spend.seconds)));
     let mut out = format!(
@@ -69,7 +71,8 @@ pub fn report(Summary { run, command, ending, pid, resume, tally }: &Summary) ->
     );
     let width = tally.tickets.iter().map(|line| line.id.as_str().len()).max().unwrap_or(0);
     let row = |line: &Line, word: &str| {
-        let cost = line.dollars.map(|dollars| format!("  ({})", text::dollars(dollars))).unwrap_or_default();
+        let cost =
+            text::cost(line.dollars, Some(line.tokens)).map(|cost| format!("  ({cost})")).unwrap_or_default();
         format!("  {:width$}  {word}{}{cost}\n", line.id, text::shorten(&line.title, 100))
     };
     let (mut landed, mut waiting, mut unfinished, mut next) =

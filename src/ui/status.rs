@@ -27,7 +27,7 @@ pub fn describe(status: &Status) -> Result<String> {
     field("Trunk", vec![status.trunk.clone()])?;
     field("Recipe", or_none(&status.recipe))?;
     field("Agent", or_none(&status.agent))?;
-    field("Hooks", vec![if status.hooks_fire { "both fire" } else { "do not fire" }.into()])?;
+    field("Hooks", vec![if status.hooks_fire { "both run" } else { "do not run" }.into()])?;
     field("Sandbox", vec![status.sandbox.to_string()])?;
     field(
         "Specs",
@@ -71,9 +71,9 @@ pub fn describe(status: &Status) -> Result<String> {
 
 fn run(OpenRun { run, command, pid, stopped_by, .. }: &OpenRun) -> String {
     match (pid, stopped_by) {
-        (Some(pid), _) => format!("{run} ({command}) is alive, in process {pid}"),
+        (Some(pid), _) => format!("{run} ({command}) is running, in process {pid}"),
         (None, Some(why)) => format!("{run} ({command}) stopped: {why}"),
-        (None, None) => format!("{run} ({command}) is dead"),
+        (None, None) => format!("{run} ({command}) was cut off"),
     }
 }
 
@@ -81,8 +81,10 @@ fn claim(held: &Held) -> String {
     let idle = held.idle_seconds.map(|seconds| text::duration(Duration::from_secs(seconds)));
     let mut facts = vec![match (&held.pid, idle) {
         (Some(pid), _) => format!("process {pid} is working on it"),
-        (None, Some(idle)) => format!("at the step {}, idle for {idle}", <&str>::from(held.step)),
-        (None, None) => "a stale claim, or another clone's".into(),
+        (None, Some(idle)) => {
+            format!("next step: {}; idle for {idle}", super::lines::phase_in_words(held.step.into()))
+        }
+        (None, None) => "picked up in another clone, or by another tool".into(),
     }];
     facts.extend(held.parked.clone());
     facts.extend((held.worktree.is_none() && held.pid.is_none()).then(|| "no worktree".into()));

@@ -30,6 +30,8 @@ pub enum Turn {
 #[derive(Clone, Copy)]
 pub enum Refusal {
     BadKey,
+    Overloaded,
+    PromptTooLong,
     UsageLimit { resets_at: jiff::Timestamp },
 }
 
@@ -218,6 +220,8 @@ impl Refusal {
     fn response(self) -> Response {
         match self {
             Self::BadKey => error(401, "authentication_error"),
+            Self::Overloaded => error(529, "overloaded_error"),
+            Self::PromptTooLong => error(400, "invalid_request_error"),
             Self::UsageLimit { resets_at } => error(429, "rate_limit_error")
                 .with_header(header("anthropic-ratelimit-unified-status", "rejected"))
                 .with_header(header("anthropic-ratelimit-unified-representative-claim", "five_hour"))
@@ -236,7 +240,11 @@ fn event_stream(events: &[Value]) -> Response {
 }
 
 fn error(status: u16, kind: &str) -> Response {
-    let message = if status == 401 { "API key not valid" } else { "the script says no" };
+    let message = match status {
+        400 => "prompt is too long: 250000 tokens > 200000 maximum",
+        401 => "API key not valid",
+        _ => "the script says no",
+    };
     let body = json!({"type": "error", "error": {"type": kind, "code": status, "message": message}});
     Response::from_data(body.to_string())
         .with_status_code(status)

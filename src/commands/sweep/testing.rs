@@ -30,13 +30,22 @@ enum Retried {
     Waiting(String),
 }
 
-/// Tries every ticket in Testing. An agent is asked only as long as the run stays within `most_calls`.
-pub fn sweep(project: &Project, options: &Options, most_calls: u32) -> Result<Vec<Swept>> {
+/// Tries every ticket in Testing, or those of one `epic`. An agent is asked only as long as the run stays within `most_calls`.
+pub fn sweep(
+    project: &Project,
+    options: &Options,
+    epic: Option<&TicketId>,
+    most_calls: u32,
+) -> Result<Vec<Swept>> {
     project.actor.must_be_person("sweep")?;
     close_merged(project, options)?;
     let tickets = project.tracker.all()?;
     let mut swept = Vec::new();
-    for ticket in tickets.iter().filter(|ticket| ticket.state == State::Testing) {
+    let wanted = match tickets.iter().find(|ticket| Some(&ticket.id) == epic) {
+        Some(epic) => [epics::parts(epic, &tickets), vec![epic]].concat(),
+        None => tickets.iter().collect(),
+    };
+    for ticket in wanted.into_iter().filter(|ticket| ticket.state == State::Testing) {
         let parts = if ticket.kind == Type::Epic { epics::parts(ticket, &tickets) } else { Vec::new() };
         let result = match parts.iter().find(|part| part.state != State::Done) {
             Some(part) => Finding::Waiting { why: format!("its part {} is {}", part.id, part.state) },
@@ -55,8 +64,13 @@ pub fn sweep(project: &Project, options: &Options, most_calls: u32) -> Result<Ve
 }
 
 /// The sweep with which a queue begins. Returns the tickets that it closed.
-pub fn before_queue(project: &Project, options: &Options, most_calls: u32) -> Result<Vec<TicketId>> {
-    let swept = sweep(project, options, most_calls)?.into_iter();
+pub fn before_queue(
+    project: &Project,
+    options: &Options,
+    epic: Option<&TicketId>,
+    most_calls: u32,
+) -> Result<Vec<TicketId>> {
+    let swept = sweep(project, options, epic, most_calls)?.into_iter();
     Ok(swept.filter(|swept| matches!(swept.result, Finding::Closed)).map(|swept| swept.id).collect())
 }
 
@@ -130,7 +144,15 @@ fn prove_again(
         |criterion: &&Criterion| criterion.check.is_none() && criterion.status != Standing::Proven;
     let open: Vec<_> = ticket.criteria.iter().filter(needs_agents_check).collect();
     if let Some(first) = open.first() {
-        let found = if may_ask { find_checks(locked, agents, landing, trunk, &open, claims)? } else { None };
+        // The implementer has said that only a person can judge it, and one such criterion keeps the ticket open.
+        let is_by_hand = |criterion: &&Criterion| {
+            judged(evidence, criterion).is_some_and(|judged| judged.manual.is_some() && judged.ran.is_none())
+        };
+        let found = if may_ask && !open.iter().any(is_by_hand) {
+            find_checks(locked, agents, landing, trunk, &open, claims)?
+        } else {
+            None
+        };
         let Some(found) = found else {
             let reason = judged(evidence, first).and_then(|judged| judged.reason.as_deref());
             return Ok(Retried::Waiting(format!(

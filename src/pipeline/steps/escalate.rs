@@ -119,7 +119,7 @@ fn hypothesis(attempts: &[Attempt]) -> &'static str {
         Some(HandBackKind::NoAnswer) => {
             "The agent gave no usable answer. Its command may not follow the protocol, or it needs longer than `ticket-flow.timeout` allows."
         }
-        Some(HandBackKind::Rejected | HandBackKind::Feedback) => {
+        Some(HandBackKind::Rejected | HandBackKind::Feedback | HandBackKind::Note) => {
             "The agent did not act on the rejection. Its reason may not say what to change."
         }
         Some(HandBackKind::Tampered) => {

@@ -5,22 +5,29 @@ use anyhow::{Context, Result, bail};
 use crate::error::Failure;
 use crate::landing::trunk::{self, MOST_REPEATS, Moved};
 use crate::ledger::{Attestation, VerifiedMerge};
-use crate::lifecycle::{Event, Step};
+use crate::lifecycle::{Event, Goal, Step};
 use crate::pipeline::options::{Agents, Verifying};
-use crate::pipeline::verification;
+use crate::pipeline::{notes, verification};
 use crate::project::{Action, LockedTicket};
 
 /// Moves trunk to the verified merge. If that is out of date, it is built and verified again with the
 /// landing lock held, so that other landings cannot keep it waiting for ever. No agent is called meanwhile.
-pub fn land(ticket: &mut LockedTicket, verifying: Verifying, agents: &Agents) -> Result<()> {
+pub fn land(ticket: &mut LockedTicket, goal: Goal, verifying: Verifying, agents: &Agents) -> Result<()> {
     let _lock = ticket.project.store.lock_landing(ticket.reporter)?;
     let trunk = ticket.target().name;
     for repeat in 0..=MOST_REPEATS {
         ticket.refresh()?;
         ticket.refuse_standing_findings()?;
         let verified = ticket.state.verified.clone().context("nothing is verified")?;
-        if trunk::is_current(ticket, &verified)? && move_trunk(ticket, verified)? == Moved::Yes {
-            return Ok(());
+        if trunk::is_current(ticket, &verified)? {
+            // In one transaction, so that a note either holds the landing or is known to be too late for it.
+            ticket.record_with(|view| match goal.heeds_notes() && notes::has_unread(view)? {
+                true => Ok(Event::HeldForNote),
+                false => Ok(Event::Landing { merge: verified.candidate.merge.clone() }),
+            })?;
+            if ticket.state.next != Step::Land || move_trunk(ticket, verified)? == Moved::Yes {
+                return Ok(());
+            }
         }
         if repeat < MOST_REPEATS {
             ticket.reporter.done(format!("{trunk} or the ticket changed meanwhile; verifying again"));
@@ -38,7 +45,6 @@ fn move_trunk(
     ticket: &mut LockedTicket,
     VerifiedMerge { candidate, evidence }: VerifiedMerge,
 ) -> Result<Moved> {
-    ticket.record(Event::Landing { merge: candidate.merge.clone() })?;
     let attestation = Attestation {
         format: Attestation::FORMAT,
         ticket: ticket.id.clone(),

@@ -15,7 +15,7 @@ use crate::text;
 use crate::ticket::{Criterion, DoneBy, Standing, State, Ticket, checklist};
 
 /// The reason of a criterion that only a doubt holds back.
-const IN_DOUBT: &str = "the result is in doubt";
+const IN_DOUBT: &str = "there is a reason not to trust this run, which the checklist names";
 
 /// Who wrote the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,7 +134,7 @@ pub fn decide(facts: Facts) -> Ruling {
         doubts.push(format!("a person overruled the reviewer's objection ({})", text::shorten(&said, 400)));
         review = Reviewed::Skipped { why: "a person overruled the reviewer".into() };
     } else if review == Reviewed::Pending && facts.author == Author::Person {
-        review = Reviewed::Skipped { why: "a person put the work forward".into() };
+        review = Reviewed::Skipped { why: "it is all a person's own work".into() };
     } else if review == Reviewed::Pending && facts.is_overruled {
         doubts.push("it holds an agent's work, and a person landed it without a review".into());
         review = Reviewed::Skipped { why: "a person overruled the reviewer".into() };

@@ -93,6 +93,27 @@ impl Spec {
     }
 }
 
+/// The spec without the lines that are its criteria, for a reader who gets those as a list of their own.
+pub fn without_criteria(text: &str) -> String {
+    let Ok(criteria) = Spec::parse(text).map(|spec| spec.criteria) else { return text.into() };
+    let is_criterion = |line: &str| {
+        let line = line.trim_end();
+        line.trim_start().starts_with(|c: char| "-*+".contains(c) || c.is_ascii_digit())
+            && criteria.iter().any(|criterion| line.ends_with(criterion.as_str()))
+    };
+    let mut kept = String::new();
+    let mut has_pointed = false;
+    for line in text.split_inclusive('\n') {
+        if !is_criterion(line) {
+            kept += line;
+        } else if !has_pointed {
+            kept += "(The criteria are listed above.)\n";
+            has_pointed = true;
+        }
+    }
+    kept
+}
+
 fn is_filled_in(item: &str) -> bool {
     item.contains(char::is_alphanumeric) && !(item.starts_with('<') && item.find('>') == Some(item.len() - 1))
 }

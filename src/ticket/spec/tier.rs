@@ -38,6 +38,16 @@ impl Tier {
         })
     }
 
+    /// For drafting the spec of a ticket.
+    pub fn for_drafting(ticket: &Ticket) -> Self {
+        let is_small = ticket.title.len() + ticket.description.len() <= BRIEF;
+        if is_small && !matches!(ticket.kind, Type::Feature | Type::Epic) {
+            Self::Contained
+        } else {
+            Self::Complex
+        }
+    }
+
     pub fn raised(self, steps: usize) -> Self {
         [Self::Rote, Self::Contained].get(self as usize + steps).copied().unwrap_or(Self::Complex)
     }

@@ -92,6 +92,10 @@ impl Console for Dashboard {
         Ok(self.screen.control)
     }
 
+    fn take_stop(&mut self) -> Option<TicketId> {
+        self.screen.to_stop.take().map(TicketId::new)
+    }
+
     fn asks(&self) -> bool {
         self.asks
     }

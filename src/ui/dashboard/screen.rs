@@ -14,7 +14,7 @@ use crate::queue::{Control, QueueEvent};
 use crate::runs::Budget;
 use crate::text;
 use crate::ticket::State;
-use crate::ui::lines::words;
+use crate::ui::lines::{phase_in_words, words};
 use crate::ui::narrator::one_safe_line;
 
 /// For each ticket; the transcript has the rest.
@@ -43,6 +43,8 @@ pub struct Screen {
     /// How far the output is scrolled up from its end.
     scrolled: usize,
     pub control: Control,
+    /// The ticket that the user has asked to stop.
+    pub to_stop: Option<String>,
     /// The tickets of the checkpoint, while it is asked.
     pub question: Option<Vec<String>>,
 }
@@ -57,6 +59,7 @@ impl Screen {
             chosen: None,
             scrolled: 0,
             control: Control::Run,
+            to_stop: None,
             question: None,
         }
     }
@@ -73,7 +76,7 @@ impl Screen {
     pub fn show_spend(&mut self, budget: &Budget) {
         let spend = budget.spend();
         let cost = match spend.unpriced_calls > 0 && spend.dollars == 0.0 {
-            true => "no cost reported".into(),
+            true => text::cost(None, Some(spend.tokens)).unwrap_or("no cost reported".into()),
             false => format!("{} of {}", text::dollars(spend.dollars), text::dollars(budget.most_dollars)),
         };
         self.spend = format!(
@@ -90,7 +93,7 @@ impl Screen {
             if let Some(sweep) =
                 self.entries.first_mut().filter(|entry| entry.title.is_empty() && entry.took.is_none())
             {
-                (sweep.took, sweep.phase) = (Some(sweep.start.elapsed()), "over".into());
+                (sweep.took, sweep.phase) = (Some(sweep.start.elapsed()), "finished".into());
             }
             let (title, phase, output) = Default::default();
             self.entries.push(Entry {
@@ -119,7 +122,7 @@ impl Screen {
             QueueEvent::Parked { .. } => end("needs you", Color::Red),
             QueueEvent::Left { .. } => end("left", Color::DarkGray),
             QueueEvent::Started { title } => entry.title = one_safe_line(title),
-            QueueEvent::Phase { phase } => entry.phase = phase.clone(),
+            QueueEvent::Phase { phase } => entry.phase = phase_in_words(phase).into(),
             QueueEvent::Place { place } => entry.place = *place,
             QueueEvent::Spent { dollars } => entry.dollars = Some(*dollars),
             _ => {}
@@ -135,6 +138,7 @@ impl Screen {
         let (shown, count) = (self.shown(), self.entries.len().max(1));
         match key {
             KeyCode::Char('q') => self.control = Control::Quit,
+            KeyCode::Char('s') => (self.chosen, self.to_stop) = (Some(shown), self.chosen_name()),
             KeyCode::Char('p') if self.control == Control::Run => self.control = Control::Pause,
             KeyCode::Char('p') if self.control == Control::Pause => self.control = Control::Run,
             KeyCode::Char('k') | KeyCode::Up => {
@@ -172,7 +176,8 @@ impl Screen {
                 Line::from("Paused: running steps end, and no other begins. p goes on, q quits").bold()
             }
             (None, Control::Run) => {
-                Line::from("←→ ticket   j k ↑↓ scroll   g G top, end   p pause   q quit").dim()
+                Line::from("←→ ticket   j k ↑↓ scroll   g G top, end   s stop ticket   p pause   q quit")
+                    .dim()
             }
         };
         frame.render_widget(help, keys);

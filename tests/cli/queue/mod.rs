@@ -3,8 +3,11 @@
 mod budget;
 mod crashes;
 mod dashboard;
+mod night;
+mod report;
 mod running;
 mod status;
+mod steering;
 mod train;
 
 use crate::lab::{CLAIM, Lab};

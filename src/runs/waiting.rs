@@ -1,0 +1,77 @@
+//! Whether a ticket waits for a person, and the one command that they should run.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::record::{Ending, RunRecord};
+use crate::error::{Failure, Hint};
+use crate::lifecycle::{Event, Step};
+use crate::project::{Project, lock_name};
+use crate::ticket::{State, Ticket, TicketId};
+
+#[derive(Serialize, Deserialize)]
+pub struct Waiting {
+    pub ticket: TicketId,
+    pub title: String,
+    /// A clause.
+    pub why: String,
+    /// Its checklist, or the evidence of what went wrong.
+    pub details: Vec<String>,
+    pub next: Hint,
+}
+
+/// None for a ticket that is being worked on, is finished, or is in a person's own hands.
+pub fn of(project: &Project, ticket: &Ticket) -> Result<Option<Waiting>> {
+    let id = ticket.id.as_str();
+    if project.store.holder(&lock_name(&ticket.id)).is_some() || ticket.state == State::Dropped {
+        return Ok(None);
+    }
+    let state = project.state(&ticket.id)?;
+    let waiting = |why: String, details, next| {
+        Ok(Some(Waiting { ticket: ticket.id.clone(), title: ticket.title.clone(), why, details, next }))
+    };
+    let is_open = state.claim.is_some() || ticket.state.blocks();
+    if let Some(why) = last_failure(project, &ticket.id)?.filter(|_| is_open) {
+        let next = why.hints.into_iter().rfind(|hint| !hint.is_follow_up);
+        return waiting(
+            why.message,
+            why.details,
+            next.unwrap_or(Hint::tf("to see what happened", ["log", id])),
+        );
+    }
+    match (ticket.state, state.open_pull()) {
+        (State::Testing, _) => {
+            let steps = state.landed.map(|landed| landed.evidence.checklist()).unwrap_or_default();
+            waiting(
+                "it has landed, and you have something to check".into(),
+                steps,
+                Hint::tf("if it is right", ["accept", id]),
+            )
+        }
+        (State::InProgress, Some(pull)) if state.next == Step::Land => waiting(
+            format!("{} is ready for review", pull.url),
+            Vec::new(),
+            Hint::tf("after the review", ["flow", id]),
+        ),
+        (State::InProgress, None) if state.next == Step::Land => waiting(
+            "it is verified, and has not landed".into(),
+            Vec::new(),
+            Hint::tf("to land it", ["finish", id]),
+        ),
+        _ => Ok(None),
+    }
+}
+
+/// Why the last run left the ticket, if nothing has happened to it since.
+fn last_failure(project: &Project, id: &TicketId) -> Result<Option<Failure>> {
+    let Some(last) = project.store.journal::<Event>(id)?.pop() else { return Ok(None) };
+    if let Event::Parked { why } = last.event {
+        return Ok(Some(why));
+    }
+    // A run of one ticket keeps the failure as its own ending.
+    let run = last.run.map(|number| RunRecord::numbered(&project.store, number)).transpose()?.flatten();
+    Ok(match run.filter(|run| !run.route.is_queue()).and_then(|run| run.ending) {
+        Some(Ending::Stopped { why }) if !why.cuts_run_short() => Some(why),
+        _ => None,
+    })
+}
