@@ -19,6 +19,7 @@ import sys
 import tempfile
 import threading
 import time
+from pathlib import Path
 
 # The protocol's command bytes for a query and for preparing one.
 CARRIES_SQL = (3, 22)
@@ -28,7 +29,7 @@ STARTUP_SECONDS = 120
 def to_mysql(sql):
     """The statement that MySQL gets in place of `sql`."""
     words = sql[:200].upper()
-    code = re.sub(rb"'(\\.|[^'\\])*'", b"''", sql, flags=re.S) if b"DOLT_" in sql.upper() else b""
+    code = re.sub(rb"'(\\.|[^'\\])*'", b"''", sql, flags=re.DOTALL) if b"DOLT_" in sql.upper() else b""
     if re.match(rb"\s*(CALL|(INSERT|REPLACE) (IGNORE )?INTO)\s+DOLT_", words):
         # There is no history to commit to. The client still binds every parameter.
         return b"DO " + b",".join([b"0"] + [b"?"] * code.count(b"?"))
@@ -39,7 +40,7 @@ def to_mysql(sql):
             for name, columns in empty.items()
         )
         return b"WITH " + b",".join(tables) + b" " + sql
-    if re.match(rb"(\s|--[^\n]*\n)*(CREATE|ALTER) TABLE", sql, re.I):
+    if re.match(rb"(\s|--[^\n]*\n)*(CREATE|ALTER) TABLE", sql, re.IGNORECASE):
         # MySQL wants a TEXT column's default in brackets, and cannot index 1,024 characters.
         sql = re.sub(rb"(TEXT (NOT NULL )?DEFAULT )('.*?')", rb"\1(\3)", sql)
         return re.sub(rb"(spec_id VARCHAR)\(\d+\)", rb"\1(700)", sql)
@@ -86,7 +87,7 @@ def wait_for(mysqld, path, log):
             if probe.connect_ex(path) == 0 and probe.recv(1):
                 return
         time.sleep(0.1)
-    sys.exit(f"MySQL did not start:\n{open(log).read()}")
+    sys.exit(f"MySQL did not start:\n{Path(log).read_text()}")
 
 
 def main(program, *command):

@@ -24,6 +24,14 @@ claude_code() {
     realpath -e "$folder/node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
 }
 
+# A folder with shellcheck, ruff and mypy in bin/.
+linters() {
+    local folder=$tools/linters
+    once "$folder" micromamba create --yes --quiet --prefix "$folder" --channel conda-forge \
+        shellcheck=0.11 ruff=0.16 mypy=2.3
+    echo "$folder"
+}
+
 # The oldest git that is supported, which is Debian 12's.
 oldest_git() {
     local version=2.39 git=/usr/bin/git

@@ -1,6 +1,7 @@
 //! Shaping text that others wrote, so that it stays text and stays short.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// Spells out every character that could drive a terminal, reorder a line, or carry words that only a model sees.
@@ -79,6 +80,30 @@ pub fn last_lines(text: &str, count: usize) -> Vec<String> {
         text.trim_end().lines().rev().take(count).map(|line| shorten(line, 400).into_owned()).collect();
     lines.reverse();
     lines
+}
+
+/// At most about `most` of a command's `lines`: the first, the earliest that tell of a failure, and the last.
+/// A count stands for each stretch that is left out.
+pub fn excerpt(lines: &[&str], most: usize) -> Vec<String> {
+    let failure = pattern(r"\b(FAIL(ED|URE)?|ERROR|not ok|panicked)\b|[✗✘✕]|Error:|^error\b");
+    let mut kept = BTreeSet::from([0]);
+    kept.extend((0..lines.len()).filter(|&index| failure.is_match(lines[index])).take(most / 4));
+    for index in (0..lines.len()).rev() {
+        if kept.len() < most {
+            kept.insert(index);
+        }
+    }
+    let (mut excerpt, mut next) = (Vec::new(), 0);
+    for index in kept.into_iter().filter(|&index| index < lines.len()) {
+        match index - next {
+            0 => {}
+            1 => excerpt.push(lines[next].to_owned()),
+            left_out => excerpt.push(format!("[{left_out} more]")),
+        }
+        excerpt.push(lines[index].to_owned());
+        next = index + 1;
+    }
+    excerpt
 }
 
 /// A Markdown quote. No line of it can pass for a heading, or for an agent's answer.
@@ -178,5 +203,14 @@ mod tests {
         assert_eq!(slug("Skip the next watering after heavy rain", 30), "skip-the-next-watering-after");
         assert_eq!(slug("Полив", 30), "poliv");
         assert_eq!(slug("?!", 30), "");
+    }
+
+    #[test]
+    fn an_excerpt_keeps_the_command_the_failure_and_the_end() {
+        let lines =
+            [vec!["$ npm test"], vec!["."; 5], vec!["FAIL no tidy"], vec!["."; 5], vec!["a", "b"]].concat();
+        assert_eq!(excerpt(&lines, 4), ["$ npm test", "[5 more]", "FAIL no tidy", "[5 more]", "a", "b"]);
+        assert_eq!(excerpt(&lines, 14), lines);
+        assert!(excerpt(&[], 4).is_empty());
     }
 }

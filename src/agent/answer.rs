@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 use super::{Outcome, schema};
 
+/// In bytes.
+const LARGEST: usize = 1 << 20;
+
 /// What an agent is asked to end its call with. The schema that it is held to is derived from the struct.
 pub trait Answer: DeserializeOwned + JsonSchema {
     /// The field that tells it from other JSON.
@@ -21,6 +24,9 @@ pub trait Answer: DeserializeOwned + JsonSchema {
 
     /// The error completes "the agent …".
     fn from_json(json: &Value) -> Result<Self, String> {
+        if json.to_string().len() > LARGEST {
+            return Err(format!("gave an answer that is larger than {} MiB", LARGEST >> 20));
+        }
         let answer = Self::deserialize(json).map_err(|error| error.to_string());
         answer
             .and_then(|answer| answer.defect().map_or(Ok(answer), Err))
@@ -116,6 +122,14 @@ pub fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input:
 mod tests {
     use super::*;
     use crate::agent::{Outline, Review, StageAnswer, Status, Verdict};
+
+    #[test]
+    fn an_answer_past_the_limit_is_none() {
+        let with_summary =
+            |bytes| Verdict::from_json(&json!({"status": "complete", "summary": "a".repeat(bytes)}));
+        assert!(with_summary(LARGEST - 100).is_ok());
+        assert_eq!(with_summary(LARGEST), Err("gave an answer that is larger than 1 MiB".into()));
+    }
 
     /// The keywords of a schema and of all its parts.
     fn keywords(schema: &Value) -> Vec<String> {

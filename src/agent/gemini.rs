@@ -190,7 +190,12 @@ impl Conversation for Events {
             }
             "result" => {
                 self.tokens = event["stats"]["total_tokens"].as_u64();
-                self.outcome = Some(if event["status"] == "success" {
+                // It sends nothing that would overflow the model's context, and calls that a success.
+                let has_sent_nothing =
+                    self.tokens == Some(0) && self.message.is_empty() && self.last_error.is_empty();
+                self.outcome = Some(if event["status"] == "success" && has_sent_nothing {
+                    Outcome::PromptTooLong
+                } else if event["status"] == "success" {
                     self.form.find(&self.message).unwrap_or_else(Outcome::no_answer)
                 } else {
                     Outcome::of_error(error.unwrap_or(&self.last_error), LOGIN)

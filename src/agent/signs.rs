@@ -47,7 +47,7 @@ pub fn of_provider(message: &str) -> Option<Outcome<Value>> {
     } else if says(
         message,
         &format!(
-            "{STATUS}5[0-9][0-9]|overloaded(_error)?|high demand|service unavailable|bad gateway|connection error"
+            "{STATUS}5[0-9][0-9]|overloaded(_error)?|high demand|at capacity|service unavailable|bad gateway|connection error"
         ),
     ) {
         Some(Outcome::Outage {
@@ -72,6 +72,7 @@ mod tests {
             (r#"API Error: 529 {"type":"overloaded_error"}"#, "outage"),
             ("unexpected status 503 Service Unavailable", "outage"),
             (r#"{"error":{"code":500,"message":"Internal"}}"#, "outage"),
+            ("Selected model is at capacity", "outage"),
             ("exceeded retry limit, last status: 429", "usage_limit"),
             ("Prompt is too long", "prompt_too_long"),
             ("Codex ran out of room in the model's context window", "prompt_too_long"),

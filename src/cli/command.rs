@@ -64,6 +64,7 @@ pub enum Command {
     #[command(hide = true, name = process::WATCHDOG_COMMAND)]
     EndMarked {
         mark: String,
+        session: Option<u32>,
     },
     #[command(hide = true, name = commands::replay::IN_COPY_COMMAND)]
     ReplayInCopy(replay::InCopyArgs),

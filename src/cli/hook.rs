@@ -50,7 +50,7 @@ pub fn run(Args { common_dir, hook }: Args, reporter: &dyn Reporter) -> Result<(
     }
     match hook {
         Hook::ReferenceTransaction { phase: Phase::Prepared, git_pid } => {
-            match guard::prepared(&repo, &Transaction::parse(&input, git_pid)?)? {
+            match guard::prepared(&repo, Transaction::parse(&input, git_pid)?)? {
                 Decision::Refuse(failure) => bail!(attributed(failure)),
                 Decision::Allow(overrides) => {
                     for overridden in overrides {

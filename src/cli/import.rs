@@ -8,13 +8,13 @@ use crate::error::{Failure, Hint};
 use crate::project::Project;
 use crate::{issue, text, ui};
 
-/// Bring in tickets from beads JSONL, a KANBAN.md, Ticker or the forge
+/// Bring in tickets from beads, a KANBAN.md, Backlog.md, spec-kit, Ticker or the forge
 ///
 /// All of them are imported, or none. A ticket that is here already is left as it is, so importing
 /// twice changes nothing. What could not be carried over is listed.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A JSONL file, a KANBAN.md, or a .tick or .beads folder
+    /// A JSONL file, a KANBAN.md, a tasks.md, or a .beads, backlog or .tick folder
     #[arg(required_unless_present = "issues")]
     path: Option<PathBuf>,
     /// Take the forge's open issues, or those with this label; a stranger's go to the inbox

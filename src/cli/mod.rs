@@ -168,7 +168,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Complete(request) => completions::complete(request),
         Command::PreToolUse => pre_tool_use::run(),
         Command::Man(args) => man::run(args),
-        Command::EndMarked { mark } => process::end_marked(&mark),
+        Command::EndMarked { mark, session } => process::end_marked(&mark, session),
         Command::EnterSandbox(args) => exec::enter_sandbox(&args.temp, &args.port, &args.command),
         Command::ForSandbox(sandbox_args::ServedArgs { folder, words }) => {
             let mut command = parse(&words)?;

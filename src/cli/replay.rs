@@ -73,6 +73,11 @@ fn table(Replayed { commits, tip, tip_failure }: &Replayed) -> String {
         let checks: Vec<_> = tried.checks.iter().map(|check| format!("$ {check}")).collect();
         match &tried.ruled {
             Ruled::Holds => row(&tried.commit, "holds", &tried.subject, &checks),
+            Ruled::BreaksNothing => {
+                let meaning =
+                    "That passes without this commit too, so it shows only that nothing broke".into();
+                row(&tried.commit, "no break", &tried.subject, &[checks, vec![meaning]].concat());
+            }
             Ruled::Fails { why } => row(&tried.commit, "FAILS", &tried.subject, why),
             Ruled::ClaimsNothing => row(&tried.commit, "no claim", &tried.subject, &[]),
         }

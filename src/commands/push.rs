@@ -8,12 +8,13 @@ use super::options;
 use super::sweep::checks_of;
 use super::verify::on_trunk;
 use crate::error::Failure;
-use crate::exec::Task;
+use crate::exec::{Role, Task};
 use crate::pipeline::{Options, earlier_checks};
 use crate::project::Project;
 use crate::proof::{self, CachePolicy};
 use crate::publish::Publisher;
 use crate::repo::Oid;
+use crate::store::TrunkStanding;
 use crate::ticket::TicketId;
 
 pub fn push(project: &Project) -> Result<()> {
@@ -51,6 +52,9 @@ fn verify(project: &Project, options: &Options, tip: &Oid) -> Result<()> {
         })
     })?;
     if let Some(red) = results.iter().find(|result| !result.passed()) {
+        if red.task.role == Role::Recipe {
+            project.store.set_trunk_standing(trunk, &TrunkStanding::Red { commit: tip.to_string() })?;
+        }
         let ids: Vec<_> = landings.iter().map(|landing| landing.ticket.clone()).collect();
         bail!(
             Failure::refused(format!("{trunk} is red, so nothing was pushed: {}", red.summary()))

@@ -142,7 +142,7 @@ pub fn status(project: &Project) -> Result<Status> {
     let mut agents = vec![settings.agent.as_deref(), settings.reviewer.as_deref()];
     agents.extend(settings.fallback.as_deref().map(Some));
     agents.dedup();
-    let warnings = agents
+    let mut warnings: Vec<_> = agents
         .into_iter()
         .map(|setting| {
             crate::agent::check_flags(crate::agent::resolve(setting, home)?.as_ref(), &project.store)
@@ -150,6 +150,7 @@ pub fn status(project: &Project) -> Result<Status> {
         .filter_map(Result::err)
         .map(Problem::from)
         .collect();
+    warnings.extend(project.tracker.warning()?.map(|what| Problem { what, fix: None }));
 
     let mut counts = BTreeMap::new();
     for ticket in &tickets {

@@ -46,7 +46,9 @@ struct Post {
     official: bool,
     comments_count: u32,
     path: Option<String>,
+    /// The line on the new side, or on the old. The other is 0.
     position: u32,
+    original_position: u32,
     /// Who has marked the conversation as resolved, which folds it away.
     resolver: Option<Author>,
 }
@@ -58,7 +60,7 @@ impl Post {
             login: self.user.filter(|_| self.resolver.is_none())?.login,
             is_by_writer: self.official,
             requests_changes: self.state == "REQUEST_CHANGES",
-            place: self.path.map(|path| format!("{path}:{}", self.position)),
+            place: self.path.map(|path| format!("{path}:{}", self.position.max(self.original_position))),
             body: self.body,
         })
     }
@@ -252,6 +254,10 @@ impl Forge for Gitea {
             let mut on_lines: Vec<Post> = Vec::new();
             if review.comments_count > 0 {
                 on_lines = self.get(&purpose, &format!("pulls/{number}/reviews/{}/comments", review.id))?;
+            }
+            let author = |post: &Post| post.user.as_ref().map(|user| user.login.clone());
+            for post in &mut on_lines {
+                post.official = review.official && author(post) == author(&review);
             }
             comments.extend(review.into_comment("review"));
             comments.extend(on_lines.into_iter().filter_map(|post| post.into_comment("comment")));

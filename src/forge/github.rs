@@ -1,5 +1,6 @@
 //! GitHub and its Enterprise hosts.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::{Context, Result};
@@ -8,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::client::{Repeat, access_after, escaped, patiently};
+use super::github_checks::{CheckRuns, WorkflowRuns, current_checks};
 use super::issue::{Author, Issue, RestIssue, issues_among};
-use super::pull::{CiCheck, CiState, CombinedStatus, Comment, Head, NewPull, Pull, PullStage, PullStatus};
+use super::pull::{CiCheck, CombinedStatus, Comment, Head, NewPull, Pull, PullStage, PullStatus};
 use super::{Forge, RepoName, gh};
 use crate::error::Hint;
 
@@ -17,13 +19,14 @@ const POST_FIELDS: &str = "id body isMinimized authorAssociation author { login 
 
 pub struct GitHub(pub RepoName);
 
-/// A comment or a review, as GraphQL has it. The REST API does not say what is hidden.
+/// A comment, a review or a review's thread, as GraphQL has it. The REST API does not say what is hidden.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Node {
     id: String,
     body: String,
     is_minimized: bool,
+    is_resolved: bool,
     author_association: String,
     author_can_push_to_repository: bool,
     author: Option<Author>,
@@ -52,36 +55,6 @@ impl Node {
     }
 }
 
-#[derive(Deserialize)]
-struct CheckRuns {
-    check_runs: Vec<CheckRun>,
-}
-
-#[derive(Deserialize)]
-struct CheckRun {
-    id: u64,
-    name: String,
-    /// None until it has ended.
-    conclusion: Option<String>,
-    html_url: Option<String>,
-    output: Value,
-    app: Value,
-}
-
-impl CheckRun {
-    fn into_check(self, commit: &str) -> CiCheck {
-        let state = match self.conclusion.as_deref() {
-            None => CiState::Pending,
-            Some("failure" | "timed_out" | "startup_failure") => CiState::Failed,
-            Some(_) => CiState::Other,
-        };
-        let parts = ["title", "summary", "text"].into_iter().filter_map(|part| self.output[part].as_str());
-        let summary = parts.chain(self.html_url.as_deref()).collect::<Vec<_>>().join("\n");
-        let job = (self.app["slug"] == "github-actions").then_some(self.id);
-        CiCheck { name: self.name, state, summary, commit: commit.into(), job }
-    }
-}
-
 impl GitHub {
     /// Every page of a REST call. `path` follows the repository's own.
     fn pages<T: DeserializeOwned>(&self, purpose: &str, path: &str) -> Result<Vec<T>> {
@@ -91,7 +64,7 @@ impl GitHub {
         })
     }
 
-    /// The `fields` of each of a pull request's comments or reviews, which `list` names.
+    /// The `fields` of each of a pull request's comments, reviews or threads, which `list` names.
     fn nodes(&self, pull: &Pull, list: &str, fields: &str) -> Result<Vec<Node>> {
         let name = self.name();
         let (owner, name) = name.split_once('/').context("a repository has an owner")?;
@@ -205,8 +178,11 @@ impl Forge for GitHub {
     }
 
     fn describe(&self, pull: &Pull, body: &str) -> Result<()> {
-        patiently(Repeat::Always, || with_body(&purpose("edit", pull), &["pr", "edit", &pull.url], body))
-            .map(drop)
+        // Before gh 2.82, `pr edit` also asks for classic projects, which GitHub now refuses.
+        let (file, path) = (file_with(body)?, format!("repos/{}/pulls/{}", self.0, pull.number));
+        let field = format!("body=@{}", file.path().display());
+        let args = ["api", "--hostname", self.0.host(), "--method", "PATCH", &path, "--field", &field];
+        patiently(Repeat::Always, || gh::run(&purpose("edit", pull), &args)).map(drop)
     }
 
     fn comment(&self, pull: &Pull, body: &str) -> Result<()> {
@@ -234,15 +210,29 @@ impl Forge for GitHub {
                     .extend(nodes.filter_map(|node| node.as_comment(review.author_can_push_to_repository)));
             }
         }
+        if comments.iter().any(|comment| comment.place.is_some()) {
+            let threads =
+                self.nodes(pull, "reviewThreads", "isResolved comments(first: 100) { nodes { id } }")?;
+            let resolved =
+                threads.iter().filter(|thread| thread.is_resolved).flat_map(|thread| &thread.comments.nodes);
+            let resolved: HashSet<_> = resolved.map(|node| &node.id).collect();
+            comments.retain(|comment| !resolved.contains(&comment.id));
+        }
         Ok(comments)
     }
 
     fn checks(&self, commit: &str) -> Result<Vec<CiCheck>> {
         let purpose = "read the results of CI";
-        let mut checks = Vec::new();
-        for page in self.pages::<CheckRuns>(purpose, &format!("commits/{commit}/check-runs?per_page=100"))? {
-            checks.extend(page.check_runs.into_iter().map(|run| run.into_check(commit)));
+        let runs = self.pages::<CheckRuns>(purpose, &format!("commits/{commit}/check-runs?per_page=100"))?;
+        let runs: Vec<_> = runs.into_iter().flat_map(|page| page.check_runs).collect();
+        let mut workflows = Vec::new();
+        if !runs.is_empty() {
+            // A token may not be allowed to read them. Every job counts then.
+            let pages =
+                self.pages::<WorkflowRuns>(purpose, &format!("actions/runs?head_sha={commit}&per_page=100"));
+            workflows.extend(pages.unwrap_or_default().into_iter().flat_map(|page| page.workflow_runs));
         }
+        let mut checks = current_checks(runs, &workflows, commit);
         for page in self.pages::<CombinedStatus>(purpose, &format!("commits/{commit}/status?per_page=100"))? {
             checks.extend(page.statuses.into_iter().flatten().map(|status| status.into_check(commit)));
         }
@@ -255,9 +245,12 @@ impl Forge for GitHub {
             self.0,
             check.job.context("it is no job of GitHub Actions")?
         );
-        patiently(Repeat::Always, || {
-            gh::run("read a log of CI", &["api", "--hostname", self.0.host(), &path])
-        })
+        let read = |flags: &[&str]| {
+            let args = [&["api", "--hostname", self.0.host(), &path], flags].concat();
+            patiently(Repeat::Always, || gh::run("read a log of CI", &args))
+        };
+        // A recent gh prints no log that has colours without this flag, and an older one does not know it.
+        read(&["--allow-escape-sequences"]).or_else(|_| read(&[]))
     }
 
     fn hint(&self, purpose: &str, verb: &str, pull: &Pull) -> Hint {
@@ -270,8 +263,12 @@ fn purpose(verb: &str, pull: &Pull) -> String {
 }
 
 /// A body can be longer than a command line.
-fn with_body(purpose: &str, args: &[&str], body: &str) -> Result<String> {
+fn file_with(body: &str) -> Result<tempfile::NamedTempFile> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(body.as_bytes())?;
-    gh::run(purpose, &[args, &["--body-file", &file.path().to_string_lossy()]].concat())
+    Ok(file)
+}
+
+fn with_body(purpose: &str, args: &[&str], body: &str) -> Result<String> {
+    gh::run(purpose, &[args, &["--body-file", &file_with(body)?.path().to_string_lossy()]].concat())
 }

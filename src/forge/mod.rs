@@ -5,6 +5,7 @@ mod client;
 mod gh;
 mod gitea;
 mod github;
+mod github_checks;
 mod issue;
 mod name;
 mod pull;

@@ -64,7 +64,9 @@ pub struct Comment {
 pub enum CiState {
     Pending,
     Failed,
-    /// It passed, or was skipped or cancelled.
+    /// By a person, by the failure of another job, or at its time limit.
+    Cancelled,
+    /// It passed, or was skipped.
     Other,
 }
 

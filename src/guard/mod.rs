@@ -49,8 +49,11 @@ fn trunk(repo: &Repo) -> Result<String> {
 
 /// Judges a transaction that git has prepared. An error means that not even the refs could be read; the
 /// hook's script then asks git itself.
-pub fn prepared(repo: &Repo, transaction: &Transaction) -> Result<Decision> {
+pub fn prepared(repo: &Repo, mut transaction: Transaction) -> Result<Decision> {
     let trunk = trunk(repo)?;
+    if repo.ignores_case() {
+        transaction.respell(&guarded_refs(repo, &trunk));
+    }
     let changes = transaction.changes(repo, &trunk)?;
     let mut decision = decide(repo, &trunk, &changes)
         .unwrap_or_else(|cause| decide_without_ledger(repo, &trunk, &changes, cause));
@@ -67,9 +70,18 @@ pub fn prepared(repo: &Repo, transaction: &Transaction) -> Result<Decision> {
     match &mut decision {
         Decision::Refuse(failure) => recovery::undo(repo, &changes, transaction.git_pid, failure),
         // A full disk is no reason to refuse: at worst the audit asks about this change later.
-        Decision::Allow(_) => drop(note_allowed(repo, &trunk, transaction, &changes)),
+        Decision::Allow(_) => drop(note_allowed(repo, &trunk, &transaction, &changes)),
     }
     Ok(decision)
+}
+
+/// Trunk, the bases and the tickets' branches. A store that cannot be read is dealt with later.
+fn guarded_refs(repo: &Repo, trunk: &str) -> Vec<String> {
+    let workspaces = Store::open(&repo.common_dir).and_then(|store| store.workspaces()).unwrap_or_default();
+    let mut branches = vec![trunk.to_owned()];
+    branches.extend(hooks::last_known_bases(repo));
+    branches.extend(workspaces.into_iter().map(|(_, workspace)| workspace.branch));
+    branches.iter().map(|branch| branch_ref(branch)).collect()
 }
 
 fn decide(repo: &Repo, trunk: &str, changes: &Changes) -> Result<Decision> {

@@ -63,6 +63,15 @@ impl Transaction {
         Ok(Self { updates, git_pid })
     }
 
+    /// Gives each ref that is one of `names` in another letter case that name.
+    pub(super) fn respell(&mut self, names: &[String]) {
+        for update in &mut self.updates {
+            if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(&update.name)) {
+                update.name.clone_from(name);
+            }
+        }
+    }
+
     pub(super) fn names(&self, branch: &str) -> bool {
         let name = branch_ref(branch);
         self.updates.iter().any(|update| update.name == name)
@@ -101,7 +110,9 @@ impl Transaction {
         }
         let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let heads: Vec<_> = names.filter_map(|name| name.strip_prefix("GITHEAD_")?.parse().ok()).collect();
-        let is_into_trunk = !heads.is_empty() && Checkout::new(here).branch()?.as_deref() == Some(trunk);
+        let is_trunk =
+            |branch: String| branch == trunk || repo.ignores_case() && branch.eq_ignore_ascii_case(trunk);
+        let is_into_trunk = !heads.is_empty() && Checkout::new(here).branch()?.is_some_and(is_trunk);
         Ok(if is_into_trunk { heads } else { Vec::new() })
     }
 }

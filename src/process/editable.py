@@ -9,7 +9,7 @@ import os
 folders = list(sys.path)
 
 # A finder maps each package to its place: setuptools' in a module, and that of `editables` in a class.
-places = []
+places: "list[tuple[str, str]]" = []
 for name, module in list(sys.modules.items()):
     if name.startswith("__editable__"):
         places += getattr(module, "MAPPING", {}).items()

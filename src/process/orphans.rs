@@ -1,8 +1,10 @@
 //! Finding a child's descendants after they left its process group or outlived `git tf`.
 //!
-//! Every supervised child carries a mark in its environment, which its descendants inherit.
+//! Every supervised child carries a mark in its environment, which its descendants inherit. It also leads a session,
+//! which finds those whose environment is cleared, or hidden as macOS hides that of its own shells.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -51,15 +53,28 @@ impl RunId {
 
     /// Clears up after a dead run: ends its agents and checks, and lets its git commands finish.
     pub fn settle(&self) -> Result<()> {
-        end_marked(&format!("{}/", self.0))?;
+        let mark = format!("{}/", self.0);
+        end_marked(&mark, None)?;
+        // Only its watchdogs know its children's sessions.
+        let is_watchdog = |process: &Process| {
+            let names_it = |pair: &[OsString]| {
+                pair[0] == WATCHDOG_COMMAND && pair[1].to_string_lossy().starts_with(&mark)
+            };
+            process.cmd().windows(2).any(names_it)
+        };
         let setting = OsString::from(self.git_setting());
-        repeat_while_any(|process| process.cmd().contains(&setting), WAIT_FOR_GIT, |_, _| {})
+        repeat_while_any(
+            |process| is_watchdog(process) || process.cmd().contains(&setting),
+            WAIT_FOR_GIT,
+            |_, _| {},
+        )
     }
 }
 
 /// Marks one child, and ends it with its descendants if this process dies before the guard drops.
 pub(super) struct Watchdog {
-    pub mark: String,
+    mark: String,
+    session: Option<u32>,
     child: Child,
 }
 
@@ -68,11 +83,23 @@ impl Watchdog {
         static CHILDREN: AtomicU32 = AtomicU32::new(0);
         let mark = format!("{}/{}/", RunId::current().0, CHILDREN.fetch_add(1, Ordering::Relaxed));
         command.env(MARKS, format!("{} {mark}", std::env::var(MARKS).unwrap_or_default()));
-        // Nothing is ever written to its stdin, so `read` returns when this process is gone.
-        let mut watchdog = super::shell(r#"read -r _; exec "$0" "$@""#);
+        // The first `read` gets the session, if there is one. The second returns when this process is gone.
+        let mut watchdog = super::shell(r#"read -r session; read -r _; exec "$0" "$@" $session"#);
         watchdog.arg(std::env::current_exe()?).args([WATCHDOG_COMMAND, &mark]);
         watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self { child: super::detach(&mut watchdog).spawn()?, mark })
+        Ok(Self { child: super::detach(&mut watchdog).spawn()?, mark, session: None })
+    }
+
+    /// Takes in the session that the child, now started, is the `leader` of.
+    pub fn watch_session(&mut self, leader: u32) {
+        self.session = Some(leader);
+        // An error means that something has killed the watchdog, which is no reason to stop the child.
+        let _ = self.child.stdin.as_mut().map(|stdin| writeln!(stdin, "{leader}"));
+    }
+
+    /// Ends the child and its descendants now.
+    pub fn end_all(&self) -> Result<()> {
+        end_marked(&self.mark, self.session)
     }
 }
 
@@ -83,12 +110,13 @@ impl Drop for Watchdog {
     }
 }
 
-/// Ends every process that carries a mark starting with `mark`.
-pub fn end_marked(mark: &str) -> Result<()> {
+/// Ends every process that carries a mark starting with `mark`, or is in `session`.
+pub fn end_marked(mark: &str, session: Option<u32>) -> Result<()> {
     let needle = format!(" {mark}");
     let is_marked = |process: &Process| {
         let mut variables = process.environ().iter().filter_map(|variable| variable.to_str());
         variables.any(|variable| variable.starts_with(MARKS) && variable.contains(&needle))
+            || session.is_some_and(|session| process.session_id().is_some_and(|own| own.as_u32() == session))
     };
     repeat_while_any(is_marked, WAIT_AFTER_SIGKILL, |process, waited| {
         // A signal in the instant after git has made a lock file leaves that file. With its hooks and its

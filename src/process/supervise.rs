@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::interrupt;
-use super::orphans::{Watchdog, end_marked};
+use super::orphans::Watchdog;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a child that has answered may stay silent without exiting.
@@ -97,13 +97,14 @@ enum Message {
 
 /// Runs `command` to its end or to a limit. When this returns, its process group is gone.
 pub fn supervise(mut command: Command, limits: Limits, watcher: &mut dyn Watcher) -> Result<Ending> {
-    let watchdog = Watchdog::watch(&mut command)?;
+    let mut watchdog = Watchdog::watch(&mut command)?;
     let mut child = Running::start(command, watcher)?;
+    watchdog.watch_session(child.group.as_raw_pid().unsigned_abs());
     let ending = child.wait(limits);
     let exited_by_itself = matches!(ending, Ok(Ending::Exited(_)));
     let stopped = child.stop();
     let ends_all = !exited_by_itself || matches!(limits, Limits::Agent { .. });
-    let ended = if ends_all { end_marked(&watchdog.mark) } else { Ok(()) };
+    let ended = if ends_all { watchdog.end_all() } else { Ok(()) };
     // Last, since it gives git no chance to remove its locks. An error means that the group is empty.
     let _ = kill_process_group(child.group, Signal::KILL);
     ended.and(stopped)?;

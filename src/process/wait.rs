@@ -9,7 +9,7 @@ use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::interrupt;
-use super::orphans::{Watchdog, end_marked};
+use super::orphans::Watchdog;
 
 /// The timeout once the user has pressed Ctrl-C.
 const GRACE: Duration = Duration::from_secs(3);
@@ -31,7 +31,7 @@ pub fn status_at_terminal_within(timeout: Duration, command: &mut Command) -> Re
     let watchdog = Watchdog::watch(command)?;
     let status = wait(command.spawn()?, timeout)?;
     if status.is_none() {
-        end_marked(&watchdog.mark)?;
+        watchdog.end_all()?;
     }
     Ok(status)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::state::{pull_of, upstream};
-use crate::ledger::{Evidence, Judged, Reviewed, VerifiedMerge};
+use crate::ledger::{Evidence, Judged, Reviewed, Trailers, VerifiedMerge};
 use crate::process::interrupt;
 use crate::project::TicketView;
 use crate::repo::Oid;
@@ -57,13 +57,30 @@ pub fn merged_into(body: &str, text: &str) -> String {
 }
 
 /// The description of a ticket's pull request, whose tip is `head`. `closes` is the number of its issue.
-pub fn of_ticket(ticket: &TicketView, verified: &VerifiedMerge, head: &Oid, closes: Option<&str>) -> String {
+pub fn of_ticket(
+    ticket: &TicketView,
+    verified: &VerifiedMerge,
+    head: &Oid,
+    closes: Option<&str>,
+) -> Result<String> {
     let mut paragraphs = Vec::from_iter(closes.map(|number| format!("Closes #{number}.")));
     let summary =
         ticket.state.claims.as_ref().map(|claims| claims.summary.trim()).filter(|words| !words.is_empty());
     paragraphs.extend(summary.map(|words| format!("The agent of {} says: {}", ticket.id, code(words))));
     paragraphs.extend([what_ran(verified, head), "## Criteria".into(), shown(&verified.evidence)]);
-    paragraphs.join("\n\n")
+    // Some forges write the message of a squash from the description, and not from the commits.
+    let trailers = Trailers::read(&ticket.repo.message_of(head)?).written();
+    if !trailers.is_empty() {
+        let fence = "`".repeat(longest_backticks(&trailers).max(2) + 1);
+        paragraphs.push(format!(
+            "For `git tf replay`, keep this in the message of a squash:\n\n{fence}\n{trailers}\n{fence}\n"
+        ));
+    }
+    Ok(paragraphs.join("\n\n"))
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 pub fn what_ran(VerifiedMerge { candidate, evidence }: &VerifiedMerge, head: &Oid) -> String {
@@ -104,7 +121,7 @@ pub fn shown(evidence: &Evidence) -> String {
 pub fn code(words: &str) -> String {
     let line = text::one_line(&text::printable(words));
     let line = text::shorten(&line, LONGEST_SPAN);
-    let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let longest = longest_backticks(&line);
     let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
     format!("{fence}{pad}{line}{pad}{fence}")
 }

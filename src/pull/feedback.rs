@@ -38,7 +38,10 @@ impl Ci {
         let mut checks = forge.checks(head)?;
         let is_pending = checks.iter().any(|check| check.state == CiState::Pending);
         let is_silent = checks.is_empty();
-        checks.retain(|check| check.state == CiState::Failed);
+        // With nothing else to explain it, a cancelled job may have hung.
+        let has_failure = checks.iter().any(|check| check.state == CiState::Failed);
+        let red = if has_failure { CiState::Failed } else { CiState::Cancelled };
+        checks.retain(|check| check.state == red);
         let on_base = if is_silent || !checks.is_empty() { forge.checks(base.as_str())? } else { Vec::new() };
         checks.retain(|check| {
             !on_base.iter().any(|other| other.state == CiState::Failed && job_of(other) == job_of(check))
@@ -104,7 +107,8 @@ impl Feedback {
         }
         for check in self.ci.failed.iter().take(MOST_LOGS) {
             evidence.push(format!("{}:", text::one_line(&check.name)));
-            let log = forge.log(check).unwrap_or_default();
+            let log = forge.log(check).unwrap_or_else(|error| format!("(There is no log: {error})"));
+            let log = text::from_output(log.as_bytes());
             interrupt::check()?;
             evidence.extend(text::last_lines(
                 &format!("{}\n{}", up_to_last_error(&log), check.summary),
@@ -112,7 +116,10 @@ impl Feedback {
             ));
         }
         if !self.comments.is_empty() {
-            clauses.push(format!("the pull request has {}", text::count(self.comments.len(), "new comment")));
+            clauses.push(match self.comments.iter().find(|comment| comment.requests_changes) {
+                Some(review) => format!("{} has requested changes", review.login),
+                None => format!("the pull request has {}", text::count(self.comments.len(), "new comment")),
+            });
             remedy += "The comments are above, the newest last. ";
         }
         remedy += "If nothing needs to change, change nothing and answer `complete`. If you disagree, answer `blocked` and say why.";

@@ -42,7 +42,7 @@ pub fn take<'a>(
         if !ticket.invocation.hold {
             ask_to_publish(ticket, Action::Flow)?;
         }
-        let is_ready = is_ready(ticket)?;
+        let is_ready = is_ready(ticket)? && branch::remote_tip(ticket)? == Some(ticket.tip()?);
         let has_feedback = (is_ready || is_as_on_the_forge(ticket)?) && follow_up(ticket)?;
         if is_ready && !has_feedback && !pipeline::notes::has_unread(ticket)? && !has_conflict(ticket)? {
             return proposed(ticket);
@@ -97,7 +97,7 @@ impl<'a> Supervisor<'a> for UpToTheLanding<'_> {
     }
 }
 
-/// Whether the pull request shows the branch as it is, with evidence for the criteria as they are.
+/// Whether the branch was last pushed as it is, with evidence for the criteria as they are.
 fn is_ready(ticket: &TicketView) -> Result<bool> {
     let ready = ticket.state.pull.as_ref().and_then(|pull| pull.ready.as_ref());
     let Some(Ready { tip, verified: Some(verified) }) = ready.filter(|_| ticket.state.next == Step::Land)
@@ -133,8 +133,8 @@ fn publish(ticket: &mut LockedTicket) -> Result<Stop> {
     let upstream = upstream(ticket)?;
     let in_tracker = ticket.in_tracker()?;
     let closes = in_tracker.labels.iter().find_map(|label| label.strip_prefix(upstream.forge.issue_label()));
-    let text =
-        body::of_ticket(ticket, &verified, head, closes.filter(|number| number.parse::<u32>().is_ok()));
+    let closes = closes.filter(|number| number.parse::<u32>().is_ok());
+    let text = body::of_ticket(ticket, &verified, head, closes)?;
     let new = NewPull {
         base: upstream.trunk.clone(),
         head: upstream.head(&ticket.claim()?.workspace.branch),
@@ -185,7 +185,7 @@ fn move_branch(ticket: &TicketView, tip: &Oid, head: &Oid) -> Result<()> {
 
 /// What a look at a ticket's pull request shows.
 pub enum News {
-    /// It is merged or closed, or has new feedback.
+    /// It is merged or closed, or has new feedback or someone else's commits.
     Some,
     CiIsRunning,
     CiHasNotStarted,
@@ -199,8 +199,11 @@ pub fn news_of(view: &TicketView) -> Result<News> {
     let forge = upstream(view)?.forge;
     let status = forge.status(&pull_of(view)?)?;
     let feedback = Feedback::read(view, &*forge, &status)?;
+    // A forge may still show an earlier push of ours for a moment.
+    let is_ours = |tip: &Oid| tip.as_str() == status.head;
+    let has_our_head = is_ours(&view.tip()?) || pull_state(view)?.tips.iter().any(is_ours);
     Ok(match &feedback.ci {
-        _ if status.stage != PullStage::Open || feedback.is_new() => News::Some,
+        _ if status.stage != PullStage::Open || feedback.is_new() || !has_our_head => News::Some,
         ci if ci.is_pending => News::CiIsRunning,
         ci if ci.is_awaited => News::CiHasNotStarted,
         _ => News::None,

@@ -12,6 +12,7 @@ use crate::project::{Invocation, Project, TicketView};
 use crate::proof::Deadline;
 use crate::pull::{self, News};
 use crate::runs::Run;
+use crate::text;
 use crate::ticket::TicketId;
 
 /// How long a loop waits for the first sign of CI, and its shortest and longest pause between two looks.
@@ -55,7 +56,11 @@ pub fn wait_for_news(
             return Ok(news);
         }
         for id in awaited.into_iter().filter(|_| pause == FIRST_PAUSE) {
-            console.tell(Some(id), QueueEvent::Message { text: "Waiting for CI".into() })?;
+            let text = format!(
+                "Waiting for CI on its pull request, for up to {}",
+                text::duration(options.settings.timeout)
+            );
+            console.tell(Some(id), QueueEvent::Message { text })?;
         }
         let next_look = Instant::now() + pause;
         while Instant::now() < next_look {

@@ -124,6 +124,12 @@ impl Repo {
         self.objects.config_snapshot().string(key.to_string().as_str()).map(|value| value.to_string())
     }
 
+    /// Whether refs whose names differ only in letter case are one file, as on the usual file system of macOS.
+    pub fn ignores_case(&self) -> bool {
+        let config = self.objects.config_snapshot();
+        config.boolean("core.ignoreCase") == Some(true) && !self.common_dir.join("reftable").exists()
+    }
+
     /// A git command about the repository as a whole.
     pub fn git<I: IntoIterator<Item: AsRef<std::ffi::OsStr>>>(&self, args: I) -> Git {
         match &self.main_checkout {

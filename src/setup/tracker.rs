@@ -144,6 +144,7 @@ impl TrackerPlan {
             Beads::name_clone(&store)
         })?;
         let tracker = self.backend.open(repo, &store)?;
+        setup.warnings.extend(tracker.warning()?);
         if let Some(former) = self.former.filter(|former| *former != self.backend) {
             match Backlog::of(former.open(repo, &store)?.as_ref()) {
                 Ok(backlog) => setup.imported = Some(backlog.hand_over(tracker.as_ref(), &store)?),

@@ -7,7 +7,7 @@ use strum::Display;
 use crate::error::Failure;
 use crate::text;
 
-const MOST_CRITERIA: usize = 200;
+pub const MOST_CRITERIA: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 use strum::{Display, EnumString, IntoStaticStr};
 
-pub use criterion::{Criterion, CriterionDraft, Standing};
+pub use criterion::{Criterion, CriterionDraft, MOST_CRITERIA, Standing};
 pub use graph::{Graph, Node};
 pub use knowledge::{Knowledge, KnowledgeType};
 pub use markers::Markers;

@@ -73,6 +73,11 @@ pub type Choose<'a> = &'a mut dyn FnMut(&[Ticket]) -> Result<Vec<Entry>>;
 /// A write to a tracker outside the store is no part of the store's transaction. It stays if that
 /// is rolled back, so it is safe to repeat, and it should come before the store's own writes.
 pub trait Tracker {
+    /// What the user should know about the program that keeps the tickets.
+    fn warning(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// What the ids of new tickets start with.
     fn id_prefix(&self) -> Result<String>;
 

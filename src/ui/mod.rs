@@ -98,16 +98,10 @@ pub fn fail(failure: &Failure) {
     failure.hints.iter().for_each(hint);
 }
 
-/// The first line, which is often the command, and the last ones.
 pub fn details(details: &[String]) {
     let lines: Vec<_> =
         details.iter().flat_map(|detail| detail.lines().chain(detail.is_empty().then_some(""))).collect();
-    let left_out = lines.len().saturating_sub(MOST_DETAILS);
-    for (index, line) in lines.iter().enumerate() {
-        if index == 0 || index > left_out {
-            say(format!("    {line}").trim_end());
-        } else if index == 1 {
-            say(format!("    [{left_out} more]"));
-        }
+    for line in crate::text::excerpt(&lines, MOST_DETAILS) {
+        say(format!("    {line}").trim_end());
     }
 }

@@ -12,7 +12,7 @@ use crate::runs::{Fate, Line, Summary};
 use crate::text;
 use crate::ticket::State;
 
-const MOST_DETAILS: usize = 6;
+const MOST_DETAILS: usize = 7;
 
 pub fn cost(spend: &Spend) -> String {
     let priced = (spend.dollars > 0.0 || spend.unpriced_calls == 0).then(|| text::dollars(spend.dollars));
@@ -31,11 +31,8 @@ pub fn cost(spend: &Spend) -> String {
 fn details(why: &Failure) -> impl Iterator<Item = String> {
     let mut lines = text::last_lines(&why.details.join("\n"), usize::MAX);
     lines.retain(|line| !line.trim().is_empty());
-    // Git names the cause in its first line, and a test runner in its last ones.
-    if lines.len() > MOST_DETAILS + 2 {
-        lines.splice(1..lines.len() - MOST_DETAILS, ["...".into()]);
-    }
-    lines.into_iter().map(|line| format!("  {line}"))
+    let lines: Vec<_> = lines.iter().map(String::as_str).collect();
+    text::excerpt(&lines, MOST_DETAILS).into_iter().map(|line| format!("  {line}"))
 }
 
 /// Why it waits, and what to run.

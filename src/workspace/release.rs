@@ -87,7 +87,9 @@ pub fn end_claim(
     change: impl FnOnce(&TicketView, Remains) -> Result<Event>,
 ) -> Result<()> {
     if !remains.archive.is_empty() {
-        ticket.reporter.done(format!("Archived {}", remains.archive));
+        let is_landed_branch = ticket.state.next.is_after_landing() && remains.archive.files.is_none();
+        let occasion = if is_landed_branch { " (the branch as it was before it landed)" } else { "" };
+        ticket.reporter.done(format!("Archived {}{occasion}", remains.archive));
     }
     if let Some(why) = &remains.kept {
         ticket.reporter.warn(why);

@@ -187,6 +187,33 @@ fn a_refused_key_stops_the_run_and_uses_up_no_try() {
 
 #[test]
 #[ignore = "needs TEST_CLAUDE"]
+fn an_overload_is_waited_out_and_uses_up_no_try() {
+    let rig = Rig::with_ticket();
+    rig.model.play([Turn::Refuse(Refusal::Overloaded)]);
+    let flow = rig
+        .lab
+        .spawn(&format!("export CLAUDE_CODE_MAX_RETRIES=0; {} > ../run.log 2>&1", rig.flow_script("")));
+    wait_until("a pause", || rig.lab.has("../run.log") && rig.lab.read("../run.log").contains("overloaded"));
+    rig.model.play([Turn::bash("echo skip > rain.txt"), Turn::claim("Rain is skipped.")]);
+    assert_eq!(finish(flow).code, 0);
+    assert_done(&rig.lab);
+    assert_eq!(rig.hand_backs(), 0);
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
+fn a_prompt_that_is_too_long_is_never_sent_again() {
+    let rig = Rig::with_ticket();
+    rig.lab.ok("git tf edit 1 -d \"$(seq 20000)\"");
+    rig.model.play([Turn::Refuse(Refusal::PromptTooLong)]);
+    finish(rig.lab.spawn(&rig.flow_script(""))).says("too long");
+    let lengths: Vec<_> = rig.model.openings().iter().map(String::len).collect();
+    assert!(lengths.last().unwrap() * 2 < lengths[0], "{lengths:?}");
+    assert_eq!(rig.hand_backs(), 0);
+}
+
+#[test]
+#[ignore = "needs TEST_CLAUDE"]
 fn a_logged_out_cli_is_named_with_a_command_that_exists() {
     let mut rig = Rig::with_ticket();
     rig.login = Login::LoggedOut;

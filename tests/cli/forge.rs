@@ -16,22 +16,23 @@ type Answer = Result<Value, String>;
 type Handler = fn(&mut State, &Call) -> Answer;
 
 /// A name for tests to use, what the call's method, path and query contain, and its handler. The first match wins.
-const OPERATIONS: [(&str, &str, Handler); 21] = [
+const OPERATIONS: [(&str, &str, Handler); 22] = [
     ("comments", "query comments(", |state, call| state.posts(call, "comments")),
     ("reviews", "query reviews(", |state, call| state.posts(call, "reviews")),
+    ("threads", "query reviewThreads(", |state, call| state.posts(call, "reviewThreads")),
+    ("workflows", "/actions/runs?", |_, _| Ok(json!({"workflow_runs": []}))),
     ("check runs", "/check-runs?", State::check_runs),
     ("statuses", "/status?", |_, _| Ok(json!({"statuses": []}))),
     ("log", "/actions/jobs/", |_, _| {
-        Ok("Checking style\n##[error]water.sh: line too long\nCleaning up".into())
+        Ok("\u{1b}[36mChecking style\u{1b}[0m\n##[error]water.sh: line too long\nCleaning up".into())
     }),
     ("permission", "/permission", State::permission),
     ("issues", "/issues?", State::list_issues),
-    ("projects", "PullRequestProjectItems(", |_, _| Ok(json!({"data": {"repository": {"pullRequest": {}}}}))),
     ("issue", "issueOrPullRequest(", State::issue),
     ("pr list", "pullRequests(", State::list_pulls),
     ("pr view", "pullRequest(number", State::view_pull),
     ("pr create", "createPullRequest(", State::create_pull),
-    ("pr edit", "updatePullRequest(", State::edit_pull),
+    ("pr edit", "PATCH /repos/octo/demo/pulls/", State::edit_pull),
     ("pr comment", "addComment(", State::comment),
     ("pr ready", "markPullRequestReadyForReview(", |state, call| state.set_draft(call, false)),
     ("pr undo", "convertPullRequestToDraft(", |state, call| state.set_draft(call, true)),
@@ -66,6 +67,8 @@ pub struct State {
     pub items: Vec<Value>,
     /// The commits on which the job `lint` has failed.
     pub red_commits: Vec<String>,
+    /// Those on which it has run into its time limit.
+    pub hung_commits: Vec<String>,
     pub faults: BTreeMap<&'static str, Fault>,
     pub is_down: bool,
     /// The operations asked for, oldest first.
@@ -209,6 +212,7 @@ impl State {
         let common = json!({
             "__typename": kind, "id": number.to_string(), "number": number, "state": "OPEN", "author": {"id": "U_1", "login": USER},
             "url": format!("https://github.com/{DEMO}/{folder}/{number}"), "comments": {"nodes": []}, "reviews": {"nodes": []},
+            "reviewThreads": {"nodes": []},
         });
         item.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
         self.items.push(item.clone());
@@ -243,8 +247,10 @@ impl State {
     }
 
     fn check_runs(&mut self, call: &Call) -> Answer {
-        let is_red = self.red_commits.iter().any(|commit| call.path.contains(commit));
-        let run = json!({"id": 1, "name": "lint", "conclusion": if is_red { "failure" } else { "success" },
+        let is_among = |commits: &[String]| commits.iter().any(|commit| call.path.contains(commit));
+        let unless_red = if is_among(&self.hung_commits) { "cancelled" } else { "success" };
+        let conclusion = if is_among(&self.red_commits) { "failure" } else { unless_red };
+        let run = json!({"id": 1, "name": "lint", "conclusion": conclusion,
             "output": {}, "app": {"slug": "github-actions"}});
         Ok(json!({"check_runs": [run]}))
     }
@@ -283,9 +289,8 @@ impl State {
     }
 
     fn edit_pull(&mut self, call: &Call) -> Answer {
-        let given = &call.body["variables"]["input"];
-        self.item(&given["pullRequestId"])?["body"] = given["body"].clone();
-        Ok(json!({"data": {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}}))
+        self.item(&call.path.rsplit('/').next().into())?["body"] = call.body["body"].clone();
+        Ok(json!({}))
     }
 
     fn comment(&mut self, call: &Call) -> Answer {

@@ -20,6 +20,7 @@ mod guard;
 mod init;
 mod issue;
 mod landing;
+mod macos;
 mod man;
 mod model;
 mod moved;

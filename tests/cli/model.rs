@@ -195,15 +195,21 @@ impl Reply {
                 json!({"type": "function_call", "call_id": format!("call_{number}"), "name": tool, "arguments": input.to_string()})
             }
         };
+        let usage =
+            json!({"input_tokens": 1, "output_tokens": OUTPUT_TOKENS, "total_tokens": OUTPUT_TOKENS + 1});
         vec![
             json!({"type": "response.output_item.done", "item": item}),
-            json!({"type": "response.completed", "response": {"id": format!("resp_{number}")}}),
+            json!({"type": "response.completed", "response": {"id": format!("resp_{number}"), "usage": usage}}),
         ]
     }
 
     /// Words come in two pieces.
     fn for_gemini(self) -> Vec<Value> {
-        let piece = |part: Value, finish: Option<&str>| json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": finish}]});
+        let usage = json!({"promptTokenCount": 1, "candidatesTokenCount": OUTPUT_TOKENS, "totalTokenCount": OUTPUT_TOKENS + 1});
+        let piece = |part: Value, finish: Option<&str>| {
+            let candidate = json!({"content": {"role": "model", "parts": [part]}, "finishReason": finish});
+            json!({"candidates": [candidate], "usageMetadata": usage})
+        };
         match self {
             Self::Words(words) => {
                 let (start, end) = words.split_at(words.len() / 2);

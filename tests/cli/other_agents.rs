@@ -102,6 +102,7 @@ fn implements(cli: &str, flags: &str) -> Rig {
     assert!(outputs.contains("drip-1 would land as done"), "{outputs}");
     assert!(outputs.contains("only a person may accept"), "{outputs}");
     rig.tf(0, "status").never_says("Warning");
+    rig.tf(0, "show 1").says("30,003 tokens");
     rig
 }
 
@@ -164,6 +165,8 @@ fn stops_for_a_key_and_a_limit(cli: &str, login: &str) {
     rig.tf(4, "flow 1").says("its key was refused").says(login).never_says("Handing back");
     rig.model.play([Turn::Refuse(Refusal::UsageLimit { resets_at: jiff::Timestamp::now() })]);
     rig.tf(1, "flow 1 --max-time 25s").says(&format!("{cli} is at its usage limit"));
+    rig.model.play([Turn::Refuse(Refusal::Overloaded)]);
+    rig.tf(4, "implement 1").says("overloaded").never_says("Handing back");
 }
 
 /// What OpenAI's strict mode asks of every object in a schema.

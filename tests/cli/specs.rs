@@ -149,7 +149,7 @@ fn unattended_nothing_is_cloned() {
 
 #[test]
 fn an_ambiguous_or_huge_spec_is_refused_and_stays_where_it_is() {
-    let lab = with_spec(&format!("{CRITERIA}{CRITERIA}"));
+    let lab = with_spec(&format!("## Decisions\n\n## Decisions\n{CRITERIA}"));
     lab.exits(3, "git tf flow 1").says("docs/specs/1-rain.md, line 3: this heading is also on line 1");
     lab.write(FILE, CRITERIA.repeat(10_000));
     lab.exits(3, "git tf flow 1").says("larger than 256 KiB");

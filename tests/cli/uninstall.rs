@@ -16,8 +16,7 @@ fn it_asks_first_keeps_tickets_and_work_and_init_brings_it_back() {
     assert_eq!(lab.out("ls ../drip.worktrees"), "drip-1-rain");
 
     lab.ok("git commit -q --allow-empty -m Meanwhile");
-    let lab = lab.initialized();
-    lab.ok("git tf finish 1");
+    lab.ok("git tf init --verify 'sh test.sh' --agent agent; git tf finish 1");
     assert_eq!(lab.state(1), "done");
 }
 

@@ -9,7 +9,7 @@ use super::range::{Claiming, Range};
 use crate::agent::Verdict;
 use crate::exec::{self, Host, Runner};
 use crate::guard::audit::Scope;
-use crate::ledger::{Candidate, Reviewed};
+use crate::ledger::{Before, Candidate, Reviewed};
 use crate::process::interrupt;
 use crate::proof::verdict::{self, Author, Facts, Reviews, Ruling};
 use crate::proof::{self, CachePolicy, Deadline, Submission};
@@ -41,7 +41,11 @@ pub struct Tried {
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Ruled {
     Holds,
-    Fails { why: Vec<String> },
+    /// The checks test the changed source, but none fails without the change. They show that nothing broke.
+    BreaksNothing,
+    Fails {
+        why: Vec<String>,
+    },
     ClaimsNothing,
 }
 
@@ -65,7 +69,9 @@ pub fn judge(range: &Range, original: PathBuf, reporter: &dyn Reporter) -> Resul
             commits.push(Tried { commit: commit.oid, subject: commit.subject, checks, ruled });
         }
         let mut tip_failure = Vec::new();
-        if !commits.iter().any(|tried| tried.commit == range.tip && matches!(tried.ruled, Ruled::Holds)) {
+        if !commits.iter().any(|tried| {
+            tried.commit == range.tip && matches!(tried.ruled, Ruled::Holds | Ruled::BreaksNothing)
+        }) {
             let checks = Claiming { commit: repo.headline(&range.tip)?, checks: Vec::new() };
             if let Ruled::Fails { why } = try_claims(runner, &deadline, &checks)? {
                 tip_failure = why;
@@ -128,10 +134,13 @@ fn try_claims(
         is_overruled: false,
         trunk: "its parent",
     };
+    let mut shows_a_change = false;
     let why = match verdict::decide(facts) {
         Ruling::HandBack(fault) | Ruling::TrunkIsRed(fault) => [vec![fault.summary], fault.evidence].concat(),
         Ruling::Land(_) | Ruling::NeedsReview(_) if checks.is_empty() => Vec::new(),
         Ruling::Land(evidence) | Ruling::NeedsReview(evidence) if evidence.doubts.is_empty() => {
+            shows_a_change =
+                evidence.criteria.iter().any(|judged| judged.before.is_some_and(Before::is_failure));
             let unproven = evidence.criteria.into_iter();
             unproven
                 .filter_map(|judged| {
@@ -141,5 +150,8 @@ fn try_claims(
         }
         Ruling::Land(evidence) | Ruling::NeedsReview(evidence) => evidence.doubts,
     };
-    Ok(if why.is_empty() { Ruled::Holds } else { Ruled::Fails { why } })
+    if !why.is_empty() {
+        return Ok(Ruled::Fails { why });
+    }
+    Ok(if shows_a_change { Ruled::Holds } else { Ruled::BreaksNothing })
 }

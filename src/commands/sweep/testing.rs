@@ -116,7 +116,8 @@ fn run_persons_checks(
     trunk: &Oid,
 ) -> Result<Retried> {
     if ticket.criteria.is_empty() || ticket.criteria.iter().any(|criterion| criterion.check.is_none()) {
-        return Ok(Retried::Waiting("no check decides it".into()));
+        let why = "git tf did not verify what landed, and not every criterion has a check of yours";
+        return Ok(Retried::Waiting(why.into()));
     }
     let tested = with_verifier(locked, agents, |verifier| {
         proof::test_landed_elsewhere(verifier, trunk, &ticket.criteria)

@@ -98,7 +98,7 @@ pub(super) fn last_known_bases(repo: &Repo) -> Vec<String> {
 pub fn install(repo: &Repo, store: &Store, reporter: &dyn Reporter) -> Result<Vec<String>> {
     let lock = lock_file(repo)?;
     if lock.try_lock().is_err() {
-        reporter.while_busy("Waiting for the hooks to be installed", || lock.lock())?;
+        reporter.while_busy("Waiting for another git tf, which is checking the hooks", || lock.lock())?;
     }
     let notes = arrange(repo, &Config::read(repo)?, Some(store), Occasion::Install);
     lock.unlock()?;
@@ -139,6 +139,7 @@ fn arrange(repo: &Repo, config: &Config, store: Option<&Store>, occasion: Occasi
     // A trunk that is set for one command must not outlast it.
     let stored = config.stored(&Key::Trunk.to_string()).next_back().filter(|name| !name.trim().is_empty());
     state.trunk = stored.map(str::to_owned).or(state.trunk).or(config.get(Key::Trunk));
+    state.ignores_case = repo.ignores_case();
     state.outer = git_config::outer_hooks(repo, config)?;
     if let Some(Ok(workspaces)) = store.map(Store::workspaces) {
         let adopted = workspaces.iter().filter(|(_, workspace)| workspace.adopted);

@@ -21,6 +21,8 @@ pub struct State {
     pub adopted: Vec<String>,
     /// The full names of the branches that tickets in progress land on.
     pub bases: Vec<String>,
+    /// The file system takes `Main` and `main` for one ref.
+    pub ignores_case: bool,
     /// The user's `core.hooksPath`.
     pub outer: Option<PathBuf>,
     /// Whether the file was whole, and went with the present scripts.
@@ -42,17 +44,22 @@ impl State {
             trunk: value("trunk").and_then(|name| name.strip_prefix("refs/heads/")).map(str::to_owned),
             adopted: value("adopted").unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
             bases: value("bases").unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
+            ignores_case: value("spellings").is_some(),
             outer: value("outer").map(PathBuf::from),
             is_current: value("format") == Some(FORMAT),
         }
     }
 
     pub fn write(&self, common_dir: &Path) -> Result<()> {
+        let guarded = self.trunk.iter().map(|trunk| branch_ref(trunk)).chain(self.bases.clone());
+        let spellings: Vec<_> =
+            guarded.filter(|_| self.ignores_case).map(|name| in_any_case(&name)).collect();
         let variables = [
             ("program", std::env::current_exe()?.display().to_string()),
             ("trunk", self.trunk.as_deref().map(branch_ref).unwrap_or_default()),
             ("adopted", self.adopted.join(" ")),
             ("bases", self.bases.join(" ")),
+            ("spellings", spellings.join(" ")),
             ("outer", self.outer.clone().unwrap_or_default().display().to_string()),
             ("home", common_dir.display().to_string()),
             ("format", FORMAT.to_owned()),
@@ -60,4 +67,17 @@ impl State {
         let lines = variables.map(|(name, value)| format!("{name}={}\n", shell_words::quote(&value)));
         files::write(&Self::file(common_dir), lines.concat(), PLAIN)
     }
+}
+
+/// A shell pattern such as `[mM][aA]`. A ref's name has no character that is special in one.
+fn in_any_case(name: &str) -> String {
+    let mut pattern = String::new();
+    for character in name.chars() {
+        if character.is_ascii_alphabetic() {
+            pattern.extend(['[', character.to_ascii_lowercase(), character.to_ascii_uppercase(), ']']);
+        } else {
+            pattern.push(character);
+        }
+    }
+    pattern
 }

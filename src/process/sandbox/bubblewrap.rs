@@ -14,6 +14,9 @@ use anyhow::{Result, anyhow};
 use super::{Policy, Replacement, SYSTEM_SOCKETS, wrapped};
 use crate::{process, text};
 
+/// Entries of one folder. Each is a mount, of which a thousand take seconds, and bubblewrap refuses three thousand.
+/// In a larger folder only the hidden files themselves are covered.
+const MOST_FRAMED: usize = 500;
 /// Root would keep its capabilities without `--cap-drop`, and could mount it all writable again.
 const ALWAYS: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --cap-drop ALL";
 /// Where Ubuntu 24.04 and later say that AppArmor withholds user namespaces.
@@ -151,8 +154,12 @@ fn mounts(policy: &Policy) -> Mounts {
 /// Puts `folder` together again from its entries. A mount over one of the folder's own files would fall away when
 /// a program outside replaces that file, as git does with its credentials at each fetch.
 fn frame(mounts: &mut Mounts, folder: &Path) {
+    let entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().take(MOST_FRAMED + 1).collect();
+    if entries.len() > MOST_FRAMED {
+        return;
+    }
     mounts.push((folder.to_owned(), Mount::Frame));
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in entries {
         let path = entry.path();
         if !mounts.iter().any(|(at, _)| *at == path) {
             let mount = path.read_link().map_or_else(|_| Mount::ReadOnly(path.clone()), Mount::Link);

@@ -16,7 +16,9 @@ pub fn read(run: &Run, found: &mut Findings) {
     if !output.contains("Test ") || !output.contains(" sec\n") {
         return;
     }
-    let result = regex!(r"^ *[0-9]+/[0-9]+ Test +#[0-9]+: (.*?) \.* *(Passed|\*\*\*.*?) +[0-9.]+ sec$");
+    let result = regex!(
+        r"^ *[0-9]+/[0-9]+ Test +#[0-9]+: (.*?) \.* *(Passed|(?:(?:Subprocess|Child) [a-z]+)?\*\*\*.*?) +[0-9.]+ sec$"
+    );
     for (line, printed) in sections(output, result) {
         let mut counts = TestCounts::default();
         match &line[2] {

@@ -74,22 +74,26 @@ impl<'a> Document<'a> {
         (!is_unfilled && !is_none).then(|| value.to_owned())
     }
 
+    /// The sections with a wanted name, but none that lies inside another.
+    pub fn sections(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Section<'_>> {
+        let mut found: Vec<Section> = Vec::new();
+        for section in Section::all(&self.blocks).filter(|section| is_wanted(&self.name(section))) {
+            if found.last().is_none_or(|last| section.heading.range.start >= last.end()) {
+                found.push(section);
+            }
+        }
+        found
+    }
+
     /// The one section with one of these names.
     pub fn section(&self, names: &[&str]) -> Result<Option<Section<'_>>, Flaw> {
-        let mut found =
-            Section::all(&self.blocks).filter(|section| names.contains(&self.name(section).as_str()));
-        let first = found.next();
-        let end = first.as_ref().map_or(0, Section::end);
-        match (first, found.find(|other| other.heading.range.start >= end)) {
-            (Some(first), Some(second)) => {
-                let first = Flaw::line_of(self.text, first.heading.range.start);
-                Err(self.flaw(
-                    second.heading,
-                    format!("this heading is also on line {first}; keep one of the two"),
-                ))
-            }
-            (first, _) => Ok(first),
+        let mut found = self.sections(|name| names.contains(&name));
+        if let [first, second, ..] = &found[..] {
+            let first = Flaw::line_of(self.text, first.heading.range.start);
+            return Err(self
+                .flaw(second.heading, format!("this heading is also on line {first}; keep one of the two")));
         }
+        Ok(found.pop())
     }
 
     /// A heading's words in lower case, without numbering, emoji or a suffix such as `(draft)`.
@@ -109,6 +113,12 @@ impl<'a> Document<'a> {
 
     pub fn source(&self, block: &Block) -> &'a str {
         &self.text[block.range.clone()]
+    }
+
+    /// Its source, with the indentation of its first line.
+    pub fn lines_of(&self, block: &Block) -> &'a str {
+        let start = self.text[..block.range.start].rfind('\n').map_or(0, |newline| newline + 1);
+        &self.text[start..block.range.end]
     }
 
     /// The items of the blocks of that kind, each as one line.

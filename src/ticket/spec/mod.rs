@@ -26,14 +26,14 @@ pub const LARGEST: usize = 256 << 10;
 /// Headings that may stand under that of the criteria, and hold none.
 const ASIDES: [&str; 6] = ["out of scope", "non goals", "notes", "note", "references", "context"];
 const CRITERIA: &str = "Acceptance Criteria";
+/// What a heading for criteria starts with.
+const CRITERIA_HEADINGS: [&str; 3] = ["acceptance criteria", "acceptance scenario", "akzeptanzkriterien"];
 
 /// The path of the template among the specs in `folder`.
 pub fn template_in(folder: &str) -> String {
     format!("{folder}/{TEMPLATE_NAME}")
 }
 
-static CRITERION_ID: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^[*_]*AC[ -]?[0-9]+[*_]*\s*[:.)—–-][*_]*\s*"));
 static SUB_ITEM: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^\s*[|*-]\s*[`*]*[\w-]*\.([0-9]{1,3})[`*]*\s*[|:—–-]?\s*([^|\r\n]*)"));
 
@@ -118,30 +118,31 @@ fn is_filled_in(item: &str) -> bool {
     item.contains(char::is_alphanumeric) && !(item.starts_with('<') && item.find('>') == Some(item.len() - 1))
 }
 
-/// Where there is a list, the prose around it only explains it.
+fn holds_criteria(name: &str) -> bool {
+    name == "acceptance" || CRITERIA_HEADINGS.iter().any(|start| name.starts_with(start))
+}
+
+/// All that stands under each heading for criteria, as Kiro has many, and under each label, as in spec-kit.
 fn criteria(document: &Document) -> Result<Vec<String>, Flaw> {
-    let mut items = match document.section(&["acceptance criteria", "acceptance", "akzeptanzkriterien"])? {
-        None => acceptance::in_description(document.text),
-        Some(section) => {
-            let asides =
-                Section::all(section.body).filter(|part| ASIDES.contains(&document.name(part).as_str()));
-            let asides: Vec<_> = asides.map(|part| part.heading.range.start..part.end()).collect();
-            let counts = |block: &Block| !asides.iter().any(|aside| aside.contains(&block.range.start));
-            let find = |kind: Kind| section.body.iter().find(|block| block.kind == kind && counts(block));
-            if let Some(table) = find(Kind::Table) {
+    let (mut items, mut read_to) = (Vec::new(), 0);
+    for section in document.sections(holds_criteria) {
+        items.extend(acceptance::in_description(&document.text[read_to..section.heading.range.start]));
+        read_to = section.end();
+        let asides = Section::all(section.body).filter(|part| ASIDES.contains(&document.name(part).as_str()));
+        let asides: Vec<_> = asides.map(|part| part.heading.range.start..part.end()).collect();
+        let counts = |block: &&Block| !asides.iter().any(|aside| aside.contains(&block.range.start));
+        let mut markdown = String::new();
+        for block in section.body.iter().filter(counts) {
+            if block.kind == Kind::Table {
                 return Err(document
-                    .flaw(table, "write the criteria as a list, and put any table in another section"));
+                    .flaw(block, "write the criteria as a list, and put any table in another section"));
             }
-            let kind = if find(Kind::List).is_some() { Kind::List } else { Kind::Paragraph };
-            document
-                .items(section.body, &kind)
-                .into_iter()
-                .filter(|(block, _)| counts(block))
-                .map(|(_, item)| item)
-                .collect()
+            markdown += &format!("{}\n\n", document.lines_of(block));
         }
-    };
-    items = items.iter().map(|item| CRITERION_ID.replace(item, "").trim().to_owned()).collect();
+        items.extend(acceptance::items(&markdown));
+    }
+    items.extend(acceptance::in_description(&document.text[read_to..]));
+    items = items.iter().map(|item| acceptance::without_number(item)).collect();
     items.retain(|item| is_filled_in(item));
     Ok(items)
 }

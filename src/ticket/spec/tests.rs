@@ -76,9 +76,31 @@ fn every_way_of_saving_gives_the_same_spec() {
 }
 
 #[test]
+fn no_line_under_a_heading_or_label_for_criteria_is_dropped() {
+    for saved in [
+        "## Acceptance Criteria\nIt rains\n\n- [ ] It is dry\n",
+        "## Acceptance Criteria\n- It rains\n\nIt is dry\n## Notes\nNo\n",
+        "## Acceptance Criteria\n<!-- AC:BEGIN -->\n- [ ] #1 It rains\n- [x] #2 It is dry\n<!-- AC:END -->\n",
+        "## Acceptance Criteria\n### AC1: It rains\n### AC2: It is dry\n",
+        // Kiro
+        "### Requirement 1\nWhy.\n#### Acceptance Criteria\n1. It rains\n### Requirement 2\n#### Acceptance Criteria\n1. It is dry\n",
+        // spec-kit
+        "### Story 1\n**Acceptance Scenarios**:\n\n1. It rains\n\n---\n### Story 2\n**Acceptance Scenarios:**\n1. It is dry\n### Edge Cases\n- No\n",
+        "**Acceptance Scenarios**:\n1. It rains\n## Acceptance criteria for the valve\n• It is dry\n",
+    ] {
+        for saved in [saved.to_owned(), saved.replace('\n', "\r\n")] {
+            assert_eq!(Spec::parse(&saved).unwrap().criteria, ["It rains", "It is dry"], "{saved}");
+        }
+    }
+    let scenario =
+        Spec::parse("## Acceptance Scenarios\nGiven rain\nWhen it is six\nThen it is silent\n").unwrap();
+    assert_eq!(scenario.criteria, ["Given rain When it is six Then it is silent"]);
+}
+
+#[test]
 fn an_ambiguous_spec_names_its_line() {
     for (saved, line) in [
-        (format!("{SPEC}## Acceptance criteria\n- other\n"), 32),
+        (format!("{SPEC}## Decisions\n"), 32),
         (SPEC.replace("What is true afterwards?", "| a |\n|---|\n| b |"), 16),
         (SPEC.replace("### D1", "### D2"), 12),
         (SPEC.replace("Option 1", "Option 1 (recommended)"), 12),

@@ -73,10 +73,10 @@ pub fn with_picks(text: &str, picks: &[(usize, usize)], today: &str, how: &str) 
     )
 }
 
-/// Adds `markdown` at the end of a section, which is made if there is none.
+/// Adds `markdown` at the end of the last section of that name, which is made if there is none.
 fn append(text: &str, heading: &str, markdown: &str) -> Result<String, Flaw> {
     let document = Document::parse(text)?;
-    let (at, heading) = match document.section(&[&heading.to_lowercase()])? {
+    let (at, heading) = match document.sections(|name| name.eq_ignore_ascii_case(heading)).pop() {
         Some(section) => (section.end(), String::new()),
         None => (text.len(), format!("## {heading}\n\n")),
     };

@@ -32,7 +32,7 @@ pub struct BdError {
     pub cause: Cause,
 }
 
-/// Why bd failed. It exits 1 for all_records, so this is the one place that reads its words.
+/// Why bd failed. It exits 1 for everything, so this is the one place that reads its words.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     NoSuchTicket,
@@ -166,7 +166,7 @@ pub fn parse(answer: &str) -> Result<Value> {
 
 pub fn unreadable(why: anyhow::Error) -> Failure {
     Failure::error(format!("cannot read bd's answer: {why:#}"))
-        .with(Hint::shell("git tf is tested with bd 0.62; to see which this is", "bd version"))
+        .with(Hint::shell("to see whether this bd is newer than git tf", "bd version"))
 }
 
 fn not_installed() -> Failure {

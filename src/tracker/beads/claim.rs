@@ -92,18 +92,18 @@ impl Beads {
             && (holder == user || record.markers().branch.map_or(Ok(false), has_branch)?))
     }
 
-    /// Replaces the assignee if it is still `from`.
-    /// `--claim` refuses any assigned ticket, and releasing it first would let two clones through.
+    /// Replaces the assignee, since `--claim` refuses any assigned ticket. The edit lock keeps other clones out.
+    /// Returns false if bd can tell that the assignee is no longer `from`.
     fn swap_assignee(&self, id: &TicketId, from: &str, to: &str) -> Result<bool> {
-        // In hexadecimal, a name cannot be read as SQL.
-        let hex = |text: &str| text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>();
-        let query = format!(
-            "UPDATE issues SET assignee = CONVERT(UNHEX('{}') USING utf8mb4), status = 'in_progress' \
-             WHERE id = '{id}' AND HEX(assignee) = '{}'",
-            hex(to),
-            hex(from)
-        );
-        Ok(self.bd("sql")?.operands([query.as_str()]).json()?["rows_affected"] == 1)
+        let mut bd = self.bd("update")?.flag("assignee", to).flag("status", "in_progress");
+        if self.has_flag("update", "if-assignee")? {
+            bd = bd.flag("if-assignee", from);
+        }
+        match bd.operands([id.as_str()]).attempt()? {
+            Ok(_) => Ok(true),
+            Err(_) if self.fetch_one(id)?.text("assignee") != from => Ok(false),
+            Err(complaint) => bail!(Failure::from(complaint)),
+        }
     }
 }
 

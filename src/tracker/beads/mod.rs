@@ -4,6 +4,7 @@ mod bd;
 mod claim;
 mod edit_lock;
 mod queue;
+mod release;
 mod tables;
 mod trust;
 mod write;
@@ -40,6 +41,7 @@ pub struct Beads {
     unlabelled: Cell<Option<State>>,
     /// The ids of the tickets that have a number from a board.
     by_alias: OnceCell<HashMap<String, TicketId>>,
+    flags: release::Flags,
 }
 
 /// What the ids of the beads project in `checkout` start with.
@@ -92,6 +94,7 @@ impl Beads {
             checkout: checkout.unwrap_or_else(|| repo.home().into()),
             unlabelled: Cell::new(None),
             by_alias: OnceCell::new(),
+            flags: release::Flags::default(),
         })
     }
 
@@ -101,6 +104,16 @@ impl Beads {
 
     fn bd(&self, subcommand: &'static str) -> Result<Bd> {
         Ok(Bd::new(self.checkout()?, subcommand))
+    }
+
+    fn has_flag(&self, subcommand: &'static str, flag: &str) -> Result<bool> {
+        self.flags.has(self.checkout()?, subcommand, flag)
+    }
+
+    /// The subcommand with a switch that only later releases have, and need.
+    fn bd_with(&self, subcommand: &'static str, switch: &str) -> Result<Bd> {
+        let bd = self.bd(subcommand)?;
+        Ok(if self.has_flag(subcommand, switch)? { bd.switch(switch) } else { bd })
     }
 
     /// Others read the tickets in beads, so no value from a local file is written there.
@@ -125,13 +138,23 @@ impl Beads {
     fn fetch(&self, ids: &[TicketId]) -> Result<Vec<Record>> {
         let mut found = HashMap::new();
         for chunk in ids.chunks(IDS_PER_CALL) {
-            match self.bd("show")?.operands(chunk.iter().map(TicketId::as_str)).attempt()? {
+            match self
+                .bd_with("show", "include-comments")?
+                .operands(chunk.iter().map(TicketId::as_str))
+                .attempt()?
+            {
                 Ok(answer) => found.extend(
                     records(bd::parse(&answer)?)?.into_iter().map(|record| (record.id.clone(), record)),
                 ),
                 Err(complaint) if complaint.cause == Cause::NoSuchTicket => {}
                 Err(complaint) => bail!(Failure::from(complaint)),
             }
+        }
+        // A note can hold a landing, so none may go missing in silence.
+        if let Some(record) =
+            found.values().find(|record| record.comment_count > 0 && record.comments.is_empty())
+        {
+            bail!(bd::unreadable(anyhow::anyhow!("it leaves out the comments of {}", record.id)));
         }
         // bd also answers with tickets whose ids merely contain what was asked for.
         Ok(ids.iter().filter_map(|id| found.remove(id.as_str())).collect())
@@ -260,6 +283,10 @@ impl Beads {
 }
 
 impl Tracker for Beads {
+    fn warning(&self) -> Result<Option<String>> {
+        self.store.outside_transaction(|| release::warning(self.checkout()?))
+    }
+
     fn id_prefix(&self) -> Result<String> {
         prefix(&self.checkout)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Beads, bd};
 
@@ -16,10 +16,12 @@ impl Beads {
     pub(super) fn read_tables(&self) -> Result<Option<Vec<Value>>> {
         // Tickets first, so that one which is made meanwhile is not seen without its blockers.
         let Some(mut tickets) = self.rows(&format!("SELECT {COLUMNS} FROM issues"))? else { return Ok(None) };
-        let edges = self.rows("SELECT issue_id, depends_on_id, type FROM dependencies ORDER BY 1, 2")?;
+        let edges = self.rows("SELECT * FROM dependencies")?;
         let (Some(edges), Some(labels)) = (edges, self.rows("SELECT issue_id, label FROM labels")?) else {
             return Ok(None);
         };
+        let mut edges: Vec<_> = edges.iter().map(edge).collect();
+        edges.sort_by_cached_key(|edge| edge["depends_on_id"].to_string());
         let mut edges = by_ticket(edges, |edge| edge);
         let mut labels = by_ticket(labels, |row| row["label"].clone());
         for ticket in &mut tickets {
@@ -36,6 +38,13 @@ impl Beads {
             _ => None,
         })
     }
+}
+
+/// Since bd 1.0.5 there is a column for each kind of target.
+fn edge(row: &Value) -> Value {
+    let columns = ["depends_on_id", "depends_on_issue_id", "depends_on_wisp_id", "depends_on_external"];
+    let target = columns.into_iter().find_map(|column| row[column].as_str().filter(|id| !id.is_empty()));
+    json!({"issue_id": row["issue_id"], "depends_on_id": target, "type": row["type"]})
 }
 
 fn by_ticket(rows: Vec<Value>, item: impl Fn(Value) -> Value) -> HashMap<String, Vec<Value>> {

@@ -115,7 +115,9 @@ impl Beads {
         self.change_edges(&stored, &Record::from(&stored.ticket(before.state)).edges, &new.edges)?;
         new.ours.marked = stored.markers().blocked_by;
 
-        let mut bd = self.bd("update")?;
+        // bd 1.3 would refuse to release a claim, to replace notes, and to close a ticket whose blocker is in
+        // Testing. Whether those are in order has been decided above.
+        let mut bd = self.bd_with("update", "force")?;
         for (flag, old, new) in [
             ("title", &old.title, &new.title),
             ("type", &old.issue_type, &new.issue_type),
@@ -132,7 +134,14 @@ impl Beads {
         bd = bd.list("add-label", ticket.labels.iter().filter(|label| !before.labels.contains(label)));
         bd = bd.list("remove-label", before.labels.iter().filter(|label| !ticket.labels.contains(label)));
         if ticket.state != before.state || workspace.is_some() {
-            bd = with_state(bd, &stored, &new.status, ticket.state, workspace);
+            bd = with_state(bd, &stored, &new.status, ticket.state);
+            bd = match marked_notes(&stored, ticket.state, workspace) {
+                Some(notes) if notes.is_empty() && self.has_flag("update", "clear-notes")? => {
+                    bd.switch("clear-notes")
+                }
+                Some(notes) => bd.flag("notes", notes),
+                None => bd,
+            };
         }
         // Criteria that were only read out of the description go on following it.
         if new.ours.criteria == old.ours.criteria {
@@ -175,8 +184,8 @@ impl Beads {
     }
 }
 
-/// The status, the column label, the assignee and the markers, as ticket-flow keeps them.
-fn with_state(mut bd: Bd, stored: &Record, status: &str, state: State, workspace: Option<&Workspace>) -> Bd {
+/// The status, the column label and the assignee, as ticket-flow keeps them.
+fn with_state(mut bd: Bd, stored: &Record, status: &str, state: State) -> Bd {
     let label = column_label(state).map(String::from);
     let is_stale = |old: &&String| {
         (is_column_label(old) || *old == <&str>::from(State::Dropped)) && Some(*old) != label.as_ref()
@@ -194,13 +203,18 @@ fn with_state(mut bd: Bd, stored: &Record, status: &str, state: State, workspace
     if state != State::Inbox && !stored.text("defer_until").is_empty() {
         bd = bd.flag("defer", "");
     }
+    bd
+}
+
+/// bd's notes with ticket-flow's markers for `state`. None if they have those already.
+fn marked_notes(stored: &Record, state: State, workspace: Option<&Workspace>) -> Option<String> {
     let notes = stored.text("notes");
     let marked = match workspace {
         Some(Workspace { branch, worktree, adopted }) => {
             Markers::locked(notes, branch, adopted.then(|| worktree.to_string_lossy()).as_deref())
         }
-        None if state == State::InProgress => return bd,
+        None if state == State::InProgress => return None,
         None => Markers::unlocked(notes),
     };
-    if marked.trim_end() == notes.trim_end() { bd } else { bd.flag("notes", marked) }
+    (marked.trim_end() != notes.trim_end()).then_some(marked)
 }

@@ -1,10 +1,12 @@
 //! Reading another tool's backlog. Each format becomes beads records; from there the way is the same.
 
+mod backlog_md;
 mod handover;
 mod jsonl;
 pub mod kanban;
 mod merge;
 mod remarks;
+mod spec_kit;
 mod ticker;
 
 use std::collections::HashMap;
@@ -13,6 +15,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use jiff::{SignedDuration, Timestamp};
 
 pub use merge::Outcome;
 use remarks::Remarks;
@@ -21,7 +24,7 @@ use super::Entry;
 use super::record::{Edge, Record};
 use crate::error::Failure;
 use crate::text;
-use crate::ticket::{DoneBy, Knowledge, LONGEST_TITLE, State, Ticket, TicketId};
+use crate::ticket::{self, DoneBy, Knowledge, LONGEST_TITLE, MOST_CRITERIA, State, Ticket, TicketId};
 
 const LARGEST_FILE: u64 = 256 << 20;
 
@@ -30,7 +33,7 @@ const LARGEST_FILE: u64 = 256 << 20;
 pub struct Backlog {
     entries: Vec<Entry>,
     knowledge: Vec<Knowledge>,
-    /// Ids are numbers on a board, and get the tracker's prefix.
+    /// Ids are mere numbers or names, as on a board, and get the tracker's prefix.
     is_from_board: bool,
     /// Tickets that bd does not let block others.
     pinned: Vec<TicketId>,
@@ -43,6 +46,7 @@ struct Parsed {
     records: Vec<(Location, Record)>,
     knowledge: Vec<Knowledge>,
     remarks: Remarks,
+    times_seen: HashMap<String, usize>,
 }
 
 /// Where a record was read, for error messages.
@@ -109,14 +113,30 @@ impl Backlog {
 
     fn read_any(path: &Path) -> Result<Self> {
         let mut parsed = Parsed::default();
-        let mut is_from_board = false;
+        let mut is_from_board = true;
         match source(path)? {
-            Source::Ticker(folder) => parsed.ticker(&folder)?,
+            Source::BacklogMd(folder) => parsed.backlog_md(&folder)?,
+            Source::Ticker(folder) => {
+                is_from_board = false;
+                parsed.ticker(&folder)?;
+            }
             Source::File(file) => {
                 let content = read_text(&file)?;
                 let is_markdown = file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
-                is_from_board = is_markdown || !jsonl::is_json(&content) && kanban::has_columns(&content);
-                if is_from_board { parsed.board(&file, &content)? } else { parsed.jsonl(&file, &content)? }
+                let may_be_markdown = is_markdown || !jsonl::is_json(&content);
+                let is_named_tasks =
+                    file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(spec_kit::FILE));
+                if may_be_markdown
+                    && (is_named_tasks || !kanban::has_columns(&content))
+                    && spec_kit::has_tasks(&content)
+                {
+                    parsed.spec_kit(&file, &content)?;
+                } else if is_markdown || may_be_markdown && kanban::has_columns(&content) {
+                    parsed.board(&file, &content)?;
+                } else {
+                    is_from_board = false;
+                    parsed.jsonl(&file, &content)?;
+                }
             }
         }
         Ok(Self { is_from_board, ..parsed.into_backlog()? })
@@ -130,6 +150,14 @@ impl Backlog {
 enum Source {
     File(PathBuf),
     Ticker(PathBuf),
+    BacklogMd(PathBuf),
+}
+
+impl Source {
+    fn path(&self) -> &Path {
+        let (Self::File(path) | Self::Ticker(path) | Self::BacklogMd(path)) = self;
+        path
+    }
 }
 
 fn source(path: &Path) -> Result<Source> {
@@ -139,23 +167,50 @@ fn source(path: &Path) -> Result<Source> {
     let mut found = Vec::new();
     for folder in [".tick/issues", "issues"].map(|folder| path.join(folder)) {
         if folder.is_dir() && !ticker::files(&folder)?.is_empty() {
-            found.push(folder);
+            found.push(Source::Ticker(folder));
         }
     }
     let files = ["issues.jsonl", ".beads/issues.jsonl", kanban::FILE].map(|file| path.join(file));
-    found.extend(files.into_iter().filter(|file| file.is_file()));
-    match &found[..] {
-        [folder] if folder.is_dir() => Ok(Source::Ticker(folder.clone())),
-        [file] => Ok(Source::File(file.clone())),
-        [] if !ticker::files(path)?.is_empty() => Ok(Source::Ticker(path.into())),
-        [] => bail!("{} holds no beads JSONL, {} or Ticker tasks", path.display(), kanban::FILE),
-        [first, second, ..] => bail!("there are both {} and {}; name one", first.display(), second.display()),
+    found.extend(files.into_iter().filter(|file| file.is_file()).map(Source::File));
+    found.extend(backlog_md::folder_at(path)?.map(Source::BacklogMd));
+    if let [first, second, ..] = &found[..] {
+        bail!("there are both {} and {}; name one", first.path().display(), second.path().display());
+    }
+    match found.pop() {
+        Some(source) => Ok(source),
+        None if path.join(spec_kit::FILE).is_file() => Ok(Source::File(path.join(spec_kit::FILE))),
+        None if !ticker::files(path)?.is_empty() => Ok(Source::Ticker(path.into())),
+        None => bail!(
+            "{} holds no beads JSONL, {} or {}, and no tasks of Backlog.md or Ticker",
+            path.display(),
+            kanban::FILE,
+            spec_kit::FILE
+        ),
     }
 }
 
 impl Parsed {
+    /// `id`, with a number added if it has been given before. For the tools that let two tasks share one.
+    fn unused_id(&mut self, id: String, place: &Location) -> String {
+        let times = self.times_seen.entry(id.clone()).and_modify(|times| *times += 1).or_insert(1);
+        if *times == 1 {
+            return id;
+        }
+        self.remarks.add("a ticket of its own, though an earlier one has the same id or words", place);
+        format!("{id}-{times}")
+    }
+
+    /// For a source that has an order and no dates, since tickets are listed by age.
+    fn rank_in_order(&mut self) {
+        let (now, count) = (Timestamp::now(), self.records.len());
+        for (rank, (_, record)) in (0..).zip(&mut self.records) {
+            record.ours.rank = Some(rank);
+            record.created_at = Some(now - SignedDuration::from_micros(count as i64 - i64::from(rank)));
+        }
+    }
+
     fn into_backlog(self) -> Result<Backlog> {
-        let Self { mut records, knowledge, mut remarks } = self;
+        let Self { mut records, knowledge, mut remarks, .. } = self;
         records.retain(|(_, record)| {
             let is_deleted = record.status == "tombstone";
             if is_deleted {
@@ -188,6 +243,7 @@ fn without_repeats(records: Vec<(Location, Record)>) -> Result<Vec<Record>> {
         if record.title.trim().is_empty() {
             bail!("{place}: {} has no title", record.id);
         }
+        check_limits(&record).map_err(|why| place.broken(why))?;
         match firsts.get(&record.id.to_lowercase()) {
             Some(&(position, _)) if sound[position] == record => {}
             Some((_, first)) => bail!("{place}: the id {} is already taken by {first}", record.id),
@@ -198,6 +254,24 @@ fn without_repeats(records: Vec<(Location, Record)>) -> Result<Vec<Record>> {
         }
     }
     Ok(sound)
+}
+
+/// The limits that hold for a ticket that is typed.
+fn check_limits(record: &Record) -> Result<()> {
+    let ticket = record.ticket(State::Backlog);
+    ticket::check_length("a description", &ticket.description)?;
+    let notes = record.comments.iter().chain(&record.ours.notes).map(|note| note.text.as_str());
+    for note in notes.chain([record.text("notes"), record.text("design")]) {
+        ticket::check_length("a note", note)?;
+    }
+    if ticket.criteria.len() > MOST_CRITERIA {
+        bail!(
+            "{} has {} criteria, and a ticket has at most {MOST_CRITERIA}",
+            record.id,
+            ticket.criteria.len()
+        );
+    }
+    Ok(())
 }
 
 /// Turns `blocked by: #6` into a dependency, where tickets have numbers from a board.

@@ -35,17 +35,8 @@ pub fn facts(landed: &Landed) -> String {
 }
 
 pub fn details(waiting: &Waiting) -> Vec<String> {
-    let mut lines: Vec<_> = waiting
-        .details
-        .iter()
-        .flat_map(|detail| detail.lines())
-        .map(|line| text::shorten(line, 400).into())
-        .collect();
-    if lines.len() > MOST_DETAILS {
-        let more = format!("[{} more]", lines.len() - MOST_DETAILS);
-        lines.splice(MOST_DETAILS / 2..lines.len() - MOST_DETAILS / 2, [more]);
-    }
-    lines
+    let lines: Vec<_> = waiting.details.iter().flat_map(|detail| detail.lines()).collect();
+    text::excerpt(&lines, MOST_DETAILS).iter().map(|line| text::shorten(line, 400).into()).collect()
 }
 
 /// None if no landing has changed the dependencies.

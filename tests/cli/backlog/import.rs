@@ -248,9 +248,9 @@ fn one_id_and_one_day_do_not_make_two_tickets_the_same() {
 #[test]
 fn a_source_with_no_ticket_or_a_folder_with_two_sources_is_an_error() {
     let lab = Lab::project().initialized();
-    lab.write("../old/KANBAN.md", "## Backlog\n- Mop the floor\n");
+    lab.write("../old/KANBAN.md", "## Backlog\nMop the floor\n");
     lab.write("../old/issues/template.md", "Describe it");
-    lab.exits(4, "git tf import ../old").says("no row of a table").says("KANBAN.md, line 2");
+    lab.exits(4, "git tf import ../old").says("Not imported").says("KANBAN.md, line 2");
     lab.write("../old/issues.jsonl", "");
     lab.exits(4, "git tf import ../old").says("name one");
 }

@@ -7,6 +7,8 @@ mod board;
 mod conformance;
 mod import;
 mod knowledge;
+mod later_bd;
+mod other_tools;
 mod upkeep;
 
 use serde_json::Value;

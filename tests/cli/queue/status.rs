@@ -12,11 +12,11 @@ fn it_tells_a_live_run_from_a_dead_one_and_names_the_way_on() {
     assert_eq!(next(), "git tf flow drip-1");
     let run = lab.spawn("exec git-tf flow --loop");
     lab.wait_for_file("../working");
-    lab.ok("git tf status").says("1 (flow --loop) is alive").says("is working on it");
+    lab.ok("git tf status").says("1 (flow --loop) is running").says("is working on it");
     signal_group(&run, Signal::KILL);
     finish(run);
     lab.ok("TICKET_FLOW_NOW=$(($(date +%s) + 7200)) git tf status")
-        .says("is dead")
+        .says("was cut off")
         .says("idle for 2h")
         .says("1 uncommitted file");
     assert_eq!(next(), "git tf resume 1");
@@ -30,7 +30,7 @@ fn it_names_what_is_broken_or_left_over_and_changes_nothing() {
     for _ in 0..2 {
         let ran = lab.ok("git tf status");
         ran.says("drip.worktrees/lost")
-            .says("a stale claim")
+            .says("picked up in another clone")
             .says("1 file: mine")
             .says("'gone' was not found");
         assert!(ran.stdout.ends_with("git tf hooks install\n"));

@@ -93,7 +93,7 @@ fn every_ticket_is_shown_as_the_release_showed_it() {
 #[test]
 fn the_runs_are_read_back_and_the_audit_finds_nothing() {
     let lab = released_project();
-    lab.ok("git tf status").says("16 (flow --serial drip-10 drip-5) is dead").says("git tf resume 16");
+    lab.ok("git tf status").says("16 (flow --serial drip-10 drip-5) was cut off").says("git tf resume 16");
     lab.ok("git tf checkpoints").says("drip-5");
     lab.ok("git tf hooks audit");
 }

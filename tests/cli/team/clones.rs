@@ -25,6 +25,10 @@ fn a_landing_that_a_pull_has_broken_is_not_pushed() {
     teammate(&lab, "echo 'test ! -e drip-1' >> test.sh");
     lab.exits(3, "git pull -q --rebase; git tf push").says("nothing was pushed").says("drip-1");
     lab.ok("git ls-tree origin/main").never_says("drip-1");
+    assert_eq!(
+        lab.json("git tf status --json || true")["problems"][0]["what"],
+        "trunk was red when it was last tested"
+    );
 }
 
 #[test]

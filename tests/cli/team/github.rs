@@ -69,7 +69,9 @@ fn only_what_writers_say_in_the_open_goes_back_and_only_once() {
     assert_eq!(lab.calls(), 1);
 
     let line = json!({"id": "3", "author": {"login": "ana"}, "body": "Say why", "path": "drip-1", "line": 1});
-    let review = json!({"id": "2", "author": {"login": "ana"}, "state": "CHANGES_REQUESTED", "comments": {"nodes": [line]}});
+    let settled = json!({"id": "4", "author": {"login": "ana"}, "body": "Outdated", "path": "drip-1"});
+    post(&forge, "reviewThreads", json!({"isResolved": true, "comments": {"nodes": [{"id": "4"}]}}));
+    let review = json!({"id": "2", "author": {"login": "ana"}, "state": "CHANGES_REQUESTED", "comments": {"nodes": [line, settled]}});
     post(&forge, "reviews", review);
     let body = format!("My own words\n\n{}", forge.state().items[0]["body"].as_str().unwrap());
     forge.state().items[0]["body"] = body.into();
@@ -101,8 +103,9 @@ fn red_ci_goes_back_with_its_log_unless_the_base_shares_it_and_never_ends_in_don
     forge.state().red_commits.pop();
     lab.ok(FLOW).says("CI is red (lint)");
     assert!(lab.prompt(2).contains("line too long") && !lab.prompt(2).contains("Cleaning up"));
+    assert!(lab.prompt(2).contains("> Checking style\n"), "{}", lab.prompt(2));
 
-    forge.state().red_commits.push(lab.tip(BRANCH));
+    forge.state().hung_commits = vec![lab.tip(BRANCH), lab.tip("main")];
     merge(&lab, &forge);
     lab.ok(FLOW).says("merged although CI was red");
     assert_eq!((lab.state(1), lab.calls()), ("testing".into(), 2));
@@ -129,6 +132,7 @@ fn a_branch_that_someone_else_has_pushed_to_is_never_rewritten() {
     lab.ok(FLOW);
     teammate(&lab, &format!("git switch -q {BRANCH}; echo theirs > theirs"));
     let theirs = lab.out("git -C ../teammate rev-parse HEAD");
+    lab.exits(2, FLOW).says("commits that git tf did not push").never_says("is ready");
     post(&forge, "comments", json!({"id": "1", "author": {"login": "ana"}, "body": "More"}));
     lab.exits(2, FLOW).says("commits that git tf did not push");
     lab.in_worktree(1, &format!("git pull -q --no-rebase origin {BRANCH}"));

@@ -50,6 +50,13 @@ fn a_forged_trailer_is_caught() {
 }
 
 #[test]
+fn a_check_that_passes_without_the_commit_is_not_said_to_hold() {
+    let lab = pushed();
+    teammate(&lab, "echo '# tidy' >> water.sh; git commit -qam Tidy -m 'Check: sh test.sh'");
+    replay(&lab, 0, "--yes HEAD").says("no break").says("without this commit too").never_says("holds");
+}
+
+#[test]
 fn the_tip_is_verified_by_the_recipe_of_the_base() {
     let lab = pushed();
     teammate(&lab, "echo 'echo 0' > water.sh; git config -f .ticket-flow ticket-flow.verify true");

@@ -76,6 +76,9 @@ impl<'a> Team<'a> {
 
     fn approve_and_squash(&self, ticket: u32) {
         assert!(self.run_ci(&self.pull(ticket)), "drip-{ticket}");
+        // Gitea's form offers the description as the message of a squash.
+        let description = self.pull(ticket)["body"].as_str().unwrap().to_owned();
+        assert!(description.contains(&format!("\nTicket: drip-{ticket}\nCheck: ")), "{description}");
         let path = self.path_of(ticket);
         self.gitea.call(
             "ana",
