@@ -18,7 +18,7 @@ pub(super) fn words(event: &QueueEvent) -> Option<String> {
         QueueEvent::Message { text } => text.clone(),
         QueueEvent::Activity { text } => format!("  | {}", one_safe_line(text)),
         QueueEvent::Warning { text } => format!("warning: {text}"),
-        QueueEvent::Landed { state, .. } => format!("Landed; it is {state}"),
+        QueueEvent::Landed { state, .. } => format!("Landed as {state}"),
         QueueEvent::Held => "Verified, and held".into(),
         QueueEvent::Proposed { url } => format!("Verified; {url} is ready"),
         QueueEvent::Parked { why } => format!("Left for a person: {}", why.message),

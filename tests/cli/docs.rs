@@ -12,35 +12,49 @@ fn pages() -> Vec<String> {
     let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").read_dir().unwrap();
     files
         .map(|file| format!("docs/{}", file.unwrap().file_name().display()))
+        .filter(|name| name.ends_with(".md"))
         .chain(["README.md".into()])
         .collect()
 }
 
+/// The commands in a page's blocks, without what they print.
 fn examples(name: &str) -> String {
-    page(name).split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect()
+    let mut commands = String::new();
+    for block in page(name).split("```").skip(1).step_by(2) {
+        match block.split_once('\n') {
+            Some(("sh", script)) => commands += script,
+            Some(("console", session)) => {
+                let typed = session.lines().filter_map(|line| line.strip_prefix("$ "));
+                commands.extend(typed.map(|command| format!("{command}\n")));
+            }
+            _ => {}
+        }
+    }
+    commands
 }
 
 #[test]
 fn the_examples_run() {
     const TICKET: &str = "git tf new Rain --check 'test -f rain.txt'";
-    for (name, prepare, state) in [
-        ("first-ticket", ":", "done"),
-        ("specs", ":", "done"),
-        ("done", ":", "done"),
-        ("tickets", ":", "backlog"),
-        ("flow", TICKET, "done"),
-        ("runs", TICKET, "done"),
-        ("environment", TICKET, "backlog"),
-        ("guard", TICKET, "backlog"),
-        ("configuration", TICKET, "backlog"),
+    let sixth = "for n in 1 2 3 4 5; do git tf new Other; done; git tf new Rain --check 'test -f rain.txt'";
+    for (name, prepare, ticket, state) in [
+        ("first-ticket", ":", 1, "done"),
+        ("done", TICKET, 1, "backlog"),
+        ("tickets", ":", 2, "backlog"),
+        ("flow", sixth, 6, "done"),
+        ("runs", TICKET, 1, "done"),
+        ("report", TICKET, 1, "backlog"),
+        ("trouble", TICKET, 1, "backlog"),
+        ("knowledge", TICKET, 1, "backlog"),
+        ("environment", TICKET, 1, "backlog"),
+        ("configuration", TICKET, 1, "backlog"),
     ] {
         let lab = Lab::project().initialized();
         lab.agent(r#"touch rain.txt; echo '{"status": "complete", "criteria": [{"id": "AC1", "check": "test -f rain.txt"}]}'"#);
-        lab.role("spec", r#"echo '{"criteria": ["Rain is skipped"]}'"#);
         let examples = examples(&format!("docs/{name}.md"));
         assert!(!examples.is_empty(), "{name} has no example");
         lab.ok(&format!("{prepare}\n{examples}"));
-        assert_eq!(lab.state(1), state, "{name}");
+        assert_eq!(lab.state(ticket), state, "{name}");
     }
 }
 
@@ -67,13 +81,29 @@ fn every_link_leads_somewhere() {
     for name in pages() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(&name).with_file_name("");
         let text = page(&name);
-        for target in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| target.ends_with(".md"))
-        {
-            assert!(folder.join(target).exists() || target.contains("specs/"), "{name} links to {target}");
+        for link in text.split("](").skip(1).filter_map(|rest| rest.split(')').next()) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            if file.starts_with("http") || file.eq_ignore_ascii_case("path") {
+                continue;
+            }
+            assert!(folder.join(file).exists(), "{name} links to {link}");
+            if !anchor.is_empty() {
+                let target = if file.is_empty() {
+                    text.clone()
+                } else {
+                    std::fs::read_to_string(folder.join(file)).unwrap()
+                };
+                assert!(
+                    target.lines().filter_map(anchor_of).any(|own| own == anchor),
+                    "{name} links to {link}"
+                );
+            }
         }
     }
+}
+
+/// As a forge makes it from a heading.
+fn anchor_of(line: &str) -> Option<String> {
+    let words = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    Some(words.replace(|c: char| !c.is_alphanumeric() && c != '-', ""))
 }

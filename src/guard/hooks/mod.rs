@@ -98,7 +98,7 @@ pub(super) fn last_known_bases(repo: &Repo) -> Vec<String> {
 pub fn install(repo: &Repo, store: &Store, reporter: &dyn Reporter) -> Result<Vec<String>> {
     let lock = lock_file(repo)?;
     if lock.try_lock().is_err() {
-        reporter.while_busy("Waiting for another git tf, which is checking the hooks", || lock.lock())?;
+        reporter.while_busy("Checking the hooks", || lock.lock())?;
     }
     let notes = arrange(repo, &Config::read(repo)?, Some(store), Occasion::Install);
     lock.unlock()?;
