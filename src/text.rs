@@ -143,7 +143,12 @@ pub fn escaped(text: &str, special: &str) -> String {
     escaped
 }
 
+/// `text` as the start of a sentence. A name that it starts with, such as an id, a path or a URL, stays as it is.
 pub fn capitalized(text: &str) -> String {
+    let first_word = text.split(' ').next().unwrap_or_default().trim_end_matches([',', ':', '.']);
+    if !first_word.chars().all(|c| c.is_alphabetic() || c == '\'') {
+        return text.to_owned();
+    }
     let mut chars = text.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
@@ -180,6 +185,15 @@ pub fn cost(amount: Option<f64>, tokens: Option<u64>) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sentence_gets_a_capital_unless_it_starts_with_a_name() {
+        assert_eq!(capitalized("it has landed"), "It has landed");
+        assert_eq!(capitalized("trunk's tests fail"), "Trunk's tests fail");
+        for text in ["drip-3 cannot go on", "https://example.com/pulls/9 is ready", "src/lib.rs changed", ""] {
+            assert_eq!(capitalized(text), text);
+        }
+    }
 
     #[test]
     fn control_characters_are_spelled_out() {

@@ -91,5 +91,5 @@ pub(super) fn refusal(view: &TicketView) -> Failure {
     }
     failure
         .with(view.hint("to have the agent put it right", Action::Flow))
-        .with(view.hint("or put it right yourself, commit, and run", Action::Finish))
+        .with(view.hint("once you have put it right yourself and committed", Action::Finish))
 }

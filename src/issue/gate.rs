@@ -89,7 +89,7 @@ pub fn give_up(ticket: &mut LockedTicket) -> Result<Failure> {
     let failure = Failure::refused(message)
         .details(hand_back.evidence)
         .with(state.hint(&format!("put it right in {worktree}, commit, and run"), &["--resume", "verify"]))
-        .with(state.hint("or, to give the agent another go", &[]));
+        .with(state.hint("to give the agent another go", &[]));
     Ok(match hand_back.kind {
         HandBackKind::Red => {
             failure.with(state.hint("if the machine was at fault and not the code", &["--rerun"]))

@@ -110,7 +110,7 @@ impl Audit<'_> {
             failure.hints.extend(finding.undo(&self.0)?);
         }
         if findings.iter().any(Finding::can_stand) {
-            failure = failure.hint("or, if it was your own doing", ["hooks", "audit", "--accept"]);
+            failure = failure.hint("if it was your own doing", ["hooks", "audit", "--accept"]);
         }
         Ok(failure)
     }
