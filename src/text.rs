@@ -190,7 +190,8 @@ mod tests {
     fn a_sentence_gets_a_capital_unless_it_starts_with_a_name() {
         assert_eq!(capitalized("it has landed"), "It has landed");
         assert_eq!(capitalized("trunk's tests fail"), "Trunk's tests fail");
-        for text in ["drip-3 cannot go on", "https://example.com/pulls/9 is ready", "src/lib.rs changed", ""] {
+        for text in ["drip-3 cannot go on", "https://example.com/pulls/9 is ready", "src/lib.rs changed", ""]
+        {
             assert_eq!(capitalized(text), text);
         }
     }

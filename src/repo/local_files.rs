@@ -3,6 +3,7 @@
 //! They are copied, never linked: a shared folder lets one checkout test another's code.
 
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -24,6 +25,20 @@ const MOST_SETTINGS_FILES: usize = 200;
 pub fn ignored(checkout: &Path) -> Result<Vec<PathBuf>> {
     let status = Checkout::new(checkout).status()?.into_iter();
     Ok(status.filter(|change| change.presence == Presence::Ignored).map(|change| change.path).collect())
+}
+
+/// Has git ignore each virtualenv or other folder of a tool's that the project forgot to ignore.
+/// Otherwise an agent's `git add -A` would commit it.
+pub fn ignore_litter(checkout: &Path) -> Result<()> {
+    let flags = ["-z", "--others", "--directory", "--exclude-standard"];
+    for path in Git::new(checkout, ["ls-files"]).args(flags).paths()? {
+        let rules = checkout.join(&path).join(".gitignore");
+        let is_folder = path.as_os_str().as_bytes().ends_with(b"/");
+        if is_folder && disposable::is_litter(checkout, &path) && rules.symlink_metadata().is_err() {
+            fs::write(rules, "*\n")?;
+        }
+    }
+    Ok(())
 }
 
 /// Matches the names under which projects keep local settings.

@@ -58,8 +58,22 @@ pub fn of(project: &Project, ticket: &Ticket) -> Result<Option<Waiting>> {
             Vec::new(),
             Hint::tf("to land it", ["finish", id]),
         ),
+        (State::InProgress, None) if state.next == Step::Verify && !is_in_open_run(project, &ticket.id)? => {
+            waiting(
+                "its work has not been verified".into(),
+                Vec::new(),
+                Hint::tf("to verify and land it", ["finish", id]),
+            )
+        }
         _ => Ok(None),
     }
+}
+
+/// Whether the run that last worked on the ticket has not finished. Carrying that on takes the ticket up too.
+fn is_in_open_run(project: &Project, id: &TicketId) -> Result<bool> {
+    let number = project.store.journal::<Event>(id)?.pop().and_then(|last| last.run);
+    let run = number.map(|number| RunRecord::numbered(&project.store, number)).transpose()?.flatten();
+    Ok(run.is_some_and(|run| !matches!(run.ending, Some(Ending::Finished))))
 }
 
 /// Why the last run left the ticket, if nothing has happened to it since.

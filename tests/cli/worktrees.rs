@@ -92,6 +92,18 @@ fn setup_runs_once_and_what_it_leaves_is_not_the_tickets_work() {
 }
 
 #[test]
+fn packages_that_setup_installed_are_not_committed_although_the_project_does_not_ignore_them() {
+    let lab = Lab::with_ticket();
+    lab.ok("echo {} > package.json; : > .gitignore; git add -A; git commit -qm Packages");
+    lab.ok(
+        "git config ticket-flow.setup 'mkdir -p env node_modules; touch env/pyvenv.cfg node_modules/pump.js'",
+    );
+    lab.agent(&format!("touch rain.txt; git add -A; git commit -qm All; {CLAIM}"));
+    lab.ok("git tf flow 1").never_says("Archived");
+    assert_eq!((lab.out("git diff --name-only main~ main"), lab.calls()), ("rain.txt".into(), 1));
+}
+
+#[test]
 fn an_adopted_worktree_stays_and_its_earlier_edits_are_not_committed() {
     let lab = with_env();
     lab.ok("git worktree add -q -b theirs ../theirs; cd ../theirs; echo mine >> README; git add README; echo draft > draft; git tf flow 1 --here");

@@ -95,14 +95,16 @@ pub fn set_up(ticket: &mut LockedTicket, repair: bool) -> Result<()> {
         let before = fingerprints(&worktree, &edits_in(&worktree)?)?;
         let limits = ResourceLimits::of(ticket.settings);
         let execution = create::generating(&workspace, || {
-            ticket.watched(Scope::Repository, "its setup", |_, runner| {
+            let execution = ticket.watched(Scope::Repository, "its setup", |_, runner| {
                 let first = runner.run(&setup, &worktree, limits)?;
                 if first.ran.passed() {
                     return Ok(first);
                 }
                 runner.host.reporter.done("The setup command failed; trying it again");
                 runner.run(&setup, &worktree, limits)
-            })
+            })?;
+            local_files::ignore_litter(&worktree)?;
+            Ok(execution)
         })?;
         if !execution.ran.passed() && repair {
             ticket.reporter.warn(format!("{}; the agent is to repair that", execution.summary()));

@@ -1,7 +1,7 @@
 //! `report`. The ignored test opens its page in the real Chromium that `TEST_CHROMIUM` names.
 
 use super::queue;
-use crate::lab::Lab;
+use crate::lab::{CLAIM, Lab};
 
 const HOSTILE: &str = "</title></pre><script>document.title='pwned'</script><img src=x.png>";
 
@@ -61,6 +61,15 @@ fn it_starts_with_what_needs_the_person_and_covers_every_run_since_the_last() {
     assert_eq!(ids("--since 1d"), r#""drip-1""drip-3""drip-4""#);
     assert_eq!((ids("--since 2999-01-01"), ids("")), (String::new(), r#""drip-4""#.into()));
     lab.exits(129, "git tf report --since soon");
+}
+
+#[test]
+fn work_that_an_agent_finished_outside_a_run_needs_the_person() {
+    let lab = Lab::with_ticket();
+    lab.agent(&format!("touch rain.txt; {CLAIM}"));
+    lab.ok("git tf pickup 1; git tf report").says("Nothing needs you");
+    lab.ok("git tf implement 1");
+    assert_eq!(lab.json("git tf report --json")["needs_you"][0]["next"]["command"], "git tf finish drip-1");
 }
 
 #[test]
