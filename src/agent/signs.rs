@@ -11,7 +11,7 @@ pub const LINES_READ: usize = 5;
 const STATUS: &str = r#"(status|code|error|http)["':= ]*"#;
 
 fn says(message: &str, words: &str) -> bool {
-    text::pattern(&format!(r"(?i)\b({words})\b")).is_match(message)
+    text::pattern(&format!(r"(?im)\b({words})\b")).is_match(message)
 }
 
 pub fn of_no_login(message: &str) -> bool {
@@ -33,23 +33,26 @@ pub fn of_long_prompt(message: &str) -> bool {
     )
 }
 
+/// The words alone are not enough: "rate limit" may be in a ticket's title, and "quota exceeded" may be about a disk.
+fn of_usage_limit(message: &str) -> bool {
+    says(message, &format!("{STATUS}429|too many requests|resource_exhausted|exceeded your (current )?quota"))
+        || says(message, "(usage|rate)[ _]?limit[ _]?(error|reached|exceeded)")
+        || says(message, r"(hit|reached|exceeded) (your|the) (\w+ )?(usage|rate) limit")
+        || says(message, r#"(^|[:" ]*[:"] ?)quota exceeded"#)
+}
+
+fn of_outage(message: &str) -> bool {
+    says(message, &format!("{STATUS}5[0-9][0-9]|service unavailable|bad gateway|connection error"))
+        || says(message, "overloaded(_error|$)|(is|are|currently) overloaded|high demand|at capacity")
+}
+
 /// A refusal that comes from the provider, and says nothing about the work.
 pub fn of_provider(message: &str) -> Option<Outcome<Value>> {
     if of_long_prompt(message) {
         Some(Outcome::PromptTooLong)
-    } else if says(
-        message,
-        &format!(
-            "{STATUS}429|(usage|rate)[ _]limit(_error)?|resource_exhausted|exceeded your (current )?quota|quota exceeded"
-        ),
-    ) {
+    } else if of_usage_limit(message) {
         Some(Outcome::UsageLimit { resets_at: None })
-    } else if says(
-        message,
-        &format!(
-            "{STATUS}5[0-9][0-9]|overloaded(_error)?|high demand|at capacity|service unavailable|bad gateway|connection error"
-        ),
-    ) {
+    } else if of_outage(message) {
         Some(Outcome::Outage {
             why: "found its model overloaded or down".into(),
             said: text::last_lines(message, 8),
@@ -74,15 +77,25 @@ mod tests {
             (r#"{"error":{"code":500,"message":"Internal"}}"#, "outage"),
             ("Selected model is at capacity", "outage"),
             ("exceeded retry limit, last status: 429", "usage_limit"),
+            ("You've hit your usage limit. Try again later.", "usage_limit"),
+            ("openai.RateLimitError: Rate limit reached for gpt", "usage_limit"),
+            ("Quota exceeded. Check your plan", "usage_limit"),
+            ("Error: Overloaded", "outage"),
+            ("The model is overloaded. Please try again later.", "outage"),
             ("Prompt is too long", "prompt_too_long"),
             ("Codex ran out of room in the model's context window", "prompt_too_long"),
             ("The input token count exceeds the maximum number of tokens allowed", "prompt_too_long"),
         ] {
             assert_eq!(kind(message), Some(expected.into()), "{message}");
         }
-        for message in
-            ["sh: 1: agent: not found", "error at line 512", "write failed: Disk quota exceeds limits"]
-        {
+        for message in [
+            "sh: 1: agent: not found",
+            "error at line 512",
+            "write failed: Disk quota exceeds limits",
+            "write failed: Disk quota exceeded",
+            "Add a rate limit to writes\nModuleNotFoundError: No module named 'yaml'",
+            "TypeError: no overloaded function matches",
+        ] {
             assert_eq!(kind(message), None, "{message}");
         }
     }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::args::Format;
-use crate::commands::stop;
+use crate::commands::stop::{self, Stopped};
 use crate::error::Hint;
 use crate::project::Project;
 use crate::ui;
@@ -19,14 +19,19 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<()> {
     let id = project.ticket(args.id.as_deref())?.id;
-    let was_running = stop::stop(project, &id)?;
+    let stopped = stop::stop(project, &id)?;
     let ticket = project.tracker.get(&id)?;
-    if !was_running {
-        return args.format.changed(project, &ticket, format!("Nothing is working on {id}"));
-    } else if ticket.state.has_landed() {
-        return args.format.changed(project, &ticket, format!("{id} landed before it could be stopped"));
-    }
-    args.format.changed(project, &ticket, format!("Stopped {id}; its work is kept"))?;
+    let message = match stopped {
+        Stopped::Nothing => {
+            return args.format.changed(project, &ticket, format!("Nothing is working on {id}"));
+        }
+        _ if ticket.state.has_landed() => {
+            return args.format.changed(project, &ticket, format!("{id} landed before it could be stopped"));
+        }
+        Stopped::AtWork => format!("Stopped {id}; its work is kept"),
+        Stopped::BeforeItsTurn => format!("Stopped {id}; no queue will start it"),
+    };
+    args.format.changed(project, &ticket, message)?;
     if project.state(&id)?.claim.is_some() {
         ui::hint(&Hint::tf("to look", ["diff", id.as_str()]));
     }

@@ -40,17 +40,22 @@ pub fn inventory(project: &Project, purges: bool) -> Result<Inventory> {
                 .hint("to see on what", ["status"])
         );
     }
+    let is_installed = Config::read(repo)?.get(Key::Trunk).is_some();
     let workspaces = store.workspaces()?;
     if let Some((id, _)) = workspaces.first().filter(|_| purges) {
+        let mut refusal = Failure::refused(format!("{id} is in progress, so its ticket is not removed"));
+        if !is_installed {
+            refusal = refusal.hint("first", ["init"]);
+        }
         bail!(
-            Failure::refused(format!("{id} is in progress, so its ticket is not removed"))
+            refusal
                 .hint("to land it", ["finish", id.as_str()])
                 .hint("to give it up", ["abandon", id.as_str()])
         );
     }
     let listed = repo.git(["config", "--local", "--get-regexp", &format!(r"^{SECTION}\.")]).optional()?;
     let mut checkouts_and_caches = Vec::new();
-    if Config::read(repo)?.get(Key::Trunk).is_some() {
+    if is_installed {
         checkouts_and_caches = exec::checkouts_and_caches(repo, store, &project.settings()?);
     }
     Ok(Inventory {

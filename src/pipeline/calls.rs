@@ -274,7 +274,7 @@ pub fn stop_if_unable<A>(
             }
             let until =
                 resets_at.map(|time| format!(" until {}", text::local_time(time))).unwrap_or_default();
-            let purpose = "to carry on after that";
+            let purpose = "to carry on once that has ended";
             let retry = budget.hint(purpose, []).unwrap_or_else(|| view.hint(purpose, Action::Flow));
             Failure::limit(format!("{name} is at its usage limit{until}")).general().with(retry)
         }

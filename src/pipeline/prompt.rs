@@ -72,13 +72,13 @@ pub fn situation(view: &TicketView, users_files: &[String]) -> Result<String> {
         writeln!(out, "\n## Earlier work\n")?;
         writeln!(
             out,
-            "Work on this ticket has begun. Read `git log {trunk}..` and `git status`, and carry on from there."
+            "Work on this ticket has begun. See what `git log {trunk}..` and `git status` show of it, if anything, and carry on."
         )?;
     }
     if message::follows_conventional_commits(view)? {
         writeln!(
             out,
-            "\nThis project words its commit messages as Conventional Commits, such as `fix: skip rain`."
+            "\n## Commits\n\nThis project words most of its commit messages as Conventional Commits, such as `fix: skip rain`."
         )?;
     }
     out += &requests(view);

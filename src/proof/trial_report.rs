@@ -34,7 +34,7 @@ pub fn trial_report(trial: &Trial) -> Result<String> {
     };
     writeln!(
         out,
-        "\n## Your word decides\n\nThe change {kind}, so no check can prove it. Fill in `confirmed`."
+        "\n## Your word decides\n\nThe change {kind}, so no check can prove it. Judge each criterion by reading, and list in `confirmed` only those that hold."
     )?;
     Ok(out)
 }

@@ -12,4 +12,4 @@ mod worker;
 pub use epics::{check_is_epic, ready_epics};
 pub use events::{Console, Control, QueueEvent, Relay};
 pub use run::{Outcome, run};
-pub use selection::{has_work, may_carry_on};
+pub use selection::{has_work, may_carry_on, stopped_before_its_turn};

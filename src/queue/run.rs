@@ -13,7 +13,7 @@ use crate::lifecycle::Event;
 use crate::pipeline::{self, Options};
 use crate::process::interrupt;
 use crate::project::{Action, Project, TicketView, epics};
-use crate::runs::{Ending, Route, Run, Summary};
+use crate::runs::{Ending, Fate, Line, Route, Run, Summary};
 use crate::specs::readiness;
 use crate::ticket::{State, Ticket};
 
@@ -36,7 +36,8 @@ pub fn run(
     console: &mut dyn Console,
 ) -> Result<Outcome> {
     interrupt::catch()?;
-    let (ending, kinds) = work(project, run, options, sweep, console).unwrap_or_else(|error| {
+    let earlier = run.summary(project, Ending::Finished)?.tally.tickets;
+    let (ending, mut kinds) = work(project, run, options, sweep, console).unwrap_or_else(|error| {
         let why = Failure::from(error);
         (Ending::Stopped { why: why.clone() }, vec![why.kind])
     });
@@ -50,8 +51,24 @@ pub fn run(
     if let Err(error) = VerifyCheckout::remove_spare(host) {
         project.reporter.warn(format!("a spare verification checkout stays: {error:#}"));
     }
+    let summary = run.summary(project, ending)?;
+    kinds.extend(still_waiting(&earlier, &summary));
     let kind = BY_WEIGHT.into_iter().find(|kind| kinds.contains(kind));
-    Ok(Outcome { summary: run.summary(project, ending)?, kind })
+    Ok(Outcome { summary, kind })
+}
+
+/// Why the tickets that a run had set aside before it was carried on still wait.
+fn still_waiting(earlier: &[Line], summary: &Summary) -> Vec<Kind> {
+    let mut kinds = Vec::new();
+    for line in &summary.tally.tickets {
+        let waited = |was: &Line| was.id == line.id && matches!(was.fate, Fate::Waiting { .. });
+        if let Fate::Waiting { why } = &line.fate
+            && earlier.iter().any(waited)
+        {
+            kinds.push(why.kind);
+        }
+    }
+    kinds
 }
 
 fn work(

@@ -262,8 +262,8 @@ impl Scheduler<'_, '_> {
                 ticket.id.clone(),
                 Active { title: ticket.title, files, is_verified: false, place: None },
             );
-            let is_named = self.selection.is_named(&ticket.id);
-            self.spawn(Job::Ticket { id: ticket.id, is_named });
+            let named_at = self.selection.is_named(&ticket.id).then_some(self.selection.made_at);
+            self.spawn(Job::Ticket { id: ticket.id, named_at });
         }
         self.candidates = Some(left);
         Ok(())

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::error::{Failure, Kind};
 use crate::lifecycle::{Event, Step, TicketState};
@@ -15,6 +16,8 @@ pub struct Selection {
     wanted: Option<Vec<TicketId>>,
     /// The user gave `wanted`.
     is_given: bool,
+    /// When the command began.
+    pub made_at: Timestamp,
     hold: bool,
     /// A run gives each ticket one go.
     pub tried: HashSet<TicketId>,
@@ -24,8 +27,14 @@ pub struct Selection {
 impl Selection {
     pub fn new(project: &Project, route: &Route, hold: bool) -> Result<Self> {
         let is_given = !matches!(route, Route::Ready | Route::Loop);
-        let mut selection =
-            Self { wanted: None, is_given, hold, tried: HashSet::new(), epic_of: HashMap::new() };
+        let mut selection = Self {
+            wanted: None,
+            is_given,
+            made_at: Timestamp::now(),
+            hold,
+            tried: HashSet::new(),
+            epic_of: HashMap::new(),
+        };
         selection.wanted = match route {
             Route::Ticket(id) | Route::Epic(id) => Some(vec![id.clone()]),
             Route::Tickets(ids) => Some(ids.clone()),
@@ -160,6 +169,17 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
     }
     let Some(asked_at) = asked_at.filter(|_| !is_named) else { return Ok(true) };
     Ok(project.tracker.notes(id)?.iter().any(|note| note.by == Author::Person && note.at >= asked_at))
+}
+
+/// When a person stopped the ticket, if it has not been taken up since.
+pub fn stopped_at(project: &Project, id: &TicketId) -> Result<Option<Timestamp>> {
+    let journal = project.store.journal::<Event>(id)?;
+    let last = journal.iter().rfind(|entry| !matches!(entry.event, Event::Parked { .. }));
+    Ok(last.filter(|last| last.event == Event::Stopped).map(|last| last.at))
+}
+
+pub fn stopped_before_its_turn(id: &TicketId) -> Failure {
+    Failure::needs_person(format!("{id} was stopped")).hint("to carry on", ["flow", id.as_str()])
 }
 
 /// Whether a run of this route would find a ticket to take.

@@ -5,9 +5,10 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender, SyncSender};
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::events::{QueueEvent, Relay};
-use super::selection::may_carry_on;
+use super::selection::{may_carry_on, stopped_at, stopped_before_its_turn};
 use crate::error::{Failure, Kind};
 use crate::lifecycle::{Event, Step};
 use crate::pipeline::{self, Options, Stop, Train};
@@ -34,8 +35,8 @@ pub enum Job {
     },
     Ticket {
         id: TicketId,
-        /// The user typed its id.
-        is_named: bool,
+        /// When the user typed its id, if they did.
+        named_at: Option<Timestamp>,
     },
 }
 
@@ -102,8 +103,8 @@ impl WorkerLink {
             let project = Project::open(&relay)?;
             project.store.join_run(run);
             match &job {
-                Job::Ticket { id, is_named } => {
-                    let end = self.take(&project, options, train, id, *is_named)?;
+                Job::Ticket { id, named_at } => {
+                    let end = self.take(&project, options, train, id, *named_at)?;
                     notify::if_waiting(&project, &options.settings, id);
                     Ok(end)
                 }
@@ -124,13 +125,17 @@ impl WorkerLink {
         options: &Options,
         train: Option<&Train>,
         id: &TicketId,
-        is_named: bool,
+        named_at: Option<Timestamp>,
     ) -> Result<End> {
-        let hold = options.invocation.hold;
+        let (hold, is_named) = (options.invocation.hold, named_at.is_some());
         let mut ticket = match pipeline::try_lock(project, options, id)? {
             TicketLock::Acquired(ticket) => ticket,
             TicketLock::HeldBy(pid) => return Ok(left(format!("another git tf (process {pid}) has it"))),
         };
+        // The person's last word counts.
+        if stopped_at(project, id)? > named_at {
+            return park(&mut ticket, stopped_before_its_turn(id), is_named);
+        }
         // Another run may have had it since it was chosen.
         let in_tracker = ticket.in_tracker()?;
         let is_free = in_tracker.state == State::Backlog && project.tracker.blockers(&in_tracker)?.is_empty();

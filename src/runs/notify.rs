@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::record::Ending;
 use super::summary::Summary;
-use super::tally::Fate;
+use super::tally::{Fate, Line};
 use super::waiting;
 use crate::process::{self, Ending as Exit, Input, Limits, Stream, Watcher, interrupt};
 use crate::project::Project;
 use crate::publish;
 use crate::repo::{Key, Redactor, Settings};
 use crate::text;
-use crate::ticket::TicketId;
+use crate::ticket::{State, TicketId};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -32,11 +32,15 @@ pub(super) fn run_ended(project: &Project, settings: &Settings, summary: impl Fn
     send(project, settings, || {
         let Summary { run, ending, tally, .. } = summary()?;
         let landed = tally.landed().count();
-        let waiting = tally
-            .tickets
-            .iter()
-            .filter(|line| matches!(line.fate, Fate::Waiting { .. } | Fate::Held))
-            .count();
+        let waits = |line: &&Line| {
+            line.left_over.is_some()
+                || matches!(
+                    line.fate,
+                    Fate::Waiting { .. } | Fate::Held | Fate::Landed { state: State::Testing }
+                )
+        };
+        let waiting = tally.tickets.iter().filter(waits).count();
+        let dollars = (tally.spend.dollars * 100.0).round() / 100.0;
         let text = match ending {
             Some(Ending::Stopped { why }) => {
                 format!("Run {run} stopped, with {landed} landed: {}", why.message)
@@ -44,7 +48,7 @@ pub(super) fn run_ended(project: &Project, settings: &Settings, summary: impl Fn
             _ => format!("Run {run} finished: {landed} landed, {waiting} waiting for you"),
         };
         Ok(Some(json!({"event": "run-ended", "run": run, "landed": landed, "waiting": waiting,
-            "dollars": tally.spend.dollars, "text": text, "next": "git tf report"})))
+            "dollars": dollars, "text": text, "next": "git tf report"})))
     });
 }
 

@@ -59,6 +59,10 @@ impl Summary {
                 Fate::Swept if ticket.state == State::Done => continue,
                 Fate::Swept | Fate::Landed { .. } => landed,
                 _ if ticket.state.has_landed() => landed,
+                // One that was already dropped when it was named is parked for that.
+                _ if ticket.state == State::Dropped && project.parked_for(&ticket.id)?.is_none() => {
+                    Fate::Unchanged
+                }
                 Fate::Held if ticket.state != State::InProgress => Fate::Unchanged,
                 Fate::Held | Fate::Unfinished => {
                     let state = project.state(&ticket.id)?;

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Ending, RunRecord};
-use crate::error::{Failure, Hint};
+use crate::error::{Failure, Hint, Kind};
 use crate::lifecycle::{Event, Step};
 use crate::project::{Project, lock_name};
-use crate::ticket::{State, Ticket, TicketId};
+use crate::ticket::{Author, Note, State, Ticket, TicketId};
 
 #[derive(Serialize, Deserialize)]
 pub struct Waiting {
@@ -32,6 +32,12 @@ pub fn of(project: &Project, ticket: &Ticket) -> Result<Option<Waiting>> {
     };
     let is_open = state.claim.is_some() || ticket.state.blocks();
     if let Some(why) = last_failure(project, &ticket.id)?.filter(|_| is_open) {
+        if matches!(why.kind, Kind::Refused | Kind::NeedsPerson)
+            && !why.is_general
+            && has_new_note(project, ticket)?
+        {
+            return waiting("you have answered it".into(), Vec::new(), Hint::tf("to carry on", ["flow", id]));
+        }
         let next = why.hints.into_iter().rfind(|hint| !hint.is_follow_up);
         return waiting(
             why.message,
@@ -69,11 +75,18 @@ pub fn of(project: &Project, ticket: &Ticket) -> Result<Option<Waiting>> {
     }
 }
 
+/// Whether a person has added a note to a ticket in progress since anything last happened to it.
+fn has_new_note(project: &Project, ticket: &Ticket) -> Result<bool> {
+    let last_event = project.store.journal::<Event>(&ticket.id)?.pop().map(|last| last.at);
+    let is_new = |note: &Note| note.by == Author::Person && Some(note.at) >= last_event;
+    Ok(ticket.state == State::InProgress && project.tracker.notes(&ticket.id)?.iter().any(is_new))
+}
+
 /// Whether the run that last worked on the ticket has not finished. Carrying that on takes the ticket up too.
 fn is_in_open_run(project: &Project, id: &TicketId) -> Result<bool> {
     let number = project.store.journal::<Event>(id)?.pop().and_then(|last| last.run);
     let run = number.map(|number| RunRecord::numbered(&project.store, number)).transpose()?.flatten();
-    Ok(run.is_some_and(|run| !matches!(run.ending, Some(Ending::Finished))))
+    Ok(run.is_some_and(|run| !run.is_finished()))
 }
 
 /// Why the last run left the ticket, if nothing has happened to it since.

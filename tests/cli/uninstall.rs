@@ -15,6 +15,8 @@ fn it_asks_first_keeps_tickets_and_work_and_init_brings_it_back() {
     assert_eq!(lab.out("cat .git/config .git/hooks/pre-push; ls .git/hooks"), before);
     assert_eq!(lab.out("ls ../drip.worktrees"), "drip-1-rain");
 
+    lab.exits(3, "git tf uninstall --purge --yes").says("first: git tf init");
+
     lab.ok("git commit -q --allow-empty -m Meanwhile");
     lab.ok("git tf init --verify 'sh test.sh' --agent agent; git tf finish 1");
     assert_eq!(lab.state(1), "done");

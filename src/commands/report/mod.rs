@@ -20,7 +20,7 @@ use crate::project::{Invocation, Project, TicketView};
 use crate::proof::outputs::{self, CheckOutput};
 use crate::repo::{Oid, Redactor, Settings};
 use crate::runs::waiting::{self, Waiting};
-use crate::runs::{Ending, Line, Spend, Tally};
+use crate::runs::{Ending, Fate, Line, Spend, Summary, Tally};
 use crate::store::Entry;
 use crate::text;
 use crate::ticket::{State, Ticket, TicketId};
@@ -58,6 +58,8 @@ pub struct UnfinishedRun {
     pub run: i64,
     /// Such as "was cut off".
     pub how: String,
+    /// Those that it has begun and not finished.
+    pub tickets: Vec<TicketId>,
     pub next: Hint,
 }
 
@@ -132,7 +134,7 @@ impl Report {
             landed.push(Landed::of(&view, ticket, tally.line_of(&ticket.id))?);
         }
         let Spend { calls, dollars, unpriced_calls, tokens, .. } = tally.spend;
-        Ok(Self {
+        let report = Self {
             project: project.repo.name(),
             from: entries.first().map(|entry| entry.at),
             to: entries.last().map(|entry| entry.at),
@@ -147,10 +149,11 @@ impl Report {
             unpriced_calls,
             tokens,
             timeline: timeline::spans(&entries),
-        })
+        };
+        report.redacted(project)
     }
 
-    /// With each ticket's diff and the output of its checks. A page gets passed on, so local values are redacted.
+    /// With each ticket's diff and the output of its checks.
     pub fn for_page(mut self, project: &Project) -> Result<Self> {
         for landed in &mut self.landed {
             let Some(VerifiedMerge { candidate, .. }) = project.state(&landed.ticket)?.landed else {
@@ -164,6 +167,11 @@ impl Report {
                 landed.diff = text::shorten(&diff, LONGEST_DIFF).into();
             }
         }
+        self.redacted(project)
+    }
+
+    /// A report gets passed on, so it holds no value from a local file.
+    fn redacted(self, project: &Project) -> Result<Self> {
         let mut json = serde_json::to_value(self)?;
         Redactor::for_repo(&project.repo)?.json(&mut json);
         Ok(serde_json::from_value(json)?)
@@ -221,7 +229,10 @@ fn unfinished_runs(project: &Project) -> Result<Vec<UnfinishedRun>> {
             }
             (None, _) => ("was cut off".into(), record.resume_hint()),
         };
-        runs.push(UnfinishedRun { run: record.number, how, next });
+        let mut lines = Summary::of(project, &record)?.tally.tickets;
+        lines.retain(|line| matches!(line.fate, Fate::Unfinished));
+        let tickets = lines.into_iter().map(|line| line.id).collect();
+        runs.push(UnfinishedRun { run: record.number, how, tickets, next });
     }
     Ok(runs)
 }

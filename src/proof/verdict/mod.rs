@@ -15,7 +15,7 @@ use crate::text;
 use crate::ticket::{Criterion, DoneBy, Standing, State, Ticket, checklist};
 
 /// The reason of a criterion that only a doubt holds back.
-const IN_DOUBT: &str = "there is a reason not to trust this run, which the checklist names";
+const IN_DOUBT: &str = "the checklist has a question about this change, which only you can answer";
 
 /// Who wrote the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -131,6 +131,11 @@ impl Backlog {
                     && spec_kit::has_tasks(&content)
                 {
                     parsed.spec_kit(&file, &content)?;
+                } else if is_named_tasks && !kanban::has_columns(&content) {
+                    bail!(
+                        "{} has no task such as `- [ ] T001 Read the gauge`, and no column of a board",
+                        file.display()
+                    );
                 } else if is_markdown || may_be_markdown && kanban::has_columns(&content) {
                     parsed.board(&file, &content)?;
                 } else {

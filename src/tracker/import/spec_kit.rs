@@ -10,8 +10,8 @@ use serde_json::json;
 use super::kanban::{Bullet, Line, id_from, lines};
 use super::{Location, Parsed, read_text};
 use crate::text;
-use crate::ticket::State;
 use crate::ticket::spec::Spec;
+use crate::ticket::{State, acceptance};
 use crate::tracker::record::{Fields, Record};
 
 pub const FILE: &str = "tasks.md";
@@ -39,10 +39,10 @@ pub fn has_tasks(content: &str) -> bool {
 
 impl Parsed {
     pub(super) fn spec_kit(&mut self, file: &Path, content: &str) -> Result<()> {
-        let epic = epic(file, content)?;
+        let (tasks, prose) = self.tasks_and_prose(&Location::of(file), content);
+        let epic = epic(file, content, &prose)?;
         let epic_id = epic.id.clone();
         self.records.push((Location::of(file), epic));
-        let tasks = self.tasks(&Location::of(file), content);
         // The step before, which a task waits for, and the one that it is part of.
         let (mut awaited, mut step) = (Vec::new(), Vec::new());
         for (index, task) in tasks.iter().enumerate() {
@@ -51,17 +51,14 @@ impl Parsed {
                 awaited = std::mem::take(&mut step);
             }
             let id = self.unused_id(format!("{epic_id}.{}", task.id), &task.place);
-            let description = format!(
-                "{}\n\nFrom {}, under: {}",
-                textwrap::dedent(&task.details),
-                file.display(),
-                task.phase
-            );
+            let details = textwrap::dedent(&task.details);
+            let description = format!("{details}\n\nFrom {}, under: {}", file.display(), task.phase);
+            let criteria = [vec![task.title.clone()], acceptance::in_description(&details)].concat();
             let record = Record::read(Fields::of(json!({
                 "id": id,
                 "title": task.title,
                 "description": description.trim(),
-                "acceptance_criteria": [task.title],
+                "acceptance_criteria": criteria,
                 "status": if task.is_done { State::Done } else { State::Backlog },
                 "priority": 2,
                 "parent": epic_id,
@@ -77,8 +74,10 @@ impl Parsed {
         Ok(())
     }
 
-    fn tasks(&mut self, file: &Location, content: &str) -> Vec<Task> {
+    /// The tasks, and the file without their lines.
+    fn tasks_and_prose(&mut self, file: &Location, content: &str) -> (Vec<Task>, String) {
         let (mut tasks, mut phase) = (Vec::<Task>::new(), "");
+        let mut prose: Vec<_> = content.lines().map(Some).collect();
         // The indentation of the last task, while the lines below it may be its own.
         let mut task_indent = None;
         for (number, line) in lines(content) {
@@ -92,12 +91,14 @@ impl Parsed {
             let indent = line.len() - line.trim_start().len();
             if let Some(last) = tasks.last_mut().filter(|_| task_indent.is_some_and(|own| indent > own)) {
                 last.details += &format!("{line}\n");
+                prose[number - 1] = None;
                 continue;
             }
             task_indent = None;
             let Some(Bullet { is_checked: Some(is_done), words }) = Bullet::of(line) else { continue };
             let Some(parts) = TASK.captures(words) else {
-                self.remarks.add("not imported, as it has no number such as T001", file.at(number));
+                self.remarks
+                    .add("left in the epic's text, as it has no number such as T001", file.at(number));
                 continue;
             };
             tasks.push(Task {
@@ -110,13 +111,14 @@ impl Parsed {
                 details: String::new(),
             });
             task_indent = Some(indent);
+            prose[number - 1] = None;
         }
-        tasks
+        (tasks, prose.into_iter().flatten().collect::<Vec<_>>().join("\n"))
     }
 }
 
-/// It is named after the feature's folder, and its criteria are the scenarios of the `spec.md` there.
-fn epic(file: &Path, content: &str) -> Result<Record> {
+/// It is named after the feature's folder. Its criteria are the scenarios of the `spec.md` there, and those in `prose`.
+fn epic(file: &Path, content: &str, prose: &str) -> Result<Record> {
     let real = file.canonicalize()?;
     let folder = real.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let heading = lines(content).find_map(|(_, line)| match line {
@@ -132,6 +134,8 @@ fn epic(file: &Path, content: &str) -> Result<Record> {
         criteria = Spec::parse(&read_text(&spec)?).map_err(|flaw| flawed(flaw.line, flaw.why))?.criteria;
         description += &format!(" What they are for is in {}.", spec.display());
     }
+    description += &format!("\n\n{prose}");
+    criteria.extend(acceptance::in_description(prose));
     Record::read(Fields::of(json!({
         "id": id_from(&if is_features_folder { folder.replace('-', " ") } else { title.into() })?,
         "title": title,

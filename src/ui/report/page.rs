@@ -31,7 +31,7 @@ pub fn page(report: &Report) -> String {
                     li.attention[!report.needs_you.is_empty()] { b { (report.needs_you.len()) } "waiting for you" }
                     li { b { (done) } "done" }
                     li { b { (report.landed.len() - done) } "landed, to check" }
-                    li { b { (crate::ui::run_report::cost(&report.spend())) } (text::count(report.calls as usize, "agent call")) }
+                    li { b { (text::count(report.calls as usize, "call")) } (crate::ui::run_report::cost(&report.spend())) }
                 }
                 (needs_you(report))
                 @if !report.landed.is_empty() {
@@ -63,7 +63,11 @@ fn needs_you(report: &Report) -> Markup {
             }
         }
         @for run in &report.unfinished_runs {
-            section.card.attention { h3 { "Run " (run.run) " " (run.how) } (command(&run.next)) }
+            section.card.attention {
+                h3 { "Run " (run.run) " " (run.how) }
+                @if let Some(tickets) = words::unfinished_tickets(run) { p { (tickets) "." } }
+                (command(&run.next))
+            }
         }
         @if let Some(advice) = reinstall {
             section.card { p { (advice) @if let Some(setup) = &report.setup { ": " code.command { (setup) } } @else { "." } } }

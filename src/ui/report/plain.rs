@@ -27,13 +27,11 @@ pub fn text(report: &Report) -> Result<String> {
         writeln!(out, "      {}", capitalized(&waiting.next.to_string()))?;
     }
     for run in &report.unfinished_runs {
-        writeln!(
-            out,
-            "  Run {} {}\n      {}",
-            run.run,
-            one_line(&run.how),
-            capitalized(&run.next.to_string())
-        )?;
+        writeln!(out, "  Run {} {}", run.run, one_line(&run.how))?;
+        if let Some(tickets) = words::unfinished_tickets(run) {
+            writeln!(out, "      {tickets}")?;
+        }
+        writeln!(out, "      {}", capitalized(&run.next.to_string()))?;
     }
     if !report.landed.is_empty() {
         writeln!(out, "\nLanded")?;

@@ -1,6 +1,6 @@
 //! The sentences that the text and the page share.
 
-use crate::commands::report::{Landed, Report};
+use crate::commands::report::{Landed, Report, UnfinishedRun};
 use crate::runs::waiting::Waiting;
 use crate::text;
 use crate::ui::run_report;
@@ -37,6 +37,12 @@ pub fn facts(landed: &Landed) -> String {
 pub fn details(waiting: &Waiting) -> Vec<String> {
     let lines: Vec<_> = waiting.details.iter().flat_map(|detail| detail.lines()).collect();
     text::excerpt(&lines, MOST_DETAILS).iter().map(|line| text::shorten(line, 400).into()).collect()
+}
+
+/// None if the run has no ticket in hand.
+pub fn unfinished_tickets(run: &UnfinishedRun) -> Option<String> {
+    let ids: Vec<_> = run.tickets.iter().map(|id| id.as_str()).collect();
+    (!ids.is_empty()).then(|| format!("It has not finished {}", ids.join(", ")))
 }
 
 /// None if no landing has changed the dependencies.

@@ -128,6 +128,33 @@ fn a_spec_kit_feature_becomes_an_epic_whose_tasks_keep_their_order() {
 }
 
 #[test]
+fn what_stands_between_spec_kits_tasks_goes_to_the_epic() {
+    let tasks = "# Tasks: Skip rain\n## Phase 1\n**Goal**: Save water\n\n**Acceptance Criteria**:\n- It is dry\n- [ ] It is quiet\n\n\
+        **Tasks**:\n- [ ] T001 Gauge\n  - AC: It counts in mm\n\n**Checkpoint**: Rain is seen\n";
+    for saved in as_saved(tasks) {
+        let lab = Lab::project().initialized();
+        lab.write("specs/001-rain/tasks.md", saved);
+        lab.ok("git tf import specs/001-rain; git tf show drip-001-rain")
+            .says("Save water")
+            .says("Rain is seen");
+        assert_eq!(texts(&lab.show("drip-001-rain")["criteria"]), ["It is dry", "It is quiet"]);
+        assert_eq!(texts(&lab.show("drip-001-rain.t001")["criteria"]), ["Gauge", "It counts in mm"]);
+    }
+    let lab = Lab::project().initialized();
+    lab.write("tasks.md", "# Tasks\n#### T001: Gauge\n");
+    lab.exits(4, "git tf import tasks.md").says("- [ ] T001");
+}
+
+#[test]
+fn a_table_of_details_adds_to_the_cards_that_it_names() {
+    let lab = Lab::project().initialized();
+    let board = "## Done\n- [x] FEAT-22: Skip rain\n## Details\n| ID | Title | Spec |\n|---|---|---|\n| FEAT-22 | Skip rain | rain.md |\n";
+    lab.write("../KANBAN.md", board);
+    lab.ok("git tf import ../KANBAN.md; git tf show FEAT-22").says("rain.md");
+    assert_eq!(listed(&lab), ["feat-22 done Skip rain"]);
+}
+
+#[test]
 fn an_imported_ticket_has_the_limits_of_a_typed_one() {
     let lab = Lab::project().initialized();
     let long = "a".repeat((1 << 20) + 1);

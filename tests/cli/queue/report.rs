@@ -64,6 +64,22 @@ fn it_starts_with_what_needs_the_person_and_covers_every_run_since_the_last() {
 }
 
 #[test]
+fn a_ticket_that_has_its_answer_needs_only_to_be_carried_on() {
+    let lab = after_a_night();
+    lab.ok("git tf note 2 'The key is under the pot'");
+    assert_eq!(lab.json("git tf report --json")["needs_you"][0]["next"]["command"], "git tf flow drip-2");
+}
+
+#[test]
+fn no_form_of_it_holds_a_local_value() {
+    let lab = Lab::with_ticket();
+    lab.ok("echo PUMP_TOKEN=$(git rev-parse HEAD) > .env; git tf init");
+    lab.agent(r#"echo '{"status": "eject", "summary": "'$(cat .env)' is refused."}'"#);
+    lab.exits(2, "git tf flow 1");
+    lab.ok("git tf report; git tf report --json").says("is refused").never_says(&lab.tip("main"));
+}
+
+#[test]
 fn work_that_an_agent_finished_outside_a_run_needs_the_person() {
     let lab = Lab::with_ticket();
     lab.agent(&format!("touch rain.txt; {CLAIM}"));

@@ -88,6 +88,42 @@ fn stop_ends_one_tickets_agent_or_check_and_the_queue_goes_on() {
 }
 
 #[test]
+fn a_ticket_that_is_stopped_before_its_turn_waits_until_it_is_named_again() {
+    let lab = queue(3, WAIT);
+    let run = lab.spawn("git tf flow --serial 1 2 3");
+    lab.wait_for_file("../waiting");
+    lab.ok("git tf stop 2").says("no queue will start it");
+    lab.write("../go", "");
+    assert_eq!(finish(run).says("drip-2 was stopped").code, 2);
+    lab.exits(2, "git tf flow --loop");
+    assert_eq!(states(&lab), ["done", "backlog", "done"]);
+    lab.ok("git tf report").says("git tf flow drip-2");
+    lab.ok("git tf flow --parallel 2");
+    assert_all_landed_once(&lab, 3);
+}
+
+#[test]
+fn a_ticket_that_was_given_up_during_a_run_does_not_wait_in_its_summary() {
+    let lab = queue(2, &format!("touch $LAB/$GIT_TF_TICKET; {WAIT}"));
+    let run = lab.spawn("git tf flow --parallel");
+    lab.wait_for_file("../drip-1");
+    lab.ok("git tf stop 1; git tf reject 1 Unwanted --drop");
+    lab.write("../go", "");
+    finish(run).never_says("Waiting for you");
+}
+
+#[test]
+fn a_run_that_is_carried_on_exits_for_the_tickets_that_it_had_set_aside() {
+    let lab = queue(
+        2,
+        r#"test $GIT_TF_TICKET = drip-2 || { echo '{"status": "eject", "summary": "No key."}'; exit; }"#,
+    );
+    lab.exits(1, "git tf flow --serial -n 2");
+    lab.ok("git tf report").says("It has not finished drip-2");
+    lab.exits(2, "git tf resume -n 9").says("Waiting for you");
+}
+
+#[test]
 fn a_single_flow_and_the_dashboard_stop_too() {
     let lab = queue(1, &format!("echo Thinking; {WAIT}"));
     let run = lab.spawn("git tf flow 1");

@@ -18,6 +18,9 @@ static BULLET: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"^\s*(?:[-*+•]|[0-9]+[.)])(?:\s*\[(?<box>[ xX/-]?)\](?:\s+|$)|\s+)(?<words>.*)")
 });
 
+/// `FEAT-22: Skip rain`.
+static KEYED: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^(?<key>[A-Z]+-[0-9]+):\s+(?<title>.+)"));
+
 pub struct Card {
     pub state: State,
     pub number: String,
@@ -51,6 +54,8 @@ impl<'a> Bullet<'a> {
             && let Ok(number) = number.trim_end_matches([':', '.']).parse::<u32>()
         {
             (card.number, card.title) = (number.to_string(), rest.trim().into());
+        } else if let Some(parts) = KEYED.captures(&card.title) {
+            (card.number, card.title) = (parts["key"].to_lowercase(), parts["title"].into());
         }
         let is_filler =
             ["empty", "none", "nothing", "none-yet", "n-a"].contains(&words(&card.title).as_str());

@@ -1,5 +1,6 @@
 //! The walk through a board's lines, which finds its cards.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -175,7 +176,7 @@ impl Reader<'_> {
         let parsed = self.parsed;
         // Beside tables, or outside the columns, a bullet with no check box is a remark.
         let has_rows = self.found.iter().any(|found| found.form == Form::Row);
-        for Found { place, card, form, is_in_column } in self.found {
+        for Found { place, card, form, is_in_column } in with_details_merged(self.found) {
             if form == Form::PlainBullet && (has_rows || !is_in_column) {
                 parsed.remarks.add(NO_TICKET, place);
                 continue;
@@ -197,4 +198,26 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// A row outside the columns that has the number of a card in one only says more about that card.
+fn with_details_merged(found: Vec<Found>) -> Vec<Found> {
+    let mut in_column = HashMap::new();
+    for (index, one) in found.iter().enumerate() {
+        if one.is_in_column && !one.card.number.is_empty() {
+            in_column.insert(one.card.number.clone(), index);
+        }
+    }
+    let mut merged: Vec<_> = found.into_iter().map(Some).collect();
+    for index in 0..merged.len() {
+        let is_details = |one: &mut Found| !one.is_in_column && in_column.contains_key(&one.card.number);
+        if let Some(Found { card: details, .. }) = merged[index].take_if(is_details)
+            && let Some(Found { card, .. }) = &mut merged[in_column[&details.number]]
+        {
+            card.notes.extend(Some(details.title).filter(|title| *title != card.title));
+            card.notes.extend(details.notes);
+            card.description += &details.description;
+        }
+    }
+    merged.into_iter().flatten().collect()
 }
