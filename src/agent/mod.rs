@@ -243,8 +243,7 @@ pub trait Conversation {
 
     /// What it means that the agent exited with an error and no answer.
     fn crash(&self, code: i32, said: Vec<String>) -> Outcome<Value> {
-        signs::of_provider(&said[said.len().saturating_sub(signs::LINES_READ)..].join("\n"))
-            .unwrap_or_else(|| Outcome::crashed(code, said))
+        signs::in_last_words(&said).unwrap_or_else(|| Outcome::crashed(code, said))
     }
 
     /// Read and written in the whole call, once it is over.
@@ -343,6 +342,10 @@ pub fn call<A: Answer>(
         }
         (Ending::Exited(code @ 1..), None | Some(Outcome::Unanswered { .. })) => {
             listener.conversation.crash(code, process::Watcher::last_words(&listener))
+        }
+        // Gemini's result leaves out the HTTP status, which it prints on stderr.
+        (Ending::Exited(1..), Some(unexplained @ Outcome::Unavailable { fix: None, .. })) => {
+            signs::in_last_words(&process::Watcher::last_words(&listener)).unwrap_or(unexplained)
         }
         (_, Some(outcome)) => outcome,
         (_, None) => Outcome::no_answer(),

@@ -6,7 +6,7 @@ use super::Outcome;
 use crate::text;
 
 /// Of a command's last output. Earlier lines may be those of the tests that it ran.
-pub const LINES_READ: usize = 5;
+const LINES_READ: usize = 5;
 /// What comes before an HTTP status.
 const STATUS: &str = r#"(status|code|error|http)["':= ]*"#;
 
@@ -60,6 +60,11 @@ pub fn of_provider(message: &str) -> Option<Outcome<Value>> {
     } else {
         None
     }
+}
+
+/// The same for the lines that a command printed before it exited with an error.
+pub fn in_last_words(said: &[String]) -> Option<Outcome<Value>> {
+    of_provider(&said[said.len().saturating_sub(LINES_READ)..].join("\n"))
 }
 
 #[cfg(test)]

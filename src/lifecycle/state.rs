@@ -40,6 +40,8 @@ pub struct OpenCall {
 /// What agents have cost since the ticket's spec was drafted, or else since pickup.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Bill {
+    /// Of the calls that reported no dollars.
+    tokens: u64,
     earlier_calls: Option<f64>,
     last_call: Option<f64>,
     /// It belongs to a pickup that is over.
@@ -56,8 +58,11 @@ impl Bill {
         self.last_call = None;
     }
 
-    fn charge(&mut self, dollars: Option<f64>) {
+    fn charge(&mut self, dollars: Option<f64>, tokens: Option<u64>) {
         self.last_call = dollars.or(self.last_call);
+        if self.last_call.is_none() {
+            self.tokens += tokens.unwrap_or(0);
+        }
     }
 
     fn reopen(&mut self) {
@@ -144,6 +149,11 @@ impl TicketState {
         self.bill.total()
     }
 
+    /// Of the calls that reported no dollars.
+    pub fn tokens(&self) -> u64 {
+        self.bill.tokens
+    }
+
     /// Where the ticket lands, or else has last landed, in a repository with this `trunk`.
     pub fn target(&self, trunk: &str) -> Target {
         let pinned = self.pinned_target.clone().unwrap_or_else(|| Target::local(trunk, Method::Merge));
@@ -211,9 +221,9 @@ impl TicketState {
                 self.notes_read = notes_read;
                 self.agent_started(call, agent, tip, users_files)
             }
-            Event::Spent { dollars } => self.bill.charge(Some(dollars)),
-            Event::AgentEnded { outcome, dollars, was_ended, .. } => {
-                self.bill.charge(dollars);
+            Event::Spent { dollars } => self.bill.charge(Some(dollars), None),
+            Event::AgentEnded { outcome, dollars, tokens, was_ended, .. } => {
+                self.bill.charge(dollars, tokens);
                 if let Outcome::Answered(verdict) = &outcome {
                     self.answered(verdict.clone());
                 }
@@ -230,7 +240,7 @@ impl TicketState {
                 self.bill.start_call();
                 self.calls = call;
             }
-            Event::Consulted { dollars, .. } => self.bill.charge(dollars),
+            Event::Consulted { dollars, tokens, .. } => self.bill.charge(dollars, tokens),
             Event::Submitted { verdict } => self.submitted(verdict),
             Event::Collected { tip, trouble } => self.collected(tip, trouble),
 

@@ -84,7 +84,8 @@ pub fn detail(
             format!("{} ({})", commit.unwrap_or(&verified.candidate.merge).short(), verified.evidence.size),
         )?;
     }
-    field("Cost", state.dollars().map(text::dollars).unwrap_or_default())?;
+    let cost = [text::cost(state.dollars(), None), text::cost(None, Some(state.tokens()))];
+    field("Cost", cost.into_iter().flatten().collect::<Vec<_>>().join(" and "))?;
     // The evidence brings its own checklist.
     let description =
         if verified.is_some() { checklist::without(&ticket.description) } else { &ticket.description };

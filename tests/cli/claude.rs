@@ -348,7 +348,7 @@ fn with_no_sandbox_the_drafter_and_the_reviewer_read_and_cannot_write() {
         assert_eq!(failed_calls(&requests[first + 3]), 2, "{label}");
     }
     assert_eq!(lab.out("find \"$LAB\" -name written"), "");
-    let tiers = [(0, "opus"), (4, "haiku"), (6, "sonnet")];
+    let tiers = [(0, "sonnet"), (4, "haiku"), (6, "sonnet")];
     assert!(tiers.iter().all(|(request, name)| requests[*request]["model"].as_str().unwrap().contains(name)));
     lab.ok("git tf status").never_says("Warning");
 }

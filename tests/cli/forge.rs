@@ -106,10 +106,11 @@ impl Forge {
                 let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
                 let call = Call { path: request.url().into(), body };
                 let (status, reply) = state.lock().unwrap().answer(request.method().as_str(), &call);
-                let json = Header::from_bytes("content-type", "application/json").unwrap();
+                let kind = if reply.is_string() { "text/plain" } else { "application/json" };
+                let kind = Header::from_bytes("content-type", kind).unwrap();
                 let text = reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
                 let _ =
-                    request.respond(Response::from_string(text).with_status_code(status).with_header(json));
+                    request.respond(Response::from_string(text).with_status_code(status).with_header(kind));
             }
         });
         forge

@@ -97,7 +97,7 @@ fn the_reviewer_has_the_same_say_as_on_any_ticket() {
         "debug",
         &format!("test $RUN = 1 || echo rain >> README; {}", say(json!({"document": "Tried."}))),
     );
-    story.flow(0).says("AC1  residual");
+    story.flow(0).says("AC1  unproven");
     assert_eq!(story.roles(), "execute verify review debug debug review");
     assert!(story.read("../debug.prompt").contains("> Say so in the README"));
     assert!(story.body().contains("**AC1, residual**") && story.body().contains("only one kind of rain"));
