@@ -30,7 +30,8 @@ fn main() {
     println!("import: into an empty built-in tracker");
     for source in ["issues.jsonl", "KANBAN.md", ".tick"] {
         let import = |size: usize| {
-            scratch.shell("rm -rf .git/tf .git/tf-backup; git tf init --verify true --agent true --prefix app");
+            scratch
+                .shell("rm -rf .git/tf .git/tf-backup; git tf init --verify true --agent true --prefix app");
             let mut answer = String::new();
             let elapsed = time(|| answer = scratch.git(&["tf", "import", &format!("../{size}/{source}")]));
             assert_eq!(answer, format!("Imported {size} tickets\n"));

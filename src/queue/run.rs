@@ -82,6 +82,9 @@ fn work(
         TicketView::read(project, &options.settings, &ticket.id, options.invocation.clone())
     };
     let mut selection = Selection::new(project, &run.route, run.plan.hold)?;
+    if let Some(first) = project.store.journal_of_run::<Event>(run.number)?.first() {
+        selection.made_at = first.at;
+    }
     // What would fail every ticket is said once.
     if let Some(first) = selection.next(project)?.first() {
         pipeline::check_agent_can_start(&view(first)?)?;

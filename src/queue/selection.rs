@@ -16,7 +16,7 @@ pub struct Selection {
     wanted: Option<Vec<TicketId>>,
     /// The user gave `wanted`.
     is_given: bool,
-    /// When the command began.
+    /// When the run began, however often it has been carried on since.
     pub made_at: Timestamp,
     hold: bool,
     /// A run gives each ticket one go.

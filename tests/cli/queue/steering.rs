@@ -103,6 +103,18 @@ fn a_ticket_that_is_stopped_before_its_turn_waits_until_it_is_named_again() {
 }
 
 #[test]
+fn carrying_a_run_on_does_not_start_a_ticket_that_was_stopped_in_it() {
+    let lab = queue(3, WAIT);
+    let run = lab.spawn("git tf flow --serial 1 2 3 -n 2");
+    lab.wait_for_file("../waiting");
+    lab.ok("git tf stop 2");
+    lab.write("../go", "");
+    assert_eq!(finish(run).code, 1);
+    lab.exits(2, "git tf resume -n 9");
+    assert_eq!(states(&lab), ["done", "backlog", "done"]);
+}
+
+#[test]
 fn a_ticket_that_was_given_up_during_a_run_does_not_wait_in_its_summary() {
     let lab = queue(2, &format!("touch $LAB/$GIT_TF_TICKET; {WAIT}"));
     let run = lab.spawn("git tf flow --parallel");
