@@ -100,7 +100,7 @@ fn the_reviewer_has_the_same_say_as_on_any_ticket() {
     story.flow(0).says("AC1  unproven");
     assert_eq!(story.roles(), "execute verify review debug debug review");
     assert!(story.read("../debug.prompt").contains("> Say so in the README"));
-    assert!(story.body().contains("**AC1, residual**") && story.body().contains("only one kind of rain"));
+    assert!(story.body().contains("**AC1, unproven**") && story.body().contains("only one kind of rain"));
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn the_user_may_edit_configure_and_commit_meanwhile(level: Level) {
         git config --global user.email work@example.invalid; git config merge.ff false
         git rev-parse main > .git/refs/heads/side; git tf note 1 Hello")
         .says("Noted");
-    lab.ok("git tf status").says("both fire");
+    lab.ok("git tf status").says("both run");
     lab.write("../open/go", "");
     assert_eq!(finish(flow).never_says("account for").code, 0);
     lab.assert_done();
