@@ -83,7 +83,7 @@ fn work(
     };
     let mut selection = Selection::new(project, &run.route, run.plan.hold)?;
     if let Some(first) = project.store.journal_of_run::<Event>(run.number)?.first() {
-        selection.made_at = first.at;
+        selection.run_began_at = first.at;
     }
     // What would fail every ticket is said once.
     if let Some(first) = selection.next(project)?.first() {

@@ -262,7 +262,7 @@ impl Scheduler<'_, '_> {
                 ticket.id.clone(),
                 Active { title: ticket.title, files, is_verified: false, place: None },
             );
-            let named_at = self.selection.is_named(&ticket.id).then_some(self.selection.made_at);
+            let named_at = self.selection.is_named(&ticket.id).then_some(self.selection.run_began_at);
             self.spawn(Job::Ticket { id: ticket.id, named_at });
         }
         self.candidates = Some(left);

@@ -9,6 +9,7 @@ use crate::error::{Failure, Kind};
 use crate::lifecycle::{Event, Step, TicketState};
 use crate::project::Project;
 use crate::runs::Route;
+use crate::store::Entry;
 use crate::ticket::{Author, State, Ticket, TicketId, Type};
 
 pub struct Selection {
@@ -17,7 +18,7 @@ pub struct Selection {
     /// The user gave `wanted`.
     is_given: bool,
     /// When the run began, however often it has been carried on since.
-    pub made_at: Timestamp,
+    pub run_began_at: Timestamp,
     hold: bool,
     /// A run gives each ticket one go.
     pub tried: HashSet<TicketId>,
@@ -30,7 +31,7 @@ impl Selection {
         let mut selection = Self {
             wanted: None,
             is_given,
-            made_at: Timestamp::now(),
+            run_began_at: Timestamp::now(),
             hold,
             tried: HashSet::new(),
             epic_of: HashMap::new(),
@@ -132,8 +133,9 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
     let mut state = TicketState::default();
     let mut is_enlisted = false;
     let mut asked_at = None;
-    let mut was_stopped = false;
-    for entry in project.store.journal::<Event>(id)? {
+    let journal = project.store.journal::<Event>(id)?;
+    let was_stopped = stopped_at(&journal).is_some();
+    for entry in journal {
         match &entry.event {
             Event::Enlisted { hold: was_held } => {
                 is_enlisted = hold || !was_held;
@@ -150,8 +152,6 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
             Event::Released { .. } | Event::Abandoned { .. } | Event::Stopped => is_enlisted = false,
             _ => {}
         }
-        was_stopped =
-            entry.event == Event::Stopped || was_stopped && matches!(entry.event, Event::Parked { .. });
         state.apply(entry.event);
     }
     // An agent's pull request is followed up, whichever command opened it.
@@ -172,10 +172,9 @@ pub fn may_carry_on(project: &Project, id: &TicketId, is_named: bool, hold: bool
 }
 
 /// When a person stopped the ticket, if it has not been taken up since.
-pub fn stopped_at(project: &Project, id: &TicketId) -> Result<Option<Timestamp>> {
-    let journal = project.store.journal::<Event>(id)?;
+pub fn stopped_at(journal: &[Entry<Event>]) -> Option<Timestamp> {
     let last = journal.iter().rfind(|entry| !matches!(entry.event, Event::Parked { .. }));
-    Ok(last.filter(|last| last.event == Event::Stopped).map(|last| last.at))
+    last.filter(|last| last.event == Event::Stopped).map(|last| last.at)
 }
 
 pub fn stopped_before_its_turn(id: &TicketId) -> Failure {

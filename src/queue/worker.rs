@@ -132,8 +132,10 @@ impl WorkerLink {
             TicketLock::Acquired(ticket) => ticket,
             TicketLock::HeldBy(pid) => return Ok(left(format!("another git tf (process {pid}) has it"))),
         };
-        // The person's last word counts.
-        if stopped_at(project, id)? > named_at {
+        // A ticket that a person has stopped waits until they name it in a run that begins after that.
+        if let Some(stopped) = stopped_at(&project.store.journal(id)?)
+            && named_at.is_none_or(|named| named < stopped)
+        {
             return park(&mut ticket, stopped_before_its_turn(id), is_named);
         }
         // Another run may have had it since it was chosen.

@@ -55,7 +55,11 @@ pub(super) fn run_ended(project: &Project, settings: &Settings, summary: impl Fn
 /// A command that fails stops no run. After Ctrl-C the user is at the terminal, and needs no word.
 fn send(project: &Project, settings: &Settings, event: impl FnOnce() -> Result<Option<Value>>) {
     let Some(command) = settings.notify.as_ref().filter(|_| !interrupt::requested()) else { return };
-    let sent = event().and_then(|event| event.map_or(Ok(()), |event| run(project, settings, command, event)));
+    let sent = match event() {
+        Ok(Some(event)) => run(project, settings, command, event),
+        Ok(None) => Ok(()),
+        Err(error) => Err(error),
+    };
     if let Err(error) = sent {
         project.reporter.warn(format!("{} failed: {error:#}", Key::Notify));
     }

@@ -59,7 +59,7 @@ impl Summary {
                 Fate::Swept if ticket.state == State::Done => continue,
                 Fate::Swept | Fate::Landed { .. } => landed,
                 _ if ticket.state.has_landed() => landed,
-                // One that was already dropped when it was named is parked for that.
+                // Dropped during the run. If it was dropped before, the run parked it to say so, and that is shown.
                 _ if ticket.state == State::Dropped && project.parked_for(&ticket.id)?.is_none() => {
                     Fate::Unchanged
                 }

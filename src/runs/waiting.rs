@@ -7,6 +7,7 @@ use super::record::{Ending, RunRecord};
 use crate::error::{Failure, Hint, Kind};
 use crate::lifecycle::{Event, Step};
 use crate::project::{Project, lock_name};
+use crate::store::Entry;
 use crate::ticket::{Author, Note, State, Ticket, TicketId};
 
 #[derive(Serialize, Deserialize)]
@@ -30,11 +31,12 @@ pub fn of(project: &Project, ticket: &Ticket) -> Result<Option<Waiting>> {
     let waiting = |why: String, details, next| {
         Ok(Some(Waiting { ticket: ticket.id.clone(), title: ticket.title.clone(), why, details, next }))
     };
+    let last = Latest::of(project, &ticket.id)?;
     let is_open = state.claim.is_some() || ticket.state.blocks();
-    if let Some(why) = last_failure(project, &ticket.id)?.filter(|_| is_open) {
+    if let Some(why) = last.failure().filter(|_| is_open) {
         if matches!(why.kind, Kind::Refused | Kind::NeedsPerson)
             && !why.is_general
-            && has_new_note(project, ticket)?
+            && has_new_note(project, ticket, &last)?
         {
             return waiting("you have answered it".into(), Vec::new(), Hint::tf("to carry on", ["flow", id]));
         }
@@ -64,41 +66,54 @@ pub fn of(project: &Project, ticket: &Ticket) -> Result<Option<Waiting>> {
             Vec::new(),
             Hint::tf("to land it", ["finish", id]),
         ),
-        (State::InProgress, None) if state.next == Step::Verify && !is_in_open_run(project, &ticket.id)? => {
-            waiting(
-                "its work has not been verified".into(),
-                Vec::new(),
-                Hint::tf("to verify and land it", ["finish", id]),
-            )
-        }
+        (State::InProgress, None) if state.next == Step::Verify && !last.is_in_unfinished_run() => waiting(
+            "its work has not been verified".into(),
+            Vec::new(),
+            Hint::tf("to verify and land it", ["finish", id]),
+        ),
         _ => Ok(None),
     }
 }
 
 /// Whether a person has added a note to a ticket in progress since anything last happened to it.
-fn has_new_note(project: &Project, ticket: &Ticket) -> Result<bool> {
-    let last_event = project.store.journal::<Event>(&ticket.id)?.pop().map(|last| last.at);
-    let is_new = |note: &Note| note.by == Author::Person && Some(note.at) >= last_event;
+fn has_new_note(project: &Project, ticket: &Ticket, last: &Latest) -> Result<bool> {
+    let is_new = |note: &Note| {
+        note.by == Author::Person && last.entry.as_ref().is_none_or(|entry| note.at >= entry.at)
+    };
     Ok(ticket.state == State::InProgress && project.tracker.notes(&ticket.id)?.iter().any(is_new))
 }
 
-/// Whether the run that last worked on the ticket has not finished. Carrying that on takes the ticket up too.
-fn is_in_open_run(project: &Project, id: &TicketId) -> Result<bool> {
-    let number = project.store.journal::<Event>(id)?.pop().and_then(|last| last.run);
-    let run = number.map(|number| RunRecord::numbered(&project.store, number)).transpose()?.flatten();
-    Ok(run.is_some_and(|run| !run.is_finished()))
+/// The last entry of a ticket's journal, and the run that wrote it.
+struct Latest {
+    entry: Option<Entry<Event>>,
+    run: Option<RunRecord>,
 }
 
-/// Why the last run left the ticket, if nothing has happened to it since.
-fn last_failure(project: &Project, id: &TicketId) -> Result<Option<Failure>> {
-    let Some(last) = project.store.journal::<Event>(id)?.pop() else { return Ok(None) };
-    if let Event::Parked { why } = last.event {
-        return Ok(Some(why));
+impl Latest {
+    fn of(project: &Project, id: &TicketId) -> Result<Self> {
+        let entry = project.store.journal::<Event>(id)?.pop();
+        let run = match entry.as_ref().and_then(|entry| entry.run) {
+            Some(number) => RunRecord::numbered(&project.store, number)?,
+            None => None,
+        };
+        Ok(Self { entry, run })
     }
-    // A run of one ticket keeps the failure as its own ending.
-    let run = last.run.map(|number| RunRecord::numbered(&project.store, number)).transpose()?.flatten();
-    Ok(match run.filter(|run| !run.route.is_queue()).and_then(|run| run.ending) {
-        Some(Ending::Stopped { why }) if !why.cuts_run_short() => Some(why),
-        _ => None,
-    })
+
+    /// Carrying such a run on takes the ticket up too.
+    fn is_in_unfinished_run(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| !run.is_finished())
+    }
+
+    /// Why the last run left the ticket, if nothing has happened to it since.
+    fn failure(&self) -> Option<Failure> {
+        if let Event::Parked { why } = &self.entry.as_ref()?.event {
+            return Some(why.clone());
+        }
+        // A run of one ticket keeps the failure as its own ending.
+        let run = self.run.as_ref().filter(|run| !run.route.is_queue())?;
+        match &run.ending {
+            Some(Ending::Stopped { why }) if !why.cuts_run_short() => Some(why.clone()),
+            _ => None,
+        }
+    }
 }

@@ -42,8 +42,8 @@ impl Span {
     }
 }
 
-/// The journal has the end of each step. A step began with the event before it, if the ticket lay idle in between for no
-/// reason that the journal shows.
+/// The journal records only when each step ended. So a step is taken to begin at the ticket's event before it in the same
+/// run, or later if it is an agent's call, which records its own length.
 pub fn spans(entries: &[Entry<Event>]) -> Vec<Span> {
     let mut previous: HashMap<&TicketId, &Entry<Event>> = HashMap::new();
     let mut spans: Vec<Span> = Vec::new();
