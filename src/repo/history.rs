@@ -89,6 +89,13 @@ impl Repo {
         self.git(["rev-list", "--stdin"]).piped_input(revisions)
     }
 
+    /// `git rev-list` over what `tips` reach and no ref does. With `--all` it would fail on a worktree that is half
+    /// added, or on a branch that is being deleted.
+    pub fn rev_list_beyond_refs(&self, tips: &[Oid]) -> Git {
+        let commits = tips.iter().map(|oid| format!("{oid}^{{commit}}"));
+        self.git(["rev-list"]).args(commits).args(["--not", "--glob=refs/*"]).env("GIT_REF_PARANOIA", "0")
+    }
+
     /// A renamed file is a removal and an addition.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
         let pair = [from.clone(), to.clone()];

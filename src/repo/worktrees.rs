@@ -1,12 +1,16 @@
 //! Listing, adding and removing worktrees.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::git::{fields, path};
 use super::links::write_path;
 use super::{Checkout, Oid, Repo, Settings, branch_ref};
+
+/// The pauses between tries at listing the worktrees.
+const PAUSES: [Duration; 3] = [Duration::from_millis(10), Duration::from_millis(100), Duration::from_secs(1)];
 
 pub struct Worktree {
     pub dir: PathBuf,
@@ -19,7 +23,7 @@ impl Repo {
     /// All that git has on record, including those whose folder is gone.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
         let mut worktrees = Vec::new();
-        for field in fields(&self.git(["worktree", "list", "--porcelain", "-z"]).bytes()?) {
+        for field in fields(&self.worktree_listing()?) {
             if let Some(dir) = field.strip_prefix(b"worktree ") {
                 // For a submodule or a separate git dir, git lists the git dir as the main worktree.
                 let main = self.main_checkout.clone().filter(|_| worktrees.is_empty());
@@ -36,6 +40,18 @@ impl Repo {
             }
         }
         Ok(worktrees)
+    }
+
+    /// Git fails while anyone has a worktree half added or half removed, so it gets several tries.
+    fn worktree_listing(&self) -> Result<Vec<u8>> {
+        let list = || self.git(["worktree", "list", "--porcelain", "-z"]).bytes();
+        for pause in PAUSES {
+            match list() {
+                Ok(listing) => return Ok(listing),
+                Err(_) => std::thread::sleep(pause),
+            }
+        }
+        list()
     }
 
     /// The worktree that is on `branch`. A copy of a repository lists the original's too, and they do not count.

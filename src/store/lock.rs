@@ -85,9 +85,9 @@ impl Store {
         self.lock("landing", "another landing", reporter)
     }
 
-    /// Git's own commands trip over a worktree that is half added or half removed.
+    /// Git's own commands trip over a worktree or a branch that is half added or half removed.
     pub fn lock_worktrees(&self, reporter: &dyn Reporter) -> Result<Lock> {
-        self.lock("worktrees", "another worktree to be made", reporter)
+        self.lock("worktrees", "another worktree or fetch", reporter)
     }
 
     /// So that an older trunk is never deployed over a newer one.

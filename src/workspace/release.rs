@@ -60,7 +60,10 @@ pub fn archive_and_remove(view: &TicketView) -> Result<Remains> {
             Some(dir) => {
                 remains.kept = Some(format!("{branch} stays, because it is checked out in {}", dir.display()))
             }
-            None => view.repo.delete_branch(branch, &tip)?,
+            None => {
+                let _lock = view.project.store.lock_worktrees(view.reporter)?;
+                view.repo.delete_branch(branch, &tip)?
+            }
         }
     }
     Ok(remains)

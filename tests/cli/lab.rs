@@ -321,6 +321,11 @@ impl Lab {
 }
 
 /// Signals the group of a spawned script, as a terminal does on Ctrl-C.
+/// A script that leaves `.git/worktrees/half` as `git worktree add` has it for a moment, before it sets HEAD.
+pub const HALF_ADDED_WORKTREE: &str =
+    "half=$REPO/.git/worktrees/half; mkdir -p $half; echo ../.. > $half/commondir
+    echo $LAB/half/.git > $half/gitdir; printf '%040d\n' 0 > $half/HEAD";
+
 pub fn signal_group(child: &Child, signal: rustix::process::Signal) {
     let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(child), signal);
 }

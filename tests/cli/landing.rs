@@ -1,6 +1,6 @@
 //! Moving trunk around the user's own work.
 
-use crate::lab::{CLAIM, Lab, finish};
+use crate::lab::{CLAIM, HALF_ADDED_WORKTREE, Lab, finish};
 
 #[test]
 fn the_users_staged_unstaged_and_untracked_edits_survive() {
@@ -238,6 +238,25 @@ fn flows_side_by_side_all_land() {
         assert_eq!(ran.code, 0, "{}", ran.stderr);
     }
     assert_eq!((1..=8).map(|number| lab.landings(number)).collect::<Vec<_>>(), [1; 8]);
+    lab.assert_nothing_left_behind();
+}
+
+#[test]
+fn a_worktree_that_someone_is_adding_does_not_stop_a_landing() {
+    let lab = Lab::with_ticket();
+    lab.ok("mv ../bin/git ../git");
+    // Every other listing finds `commondir` made and not yet written.
+    lab.script(
+        "../bin/git",
+        &format!(
+            r#"case " $* " in *" worktree list "*)
+                if test -d $REPO/.git/worktrees/half; then rm -r $REPO/.git/worktrees/half
+                else {HALF_ADDED_WORKTREE}; : > $half/commondir; touch $LAB/tripped; fi
+            esac; exec "$LAB/git" "$@""#
+        ),
+    );
+    lab.ok("git-tf flow 1; test -f $LAB/tripped; mv ../git ../bin/git");
+    assert_eq!(lab.landings(1), 1);
     lab.assert_nothing_left_behind();
 }
 

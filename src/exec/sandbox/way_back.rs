@@ -170,8 +170,7 @@ fn import(repo: &Repo, private: &Path, work: &Work) -> Result<Outcome> {
     let mut new: Vec<_> = outcome.tip.iter().chain(&outcome.head).chain(&outcome.strays).cloned().collect();
     new.retain(|oid| !work.tips.contains(oid));
     if !new.is_empty() {
-        let commits = new.iter().map(|oid| format!("{oid}^{{commit}}"));
-        repo.git(["rev-list", "--objects", "--quiet"]).args(commits).args(["--not", "--all"]).run()?;
+        repo.rev_list_beyond_refs(&new).args(["--objects", "--quiet"]).run()?;
     }
     Ok(outcome)
 }
@@ -252,7 +251,7 @@ fn take_state(private: &Path, git_dir: &Path) -> Result<()> {
 /// Keeps those of `commits` that no ref has.
 fn archive(host: Host, ticket: &TicketId, commits: Vec<Oid>) -> Result<()> {
     for commit in commits {
-        if !host.repo.git(["rev-list", "-1"]).arg(&commit).args(["--not", "--all"]).bytes()?.is_empty() {
+        if !host.repo.rev_list_beyond_refs(std::slice::from_ref(&commit)).arg("-1").bytes()?.is_empty() {
             let name = host.ledger().archive(ticket, &commit)?;
             host.reporter.done(format!(
                 "Kept commits that were made in the sandbox and are not on the branch at {name}"
@@ -269,9 +268,10 @@ fn set_aside(host: Host, private: &Path, ticket: &TicketId, error: anyhow::Error
     }
     let archive = new_archive_folder(host, ticket)?;
     fs::rename(private, &archive)?;
+    let Failure { message, details, .. } = Failure::from(error);
     host.reporter.warn(format!(
         "the sandbox's git dir is damaged ({}), so its commits count as uncommitted edits; what is left of it is in {}",
-        Failure::from(error).message,
+        [vec![message], details].concat().join(": "),
         archive.display()
     ));
     Ok(())

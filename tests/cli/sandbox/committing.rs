@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use super::{Level, PAUSE, project};
-use crate::lab::{Lab, finish, signal_group};
+use crate::lab::{HALF_ADDED_WORKTREE, Lab, finish, signal_group};
 
 at_each_level!(
     an_agent_commits_amends_and_rebases_through_the_users_hooks,
@@ -16,6 +16,7 @@ at_each_level!(
     an_unfinished_cherry_pick_comes_out_of_a_reftable_too,
     side_branches_and_the_stash_are_archived,
     a_ruined_git_dir_costs_no_file,
+    a_broken_ref_or_worktree_elsewhere_costs_no_commit,
     what_lands_is_signed_with_a_key_that_the_agent_never_sees,
     the_main_checkout_can_be_adopted,
     submodules_work,
@@ -188,6 +189,20 @@ fn a_ruined_git_dir_costs_no_file(level: Level) {
         lab.ok("git tf flow 1; git show main:one; git fsck --no-dangling; grep -q Test ~/.gitconfig");
         lab.assert_done();
         lab.assert_nothing_left_behind();
+    }
+}
+
+/// A branch that another run is deleting looks like the empty file.
+fn a_broken_ref_or_worktree_elsewhere_costs_no_commit(level: Level) {
+    for breakage in [HALF_ADDED_WORKTREE, "touch .git/refs/heads/going"] {
+        let lab = project(
+            level,
+            &format!("git switch -qc idea; git commit -qm Idea --allow-empty; git switch -q -; {COMMIT}"),
+        );
+        lab.ok(&format!("{breakage}; git tf flow 1")).never_says("damaged");
+        lab.assert_done();
+        assert_eq!(lab.out("git log --format=%s main^1..main^2"), "Skip rain\nFirst step");
+        assert_eq!(lab.out("git log -1 --format=%s refs/tf/archive/drip-1/1"), "Idea");
     }
 }
 
