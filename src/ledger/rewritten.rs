@@ -4,8 +4,8 @@ use std::slice::from_ref;
 
 use anyhow::Result;
 
-use super::Ledger;
-use crate::repo::{Headline, Oid};
+use super::{Candidate, Ledger};
+use crate::repo::{Headline, Merged, Oid};
 use crate::ticket::TicketId;
 
 /// A key among the store's metadata.
@@ -70,6 +70,23 @@ impl Ledger<'_> {
         let commits =
             self.repo.headlines(tip, before.first().map(from_ref).unwrap_or_default(), MOST_COMMITS)?;
         Ok(commits.into_iter().find(|commit| commit.may_be_copy_of(&last)).map(|commit| commit.oid))
+    }
+
+    /// Whether `tip` holds the work of a landing in no form: not its commits, nor a copy, nor a squash.
+    pub fn is_dropped(&self, Candidate { trunk, merge, .. }: &Candidate, tip: &Oid) -> Result<bool> {
+        if self.repo.contains(tip, merge)? {
+            return Ok(false);
+        }
+        let Some(last) = self.last_own_commit(merge)? else { return Ok(false) };
+        // A copy keeps the subject, and a squash lists it unless someone words its message anew.
+        let mentions = self.repo.rev_list(from_ref(tip), from_ref(trunk)).args(["-1", "--fixed-strings"]);
+        if !mentions.arg(format!("--grep={}", last.subject)).oids()?.is_empty() {
+            return Ok(false);
+        }
+        Ok(match self.repo.apply(trunk, merge, tip)? {
+            Merged::Tree(tree) => tree != self.repo.tree_of(tip)?,
+            Merged::Conflict(_) => true,
+        })
     }
 
     /// The newest commit of a landing that a rebase keeps, which is any but a merge. None if git has pruned it.

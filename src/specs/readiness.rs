@@ -6,7 +6,7 @@ use super::decisions::{self, Decisions};
 use super::find;
 use crate::error::{Failure, Hint};
 use crate::lifecycle::PinnedSpec;
-use crate::project::TicketView;
+use crate::project::{TicketView, dropped_landing};
 use crate::ticket::{Criterion, State, Ticket, TicketId, Type};
 
 /// Refuses a ticket whose state, kind or dependencies keep it from starting.
@@ -23,9 +23,25 @@ pub fn check_ready(view: &TicketView, ticket: &Ticket) -> Result<()> {
             Failure::refused(format!("{id} is not in the backlog (its state is {})", ticket.state))
                 .hint("to put it there", ["move", id, "backlog"])
         }
-        State::Backlog | State::InProgress => return refuse_if_blocked(view, ticket, |_| true),
+        State::Backlog | State::InProgress => {
+            refuse_if_blocked(view, ticket, |_| true)?;
+            return refuse_if_a_need_was_dropped(view, ticket);
+        }
     };
     Err(failure.into())
+}
+
+fn refuse_if_a_need_was_dropped(view: &TicketView, ticket: &Ticket) -> Result<()> {
+    let id = ticket.id.as_str();
+    for need in view.project.tracker.get_many(&ticket.needs)? {
+        if let Some(mut failure) = dropped_landing(view.project, view.settings, &need)? {
+            failure.message = format!("{id} needs {}; {}", need.id, failure.message);
+            bail!(
+                failure.hint(format!("to start {id} without it"), ["dep", id, "--remove", need.id.as_str()])
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Refuses if the ticket waits for one that `counts`.
