@@ -2,10 +2,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::args::Format;
-use crate::error::Failure;
 use crate::landing::trunk::present_commit;
 use crate::ledger::Evidence;
-use crate::project::{Invocation, Project, TicketView, dropped_landing};
+use crate::project::{DroppedLanding, Invocation, Project, TicketView};
 use crate::repo::Oid;
 use crate::ticket::{Note, TicketId};
 use crate::ui::{self, tickets::Listed};
@@ -41,9 +40,10 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     // Following it needs the settings, and no mistake in those is to keep a ticket from being shown.
     if let Some(settings) = ticket.state.has_landed().then(|| project.settings().ok()).flatten() {
         commit = present_commit(&TicketView::read(project, &settings, &ticket.id, Invocation::default())?)?;
-        if let Some(Failure { message, hints, .. }) = dropped_landing(project, &settings, &ticket)? {
-            ui::warn(&message);
-            hints.iter().for_each(ui::hint);
+        if let Some(dropped) = DroppedLanding::of(project, &settings, &ticket)? {
+            ui::warn(&dropped.message());
+            ui::hint(&dropped.to_reopen());
+            ui::hint(&dropped.to_get_back());
         }
     }
     let blockers = project.tracker.blockers(&ticket)?;

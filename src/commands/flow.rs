@@ -1,5 +1,7 @@
 //! `flow` and `resume`: taking the tickets of a run to trunk.
 
+use std::slice::from_ref;
+
 use anyhow::{Result, bail};
 
 use super::{sweep, tickets};
@@ -92,9 +94,12 @@ pub fn warn_if_behind(project: &Project, options: &Options) -> Result<()> {
     if tip == upstream || invocation.wants_pull_request || settings.land == Land::Pr {
         return Ok(());
     }
-    let behind = project.repo.rev_list(&[upstream], &[tip]).oids()?.len();
+    let behind = project.repo.rev_list(from_ref(&upstream), from_ref(&tip)).oids()?.len();
     if behind > 0 {
-        let pull = Hint::git(format!("to verify tickets with that work, on {branch}"), ["pull"]);
+        // By default git refuses to pull into a branch with commits of its own.
+        let rebase = (!project.repo.contains(&upstream, &tip)?).then_some("--rebase");
+        let purpose = format!("to verify tickets with that work, on {branch}");
+        let pull = Hint::git(purpose, ["pull"].into_iter().chain(rebase));
         project.reporter.warn(format!("{branch} is {} behind {name}; {pull}", text::count(behind, "commit")));
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Where things stand, and the one thing to do next. It changes nothing but the links of a worktree that has moved.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -15,18 +15,15 @@ use crate::guard::audit::Audit;
 use crate::guard::hooks;
 use crate::lifecycle::{Event, Step};
 use crate::pipeline;
-use crate::project::{Action, Invocation, Project, TicketView, dropped_landing, lock_name};
+use crate::project::{Action, DroppedLanding, Invocation, Project, TicketView, lock_name};
 use crate::queue::may_carry_on;
 use crate::repo::local_files::INCLUDE_FILE;
 use crate::repo::{SandboxStatus, Settings};
 use crate::runs::{Ending, RunRecord};
 use crate::store::TrunkStanding;
 use crate::text;
-use crate::ticket::{State, Ticket, TicketId, spec};
+use crate::ticket::{State, TicketId, spec};
 use crate::workspace::origin::edits_in;
-
-/// How many of the newest landings are looked for on their branch.
-const MOST_LANDINGS: u32 = 20;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -154,7 +151,8 @@ pub fn status(project: &Project) -> Result<Status> {
         .map(Problem::from)
         .collect();
     warnings.extend(project.tracker.warning()?.map(|what| Problem { what, fix: None }));
-    warnings.extend(dropped_landings(project, &settings, &tickets)?);
+    let dropped = DroppedLanding::among(project, &settings, &tickets)?;
+    warnings.extend(dropped.iter().map(|one| Problem { what: one.message(), fix: Some(one.to_get_back()) }));
 
     let mut counts = BTreeMap::new();
     for ticket in &tickets {
@@ -177,6 +175,7 @@ pub fn status(project: &Project) -> Result<Status> {
     };
     let next = None
         .or_else(|| problems.iter().find_map(|problem| problem.fix.clone()))
+        .or_else(|| dropped.first().map(DroppedLanding::to_get_back))
         .or_else(|| runs.iter().find(|run| run.pid.is_none()).map(|run| run.next.clone()))
         .or_else(|| {
             first_in(State::Inbox)
@@ -215,21 +214,6 @@ pub fn status(project: &Project) -> Result<Status> {
         counts,
         next,
     })
-}
-
-/// Newest first, since merging that one back also brings those before it.
-fn dropped_landings(project: &Project, settings: &Settings, tickets: &[Ticket]) -> Result<Vec<Problem>> {
-    let mut seen = HashSet::new();
-    let mut dropped = Vec::new();
-    for (_, id) in project.store.newest_attested(MOST_LANDINGS)? {
-        if let Some(ticket) = tickets.iter().find(|ticket| ticket.id == id)
-            && seen.insert(id)
-            && let Some(failure) = dropped_landing(project, settings, ticket)?
-        {
-            dropped.push(Problem::from(anyhow::Error::from(failure)));
-        }
-    }
-    Ok(dropped)
 }
 
 /// Without the files that `init` writes, for as long as trunk has none: they work without being committed.

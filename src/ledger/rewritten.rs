@@ -1,11 +1,12 @@
 //! Finding a landing again after a rebase has replaced its commits.
 
+use std::collections::HashSet;
 use std::slice::from_ref;
 
 use anyhow::Result;
 
 use super::{Candidate, Ledger};
-use crate::repo::{Headline, Merged, Oid};
+use crate::repo::{Headline, Oid};
 use crate::ticket::TicketId;
 
 /// A key among the store's metadata.
@@ -13,6 +14,8 @@ const VERIFIED_AGAIN: &str = "verified_again";
 /// The bounds of a search: so many of the newest landings, among so many commits.
 const MOST_LANDINGS: u32 = 200;
 const MOST_COMMITS: usize = 5_000;
+/// What `git revert` writes into its message.
+const REVERT_MARK: &str = "This reverts commit ";
 
 /// A landing that some commits hold.
 pub struct Carried {
@@ -32,9 +35,13 @@ impl Ledger<'_> {
         }
         let mut commits = self.repo.headlines(tip, hidden, MOST_COMMITS)?;
         let mut carried = Vec::new();
+        let mut seen = HashSet::new();
+        // Once `hidden` is found to have one landing, it has the older ones too.
+        let mut is_past_hidden = commits.is_empty();
         for (landed, ticket) in landings {
             let landed: Oid = landed.parse()?;
             let Some(last) = self.last_own_commit(&landed)? else { continue };
+            let is_newest_of_ticket = seen.insert(ticket.clone());
             let is_whole = commits.iter().any(|commit| commit.oid == landed);
             let is_it = |commit: &Headline| {
                 if is_whole { commit.oid == last.oid } else { commit.may_be_copy_of(&last) }
@@ -46,9 +53,28 @@ impl Ledger<'_> {
                     commit: if is_whole { landed } else { copy },
                     is_rewritten: !is_whole,
                 });
+            } else if !is_past_hidden && is_newest_of_ticket && self.landed_on_trunk(&landed)? {
+                // After a squash or a new wording, only the files can tell.
+                is_past_hidden = self.any_keeps_change(hidden, &landed)?;
+                if !is_past_hidden && self.repo.keeps_change(tip, &landed)? {
+                    carried.push(Carried { ticket, commit: tip.clone(), is_rewritten: true });
+                }
             }
         }
         Ok(carried)
+    }
+
+    fn landed_on_trunk(&self, landed: &Oid) -> Result<bool> {
+        Ok(self.store.attested_base(landed)?.is_none_or(|base| base == self.trunk))
+    }
+
+    fn any_keeps_change(&self, tips: &[Oid], landed: &Oid) -> Result<bool> {
+        for tip in tips {
+            if self.repo.has(tip)? && self.repo.keeps_change(tip, landed)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The last commit of trunk that was seen green with the rewritten landings in it.
@@ -72,21 +98,19 @@ impl Ledger<'_> {
         Ok(commits.into_iter().find(|commit| commit.may_be_copy_of(&last)).map(|commit| commit.oid))
     }
 
-    /// Whether `tip` holds the work of a landing in no form: not its commits, nor a copy, nor a squash.
+    /// Whether the work of a landing is gone from `tip`, and not because later work replaced it.
     pub fn is_dropped(&self, Candidate { trunk, merge, .. }: &Candidate, tip: &Oid) -> Result<bool> {
-        if self.repo.contains(tip, merge)? {
-            return Ok(false);
-        }
         let Some(last) = self.last_own_commit(merge)? else { return Ok(false) };
-        // A copy keeps the subject, and a squash lists it unless someone words its message anew.
+        // The landing itself, a copy, a squash that lists it and a revert all have one of these subjects in them.
+        let subjects = [self.repo.headline(merge)?.subject, last.subject];
         let mentions = self.repo.rev_list(from_ref(tip), from_ref(trunk)).args(["-1", "--fixed-strings"]);
-        if !mentions.arg(format!("--grep={}", last.subject)).oids()?.is_empty() {
+        let newest = mentions.args(subjects.map(|subject| format!("--grep={subject}"))).oids()?.pop();
+        if let Some(newest) = newest
+            && !self.repo.message_of(&newest)?.contains(REVERT_MARK)
+        {
             return Ok(false);
         }
-        Ok(match self.repo.apply(trunk, merge, tip)? {
-            Merged::Tree(tree) => tree != self.repo.tree_of(tip)?,
-            Merged::Conflict(_) => true,
-        })
+        Ok(!self.repo.keeps_change(tip, merge)?)
     }
 
     /// The newest commit of a landing that a rebase keeps, which is any but a merge. None if git has pruned it.

@@ -1,5 +1,7 @@
-//! A dropped landing: one that its branch no longer holds, as after `git reset --hard origin/main`.
+//! A dropped landing: one whose work a reset, a rebase or a `git revert` has taken off its branch.
 //! The ticket still says Done, so whatever relies on that asks here first.
+
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -9,25 +11,67 @@ use crate::ledger::landed_ref;
 use crate::repo::Settings;
 use crate::ticket::Ticket;
 
-/// Says what happened and how to put it right, if the ticket's landing was dropped.
-pub fn dropped_landing(project: &Project, settings: &Settings, ticket: &Ticket) -> Result<Option<Failure>> {
-    if !ticket.state.has_landed() {
-        return Ok(None);
+/// How many of the newest landings `DroppedLanding::among` looks for.
+const MOST_LANDINGS: u32 = 20;
+
+pub struct DroppedLanding {
+    pub ticket: Ticket,
+    branch: String,
+}
+
+impl DroppedLanding {
+    pub fn of(project: &Project, settings: &Settings, ticket: &Ticket) -> Result<Option<Self>> {
+        if !ticket.state.has_landed() {
+            return Ok(None);
+        }
+        let view = TicketView::read(project, settings, &ticket.id, Invocation::default())?;
+        let (Some(landed), target) = (view.state.evidence_for(ticket), view.target()) else {
+            return Ok(None);
+        };
+        // What was merged on the server is missing here only until the next pull.
+        if target.is_pull_request() || view.state.merged_as.is_some() {
+            return Ok(None);
+        }
+        let Some(tip) = project.repo.tip(&target.branch)? else { return Ok(None) };
+        let is_dropped = view.ledger().is_dropped(&landed.candidate, &tip)?;
+        Ok(is_dropped.then(|| Self { ticket: ticket.clone(), branch: target.branch }))
     }
-    let view = TicketView::read(project, settings, &ticket.id, Invocation::default())?;
-    let (Some(landed), target) = (view.state.evidence_for(ticket), view.target()) else { return Ok(None) };
-    // What was merged on the server is missing here only until the next pull.
-    if target.is_pull_request() || view.state.merged_as.is_some() {
-        return Ok(None);
+
+    /// Those among the newest landings. The oldest is first, since later ones may build on it.
+    pub fn among(project: &Project, settings: &Settings, tickets: &[Ticket]) -> Result<Vec<Self>> {
+        let mut seen = HashSet::new();
+        let mut dropped = Vec::new();
+        for (_, id) in project.store.newest_attested(MOST_LANDINGS)?.into_iter().rev() {
+            if let Some(ticket) = tickets.iter().find(|ticket| ticket.id == id)
+                && seen.insert(id)
+            {
+                dropped.extend(Self::of(project, settings, ticket)?);
+            }
+        }
+        Ok(dropped)
     }
-    let Some(tip) = project.repo.tip(&target.branch)? else { return Ok(None) };
-    if !view.ledger().is_dropped(&landed.candidate, &tip)? {
-        return Ok(None);
+
+    pub fn message(&self) -> String {
+        format!("{} is {}, but {} no longer holds its work", self.ticket.id, self.ticket.state, self.branch)
     }
-    let (id, branch) = (ticket.id.as_str(), &target.branch);
-    let failure =
-        Failure::refused(format!("{id} is {}, but {branch} no longer holds its work", ticket.state))
-            .hint("to reopen it", ["reject", id, "REASON"])
-            .with(Hint::git(format!("to get it back, on {branch}"), ["merge", &landed_ref(&ticket.id)]));
-    Ok(Some(failure))
+
+    /// A merge would also bring back whatever else was dropped with it.
+    pub fn to_get_back(&self) -> Hint {
+        let landing = landed_ref(&self.ticket.id);
+        Hint::git(
+            format!("to get {} back, on {}", self.ticket.id, self.branch),
+            ["cherry-pick", "--ff", "-m1", &landing],
+        )
+    }
+
+    pub fn to_reopen(&self) -> Hint {
+        Hint::tf(format!("to reopen {}", self.ticket.id), ["reject", self.ticket.id.as_str(), "REASON"])
+    }
+
+    /// Why `dependant` does not start.
+    pub fn refusal(&self, dependant: &Ticket) -> Failure {
+        Failure::refused(format!("{} builds on {}; {}", dependant.id, self.ticket.id, self.message()))
+            .with(self.to_reopen())
+            .with(self.to_get_back())
+    }
 }

@@ -8,7 +8,7 @@ pub mod message;
 mod open;
 mod view;
 
-pub use dropped::dropped_landing;
+pub use dropped::DroppedLanding;
 pub use locked::{LockedTicket, TicketLock, lock_name, request_stop};
 pub use open::Project;
 pub use view::{Action, Invocation, TicketView};

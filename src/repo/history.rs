@@ -177,7 +177,7 @@ impl Repo {
         entry.object()?.into_tree().iter().map(|entry| Ok(entry?.filename().to_string())).collect()
     }
 
-    fn blob(&self, treeish: &Oid, file: &Path) -> Result<Option<Oid>> {
+    pub(super) fn blob(&self, treeish: &Oid, file: &Path) -> Result<Option<Oid>> {
         let tree = self.objects.find_object(treeish.binary()?)?.peel_to_tree()?;
         let entry = tree
             .lookup_entry_by_path(file)

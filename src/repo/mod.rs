@@ -21,6 +21,7 @@ mod sandbox_settings;
 mod settings;
 mod signing;
 mod submodules;
+mod survival;
 mod team_settings;
 mod trunk;
 mod worktrees;

@@ -1,12 +1,14 @@
 //! The Definition of Ready: nothing to wait for, criteria to meet, and no decision left open.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
 use super::decisions::{self, Decisions};
 use super::find;
 use crate::error::{Failure, Hint};
 use crate::lifecycle::PinnedSpec;
-use crate::project::{TicketView, dropped_landing};
+use crate::project::{DroppedLanding, TicketView};
 use crate::ticket::{Criterion, State, Ticket, TicketId, Type};
 
 /// Refuses a ticket whose state, kind or dependencies keep it from starting.
@@ -25,23 +27,29 @@ pub fn check_ready(view: &TicketView, ticket: &Ticket) -> Result<()> {
         }
         State::Backlog | State::InProgress => {
             refuse_if_blocked(view, ticket, |_| true)?;
-            return refuse_if_a_need_was_dropped(view, ticket);
+            match dropped_need(view, ticket)? {
+                Some(dropped) => dropped.refusal(ticket),
+                None => return Ok(()),
+            }
         }
     };
     Err(failure.into())
 }
 
-fn refuse_if_a_need_was_dropped(view: &TicketView, ticket: &Ticket) -> Result<()> {
-    let id = ticket.id.as_str();
-    for need in view.project.tracker.get_many(&ticket.needs)? {
-        if let Some(mut failure) = dropped_landing(view.project, view.settings, &need)? {
-            failure.message = format!("{id} needs {}; {}", need.id, failure.message);
-            bail!(
-                failure.hint(format!("to start {id} without it"), ["dep", id, "--remove", need.id.as_str()])
-            );
+/// The dropped landing to get back first: of one that the ticket needs, or of one which that needs in turn.
+fn dropped_need(view: &TicketView, ticket: &Ticket) -> Result<Option<DroppedLanding>> {
+    let mut seen = HashSet::new();
+    let mut deepest = None;
+    let mut needs = view.project.tracker.get_many(&ticket.needs)?;
+    while let Some(need) = needs.pop() {
+        if seen.insert(need.id.clone())
+            && let Some(dropped) = DroppedLanding::of(view.project, view.settings, &need)?
+        {
+            needs = view.project.tracker.get_many(&need.needs)?;
+            deepest = Some(dropped);
         }
     }
-    Ok(())
+    Ok(deepest)
 }
 
 /// Refuses if the ticket waits for one that `counts`.

@@ -100,6 +100,13 @@ impl Store {
         Ok(self.db.prepare_cached("SELECT 1 FROM attestations WHERE oid = ?")?.exists([merge.as_str()])?)
     }
 
+    /// The branch that an attested merge landed on. None if version 0.1.0 attested it.
+    pub fn attested_base(&self, merge: &Oid) -> Result<Option<String>> {
+        let mut query =
+            self.db.prepare_cached("SELECT attestation ->> 'base' FROM attestations WHERE oid = ?")?;
+        Ok(query.query_row([merge.as_str()], |row| row.get(0))?)
+    }
+
     /// The ids of up to `count` attested merges, with their tickets, newest first.
     pub fn newest_attested(&self, count: u32) -> Result<Vec<(String, TicketId)>> {
         let mut query =

@@ -16,7 +16,7 @@ use crate::exec::is_manifest;
 use crate::landing::trunk::present_commit;
 use crate::ledger::{Evidence, VerifiedMerge};
 use crate::lifecycle::Event;
-use crate::project::{Invocation, Project, TicketView};
+use crate::project::{DroppedLanding, Invocation, Project, TicketView};
 use crate::proof::outputs::{self, CheckOutput};
 use crate::repo::{Oid, Redactor, Settings};
 use crate::runs::waiting::{self, Waiting};
@@ -139,7 +139,7 @@ impl Report {
             from: entries.first().map(|entry| entry.at),
             to: entries.last().map(|entry| entry.at),
             is_repeat: period.is_repeat,
-            needs_you: needs_you(project, &tickets)?,
+            needs_you: needs_you(project, &settings, &tickets)?,
             unfinished_runs: unfinished_runs(project)?,
             landed,
             changed_manifests: manifests.into_iter().collect(),
@@ -206,7 +206,13 @@ impl Landed {
 }
 
 /// What is stuck comes before what only needs a look.
-fn needs_you(project: &Project, tickets: &[Ticket]) -> Result<Vec<Waiting>> {
+fn needs_you(project: &Project, settings: &Settings, tickets: &[Ticket]) -> Result<Vec<Waiting>> {
+    let mut all = Vec::new();
+    for dropped in DroppedLanding::among(project, settings, tickets)? {
+        let (why, next) = (dropped.message(), dropped.to_get_back());
+        let Ticket { id, title, .. } = dropped.ticket;
+        all.push(Waiting { ticket: id, title, why, details: Vec::new(), next });
+    }
     let with_history = project.store.tickets_in_journal()?;
     let workspaces = project.store.workspaces()?;
     let may_wait = |ticket: &&Ticket| match ticket.state {
@@ -216,7 +222,12 @@ fn needs_you(project: &Project, tickets: &[Ticket]) -> Result<Vec<Waiting>> {
     };
     let mut tickets: Vec<_> = tickets.iter().filter(may_wait).collect();
     tickets.sort_by_key(|ticket| ticket.state == State::Testing);
-    tickets.into_iter().filter_map(|ticket| waiting::of(project, ticket).transpose()).collect()
+    for ticket in tickets {
+        if all.iter().all(|waiting| waiting.ticket != ticket.id) {
+            all.extend(waiting::of(project, ticket)?);
+        }
+    }
+    Ok(all)
 }
 
 fn unfinished_runs(project: &Project) -> Result<Vec<UnfinishedRun>> {

@@ -32,60 +32,6 @@ fn a_landing_that_a_pull_has_broken_is_not_pushed() {
 }
 
 #[test]
-fn a_landing_that_a_reset_has_dropped_is_named_and_nothing_is_built_on_it() {
-    let gone = "drip-1 is done, but main no longer holds its work";
-    for (land, news) in [("merge", "echo news > NEWS"), ("squash", "echo theirs > drip-1")] {
-        let lab = with_origin();
-        lab.ok(&format!("git config ticket-flow.land {land}; git tf flow 1"));
-        lab.ok("git tf new Next --needs 1 --check 'test -f drip-2'; git tf status").never_says(gone);
-        teammate(&lab, news);
-        lab.ok("git fetch -q; git reset -q --hard origin/main");
-
-        lab.ok("git tf status").says(gone).says("git merge refs/tf/landed/drip-1");
-        lab.ok("git tf show 1").says(gone).says("git tf reject drip-1");
-        for command in ["flow 2", "pickup 2", "flow --loop", "flow --loop --parallel"] {
-            lab.exits(3, &format!("git tf {command}")).says(gone);
-        }
-        assert_eq!((lab.calls(), lab.state(2)), (1, "backlog".into()));
-
-        lab.ok("git merge -q --no-edit -X theirs refs/tf/landed/drip-1; git tf status").never_says(gone);
-        lab.ok("git tf flow 2");
-        assert_eq!((lab.read("drip-1"), lab.state(2)), ("1\n".into(), "done".into()));
-    }
-}
-
-#[test]
-fn a_dropped_landing_can_be_done_again_or_done_without() {
-    for (cure, has_first) in [("reject 1 Lost", true), ("dep 2 --remove 1", false)] {
-        let lab = with_origin();
-        lab.ok("git tf flow 1; git reset -q --hard origin/main
-            git tf new Next --needs 1 --check 'test -f drip-2'");
-        lab.exits(3, "git tf flow 2").says("git tf reject drip-1").says("git tf dep drip-2 --remove drip-1");
-        lab.ok(&format!("git tf {cure}; git tf flow --loop"));
-        assert_eq!(lab.state(2), "done");
-        assert_eq!(lab.out("git ls-files drip-1") == "drip-1", has_first);
-    }
-}
-
-#[test]
-fn a_landing_in_another_form_is_not_taken_for_dropped() {
-    let squash = "git reset -q --hard origin/main; git merge -q --squash refs/tf/landed/drip-1";
-    let edit = "echo later > drip-1; git commit -qam Later";
-    for rewrite in [
-        format!("git pull -q --rebase; {edit}"),
-        format!("{squash}; git commit -q --no-edit; {edit}"),
-        format!("{squash}; git commit -qm 'In other words'"),
-        "git reset -q $(git commit-tree -m 'A new history' main^{tree})".into(),
-    ] {
-        let lab = with_origin();
-        lab.ok("git tf flow 1; git tf new Next --needs 1 --check 'test -f drip-2'");
-        teammate(&lab, "echo news > NEWS");
-        lab.ok(&format!("git fetch -q; {rewrite}"));
-        lab.ok("git tf status; git tf show 1; git tf flow 2").never_says("no longer holds");
-    }
-}
-
-#[test]
 fn the_resolution_of_a_conflict_survives_a_rebase() {
     let lab = with_origin();
     // It resolves the conflict inside a merge commit, although it is told to rebase.

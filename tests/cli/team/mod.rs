@@ -5,6 +5,7 @@ mod gitea;
 mod github;
 mod landing;
 mod replay;
+mod rewriting;
 mod week;
 
 use crate::lab::{CLAIM, Lab};
