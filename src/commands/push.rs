@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 use super::options;
 use super::sweep::checks_of;
 use super::verify::on_trunk;
-use crate::error::Failure;
+use crate::error::{Failure, Hint};
 use crate::exec::{Role, Task};
 use crate::pipeline::{Options, earlier_checks};
-use crate::project::Project;
+use crate::project::{DroppedLanding, Project};
 use crate::proof::{self, CachePolicy};
 use crate::publish::Publisher;
 use crate::repo::Oid;
@@ -22,25 +22,31 @@ pub fn push(project: &Project) -> Result<()> {
         .push(|tip| verify(project, &options::plain(project)?, tip))
 }
 
-/// Runs the recipe on a trunk that holds unpushed landings and was never seen green, and the checks of each
-/// landing that a rebase has replaced.
+/// Runs the recipe, and the checks of the unpushed landings, unless trunk is as its last landing left it.
 fn verify(project: &Project, options: &Options, tip: &Oid) -> Result<()> {
     let trunk = &options.settings.trunk;
     let ledger = project.ledger(&options.settings);
-    let landings = ledger.landings_in(tip, &project.repo.remote_tips_of(trunk)?)?;
-    let is_as_landed = landings.iter().all(|landing| !landing.is_rewritten);
-    if landings.is_empty() || is_as_landed && landings.iter().any(|landing| landing.commit == *tip) {
+    let pushed = project.repo.remote_tips_of(trunk)?;
+    let landings = ledger.landings_in(tip, &pushed)?;
+    let is_as_landed = landings.iter().all(|landing| !landing.is_rewritten)
+        && landings.iter().any(|landing| landing.commit == *tip);
+    if is_as_landed || pushed.contains(tip) {
         return Ok(());
     }
+    let newest = match landings.first() {
+        Some(landing) => Some(landing.ticket.clone()),
+        None => ledger.unaccounted_for(&pushed)?,
+    };
+    let Some(newest) = newest else { return Ok(()) };
+
     let tickets = project.tracker.all()?;
     let retired = earlier_checks::retired(project, &tickets)?;
-    let rewritten: BTreeSet<_> =
-        landings.iter().filter(|landing| landing.is_rewritten).map(|landing| &landing.ticket).collect();
-    let mut checks = Vec::new();
-    for ticket in tickets.iter().filter(|ticket| rewritten.contains(&ticket.id) && ticket.state.has_landed())
-    {
+    let unpushed: BTreeSet<_> = landings.into_iter().map(|landing| landing.ticket).collect();
+    let (mut checks, mut owners) = (Vec::new(), Vec::new());
+    for ticket in tickets.iter().filter(|ticket| unpushed.contains(&ticket.id) && ticket.state.has_landed()) {
         for (_, task) in checks_of(project, ticket, &retired)? {
             checks.push(Task { label: format!("{} of {}", task.label, ticket.id), ..task });
+            owners.push(&ticket.id);
         }
     }
     project
@@ -51,21 +57,36 @@ fn verify(project: &Project, options: &Options, tip: &Oid) -> Result<()> {
             Ok(proof::run_on_trunk(verifier, tip, &checks)?.results)
         })
     })?;
-    if let Some(red) = results.iter().find(|result| !result.passed()) {
-        if red.task.role == Role::Recipe {
-            project.store.set_trunk_standing(trunk, &TrunkStanding::Red { commit: tip.to_string() })?;
-        }
-        let ids: Vec<_> = landings.iter().map(|landing| landing.ticket.clone()).collect();
+    // The recipe's result comes first, and then one for each check.
+    let Some(index) = results.iter().position(|result| !result.passed()) else {
+        return ledger.note_verified_again(tip);
+    };
+    let red = &results[index];
+    let mut failure = Failure::refused(format!("{trunk} is red, so nothing was pushed: {}", red.summary()))
+        .details(red.evidence());
+    if red.task.role == Role::Check {
+        let id = owners[index - 1].as_str();
         bail!(
-            Failure::refused(format!("{trunk} is red, so nothing was pushed: {}", red.summary()))
-                .details(red.evidence())
-                .details([format!("It holds the unpushed work of {}", TicketId::join(&ids, ", "))])
-                .hint(
-                    "if that no longer fits, reopen it",
-                    ["reject", ids[0].as_str(), "It fails after the pull"]
-                )
-                .hint("and have the agent mend trunk", ["flow", ids[0].as_str(), "--repair"])
+            failure
+                .with(Hint::git("if only the check is out of date, push as it is", ["push"]))
+                .hint("if the work no longer fits, reopen it", ["reject", id, "Its check fails on trunk"])
+                .hint("and have the agent mend it", ["flow", id])
         );
     }
-    ledger.note_verified_again(tip)
+    project.store.set_trunk_standing(trunk, &TrunkStanding::Red { commit: tip.to_string() })?;
+    if !unpushed.is_empty() {
+        let ids: Vec<_> = unpushed.into_iter().collect();
+        failure = failure.details([format!("It holds the unpushed work of {}", TicketId::join(&ids, ", "))]);
+    }
+    if let Some(dropped) = DroppedLanding::among(project, &options.settings, &tickets)?.first() {
+        bail!(failure.details([dropped.message()]).with(dropped.to_reopen()).with(dropped.to_get_back()));
+    }
+    bail!(
+        failure
+            .hint(
+                format!("if {newest} no longer fits, reopen it"),
+                ["reject", newest.as_str(), "Trunk is red"]
+            )
+            .hint("and have the agent mend trunk", ["flow", newest.as_str(), "--repair"])
+    )
 }

@@ -9,13 +9,12 @@ use super::{Candidate, Ledger};
 use crate::repo::{Headline, Oid};
 use crate::ticket::TicketId;
 
-/// A key among the store's metadata.
+/// Keys among the store's metadata: the last trunk that a push verified, and the newest landing at that time.
 const VERIFIED_AGAIN: &str = "verified_again";
+const VERIFIED_AFTER: &str = "verified_after";
 /// The bounds of a search: so many of the newest landings, among so many commits.
 const MOST_LANDINGS: u32 = 200;
 const MOST_COMMITS: usize = 5_000;
-/// What `git revert` writes into its message.
-const REVERT_MARK: &str = "This reverts commit ";
 
 /// A landing that some commits hold.
 pub struct Carried {
@@ -83,7 +82,31 @@ impl Ledger<'_> {
     }
 
     pub fn note_verified_again(&self, commit: &Oid) -> Result<()> {
+        if let Some((landed, _)) = self.newest_on_trunk()? {
+            self.store.set_meta(VERIFIED_AFTER, landed.as_str())?;
+        }
         self.store.set_meta(VERIFIED_AGAIN, commit.as_str())
+    }
+
+    /// The ticket of the newest landing, unless `pushed` have that or a push has verified trunk since.
+    /// Trunk may hold it in a form that `landings_in` cannot recognise.
+    pub fn unaccounted_for(&self, pushed: &[Oid]) -> Result<Option<TicketId>> {
+        let Some((landed, ticket)) = self.newest_on_trunk()? else { return Ok(None) };
+        let is_accounted_for = self.store.meta(VERIFIED_AFTER)?.is_some_and(|hex| hex == landed.as_str())
+            || !self.repo.has(&landed)?
+            || self.repo.rev_list(from_ref(&landed), pushed).arg("-1").oids()?.is_empty()
+            || self.any_keeps_change(pushed, &landed)?;
+        Ok((!is_accounted_for).then_some(ticket))
+    }
+
+    fn newest_on_trunk(&self) -> Result<Option<(Oid, TicketId)>> {
+        for (landed, ticket) in self.store.newest_attested(MOST_LANDINGS)? {
+            let landed = landed.parse()?;
+            if self.landed_on_trunk(&landed)? {
+                return Ok(Some((landed, ticket)));
+            }
+        }
+        Ok(None)
     }
 
     /// The commit of `tip` that stands for the commit `landed` now, if there is one.
@@ -106,7 +129,7 @@ impl Ledger<'_> {
         let mentions = self.repo.rev_list(from_ref(tip), from_ref(trunk)).args(["-1", "--fixed-strings"]);
         let newest = mentions.args(subjects.map(|subject| format!("--grep={subject}"))).oids()?.pop();
         if let Some(newest) = newest
-            && !self.repo.message_of(&newest)?.contains(REVERT_MARK)
+            && !self.repo.message_of(&newest)?.to_lowercase().contains("revert")
         {
             return Ok(false);
         }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{Invocation, Project, TicketView};
-use crate::error::{Failure, Hint};
+use crate::error::Hint;
 use crate::ledger::landed_ref;
 use crate::repo::Settings;
 use crate::ticket::Ticket;
@@ -66,12 +66,5 @@ impl DroppedLanding {
 
     pub fn to_reopen(&self) -> Hint {
         Hint::tf(format!("to reopen {}", self.ticket.id), ["reject", self.ticket.id.as_str(), "REASON"])
-    }
-
-    /// Why `dependant` does not start.
-    pub fn refusal(&self, dependant: &Ticket) -> Failure {
-        Failure::refused(format!("{} builds on {}; {}", dependant.id, self.ticket.id, self.message()))
-            .with(self.to_reopen())
-            .with(self.to_get_back())
     }
 }

@@ -42,9 +42,11 @@ fn keeps_lines(before: &[u8], after: &[u8], now: &[u8]) -> bool {
     2 * kept >= changed.len()
 }
 
-/// Trimmed, so that a formatter's work does not count as a change.
-fn lines(content: &[u8]) -> HashSet<&[u8]> {
-    content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).collect()
+/// Without spaces and punctuation, so that a formatter's work does not count as a change.
+fn lines(content: &[u8]) -> HashSet<Vec<u8>> {
+    let is_wording = |byte: &u8| !byte.is_ascii_whitespace() && !byte.is_ascii_punctuation();
+    let wording = |line: &[u8]| line.iter().copied().filter(is_wording).collect::<Vec<_>>();
+    content.split(|&byte| byte == b'\n').map(wording).filter(|line| !line.is_empty()).collect()
 }
 
 #[cfg(test)]
@@ -56,6 +58,7 @@ mod tests {
         for (before, after, now, is_kept) in [
             ("a", "a\nb", "a\nb\nc", true),
             ("a", "a\nb", "a\r\n    b\r\n", true),
+            ("a", "a\nb('c')", "a\nb(\"c\");", true),
             ("a", "a\nb", "a\nc", false),
             ("a", "a\nb\nc\nd", "a\nb\nc\ne", true),
             ("a", "a\nb\nc\nd", "a\nb", false),

@@ -27,25 +27,37 @@ pub fn check_ready(view: &TicketView, ticket: &Ticket) -> Result<()> {
         }
         State::Backlog | State::InProgress => {
             refuse_if_blocked(view, ticket, |_| true)?;
-            match dropped_need(view, ticket)? {
-                Some(dropped) => dropped.refusal(ticket),
-                None => return Ok(()),
-            }
+            return refuse_if_a_need_was_dropped(view, ticket);
         }
     };
     Err(failure.into())
 }
 
-/// The dropped landing to get back first: of one that the ticket needs, or of one which that needs in turn.
-fn dropped_need(view: &TicketView, ticket: &Ticket) -> Result<Option<DroppedLanding>> {
+fn refuse_if_a_need_was_dropped(view: &TicketView, ticket: &Ticket) -> Result<()> {
+    let id = ticket.id.as_str();
+    for need in view.project.tracker.get_many(&ticket.needs)? {
+        let without =
+            Hint::tf("if that work is there in another form", ["dep", id, "--remove", need.id.as_str()]);
+        if let Some(dropped) = first_dropped(view, need)? {
+            let message = format!("{id} builds on {}; {}", dropped.ticket.id, dropped.message());
+            bail!(
+                Failure::refused(message).with(without).with(dropped.to_reopen()).with(dropped.to_get_back())
+            );
+        }
+    }
+    Ok(())
+}
+
+/// If the landing of `ticket` was dropped, the one to get back first: that, or a dropped one that it needs.
+fn first_dropped(view: &TicketView, ticket: Ticket) -> Result<Option<DroppedLanding>> {
     let mut seen = HashSet::new();
     let mut deepest = None;
-    let mut needs = view.project.tracker.get_many(&ticket.needs)?;
-    while let Some(need) = needs.pop() {
-        if seen.insert(need.id.clone())
-            && let Some(dropped) = DroppedLanding::of(view.project, view.settings, &need)?
+    let mut candidates = vec![ticket];
+    while let Some(candidate) = candidates.pop() {
+        if seen.insert(candidate.id.clone())
+            && let Some(dropped) = DroppedLanding::of(view.project, view.settings, &candidate)?
         {
-            needs = view.project.tracker.get_many(&need.needs)?;
+            candidates = view.project.tracker.get_many(&candidate.needs)?;
             deepest = Some(dropped);
         }
     }

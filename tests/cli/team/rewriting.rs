@@ -57,7 +57,13 @@ fn a_landing_that_git_revert_has_undone_can_be_got_back_or_done_again() {
     for (land, is_redone) in [("merge", false), ("squash", true)] {
         let lab = two_landings(land);
         lab.ok("git revert -m1 --no-edit HEAD");
-        lab.exits(3, "git tf flow 3").says(GONE).says("git tf reject drip-2").never_says("drip-1");
+        if is_redone {
+            lab.ok(r#"git commit -q --amend -m "revert: $(git log -1 --format=%s HEAD~)""#);
+        }
+        lab.exits(3, "git tf flow 3")
+            .says(GONE)
+            .says("git tf dep drip-3 --remove drip-2")
+            .never_says("drip-1");
         if is_redone {
             lab.ok("git tf reject 2 Lost").says("already off trunk");
         } else {
@@ -93,6 +99,25 @@ fn landings_that_were_squashed_by_hand_are_verified_again_before_they_are_pushed
         lab.ok("git push --dry-run").says("drip-2, drip-1").says("git tf push");
         lab.exits(3, "git tf push").says("nothing was pushed");
     }
+}
+
+#[test]
+fn a_landing_that_was_rewritten_past_recognition_is_verified_once_before_it_is_pushed() {
+    let lab = two_landings("squash");
+    lab.ok("git push -q origin HEAD~:main; printf 'start\\ndrip-1\\nsecond\\n' > list; git commit -qa --amend -m Mine");
+    teammate(&lab, "echo '! grep second list' >> test.sh");
+    lab.exits(3, "git pull -q --rebase; git tf push").says("nothing was pushed");
+    lab.ok("echo true >> test.sh; git commit -qam Mend; git tf push").says("verifying it again");
+    lab.ok("git commit -q --allow-empty -m More; git tf push").never_says("verif");
+}
+
+#[test]
+fn a_check_that_a_merge_has_broken_stops_the_push_and_its_ticket_is_named() {
+    let lab = two_landings("merge");
+    teammate(&lab, "echo news > NEWS");
+    lab.ok("git pull -q --no-rebase --no-edit; grep -v drip-1 list > new; mv new list; git commit -qam Tidy");
+    lab.exits(3, "git tf push").says("git tf reject drip-1").never_says("reject drip-2");
+    lab.ok("git tf reject 1 'Its check fails on trunk'; git tf flow 1; git tf push");
 }
 
 #[test]
