@@ -129,7 +129,7 @@ impl Ledger<'_> {
         let mentions = self.repo.rev_list(from_ref(tip), from_ref(trunk)).args(["-1", "--fixed-strings"]);
         let newest = mentions.args(subjects.map(|subject| format!("--grep={subject}"))).oids()?.pop();
         if let Some(newest) = newest
-            && !self.repo.message_of(&newest)?.to_lowercase().contains("revert")
+            && !self.repo.headline(&newest)?.subject.to_lowercase().starts_with("revert")
         {
             return Ok(false);
         }

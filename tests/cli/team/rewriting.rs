@@ -80,6 +80,7 @@ fn work_that_was_rewritten_or_replaced_later_is_not_taken_for_dropped() {
     for rewrite in [
         replace,
         &format!("git pull -q --rebase; {replace}"),
+        &format!(r#"git commit -q --amend -m "$(git log -1 --format=%s)" -m 'Easy to revert'; {replace}"#),
         SQUASHES[1],
         "git reset -q $(git commit-tree -m 'A new history' main^{tree})",
     ] {
