@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::args::Format;
 use crate::commands::reject;
 use crate::error::Hint;
-use crate::project::{DroppedLanding, Project};
+use crate::project::{Project, UndoneLanding};
 use crate::ticket::State;
 use crate::ui;
 
@@ -36,7 +36,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         None => (None, &args.first),
     };
     let ticket = project.ticket(id)?;
-    let was_dropped = DroppedLanding::of(project, &project.settings()?, &ticket)?.is_some();
+    let was_undone = UndoneLanding::of(project, &project.settings()?, &ticket)?.is_some();
     let id = ticket.id;
     let was_picked_up = project.state(&id)?.claim.is_some();
     let then = if args.drop { State::Dropped } else { State::Backlog };
@@ -46,7 +46,7 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
         None if args.revert => "trunk holds nothing of it to revert".into(),
         None if project.state(&id)?.claim.is_some() => "its branch stays".into(),
         None if args.drop && was_picked_up => "its work is archived".into(),
-        None if was_dropped => "its work is already off trunk".into(),
+        None if was_undone => "its work is already off trunk".into(),
         None => "what it landed stays on trunk".into(),
     };
     let verb = if args.drop { "Rejected and dropped" } else { "Rejected" };

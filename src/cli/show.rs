@@ -4,7 +4,7 @@ use serde::Serialize;
 use super::args::Format;
 use crate::landing::trunk::present_commit;
 use crate::ledger::Evidence;
-use crate::project::{DroppedLanding, Invocation, Project, TicketView};
+use crate::project::{Invocation, Project, TicketView, UndoneLanding};
 use crate::repo::Oid;
 use crate::ticket::{Note, TicketId};
 use crate::ui::{self, tickets::Listed};
@@ -39,11 +39,12 @@ pub fn run(args: Args, project: &Project) -> Result<()> {
     let mut commit = None;
     // Following it needs the settings, and no mistake in those is to keep a ticket from being shown.
     if let Some(settings) = ticket.state.has_landed().then(|| project.settings().ok()).flatten() {
-        commit = present_commit(&TicketView::read(project, &settings, &ticket.id, Invocation::default())?)?;
-        if let Some(dropped) = DroppedLanding::of(project, &settings, &ticket)? {
-            ui::warn(&dropped.message());
-            ui::hint(&dropped.to_reopen());
-            ui::hint(&dropped.to_get_back());
+        let view = TicketView::read(project, &settings, &ticket.id, Invocation::default())?;
+        commit = present_commit(&view)?;
+        if let Some(undone) = UndoneLanding::in_view(&view, &ticket)? {
+            ui::warn(&undone.message());
+            ui::hint(&undone.to_reopen());
+            ui::hint(&undone.to_get_back());
         }
     }
     let blockers = project.tracker.blockers(&ticket)?;

@@ -10,7 +10,7 @@ use super::verify::on_trunk;
 use crate::error::{Failure, Hint};
 use crate::exec::{Role, Task};
 use crate::pipeline::{Options, earlier_checks};
-use crate::project::{DroppedLanding, Project};
+use crate::project::{Project, UndoneLanding};
 use crate::proof::{self, CachePolicy};
 use crate::publish::Publisher;
 use crate::repo::Oid;
@@ -35,18 +35,18 @@ fn verify(project: &Project, options: &Options, tip: &Oid) -> Result<()> {
     }
     let newest = match landings.first() {
         Some(landing) => Some(landing.ticket.clone()),
-        None => ledger.unaccounted_for(&pushed)?,
+        None => ledger.maybe_unpushed(&pushed)?,
     };
     let Some(newest) = newest else { return Ok(()) };
 
     let tickets = project.tracker.all()?;
     let retired = earlier_checks::retired(project, &tickets)?;
     let unpushed: BTreeSet<_> = landings.into_iter().map(|landing| landing.ticket).collect();
-    let (mut checks, mut owners) = (Vec::new(), Vec::new());
+    let (mut checks, mut ticket_of_check) = (Vec::new(), Vec::new());
     for ticket in tickets.iter().filter(|ticket| unpushed.contains(&ticket.id) && ticket.state.has_landed()) {
         for (_, task) in checks_of(project, ticket, &retired)? {
             checks.push(Task { label: format!("{} of {}", task.label, ticket.id), ..task });
-            owners.push(&ticket.id);
+            ticket_of_check.push(&ticket.id);
         }
     }
     project
@@ -62,31 +62,35 @@ fn verify(project: &Project, options: &Options, tip: &Oid) -> Result<()> {
         return ledger.note_verified_again(tip);
     };
     let red = &results[index];
-    let mut failure = Failure::refused(format!("{trunk} is red, so nothing was pushed: {}", red.summary()))
+    let mut refusal = Failure::refused(format!("{trunk} is red, so nothing was pushed: {}", red.summary()))
         .details(red.evidence());
     if red.task.role == Role::Check {
-        let id = owners[index - 1].as_str();
-        bail!(
-            failure
-                .with(Hint::git("if only the check is out of date, push as it is", ["push"]))
-                .hint("if the work no longer fits, reopen it", ["reject", id, "Its check fails on trunk"])
-                .hint("and have the agent mend it", ["flow", id])
-        );
+        bail!(with_hints_for_check(refusal, ticket_of_check[index - 1]));
     }
     project.store.set_trunk_standing(trunk, &TrunkStanding::Red { commit: tip.to_string() })?;
     if !unpushed.is_empty() {
         let ids: Vec<_> = unpushed.into_iter().collect();
-        failure = failure.details([format!("It holds the unpushed work of {}", TicketId::join(&ids, ", "))]);
+        refusal = refusal.details([format!("It holds the unpushed work of {}", TicketId::join(&ids, ", "))]);
     }
-    if let Some(dropped) = DroppedLanding::among(project, &options.settings, &tickets)?.first() {
-        bail!(failure.details([dropped.message()]).with(dropped.to_reopen()).with(dropped.to_get_back()));
+    let undone = UndoneLanding::among(project, &options.settings, &tickets)?;
+    bail!(with_hints_for_recipe(refusal, undone.first(), &newest))
+}
+
+fn with_hints_for_check(refusal: Failure, ticket: &TicketId) -> Failure {
+    let id = ticket.as_str();
+    refusal
+        .with(Hint::git("if only the check is out of date, push as it is", ["push"]))
+        .hint("if the work no longer fits, reopen it", ["reject", id, "Its check fails on trunk"])
+        .hint("and have the agent mend it", ["flow", id])
+}
+
+/// A red recipe names no ticket, so the hints go to the likeliest cause: an undone landing, or else the newest one.
+fn with_hints_for_recipe(refusal: Failure, undone: Option<&UndoneLanding>, newest: &TicketId) -> Failure {
+    if let Some(undone) = undone {
+        return refusal.details([undone.message()]).with(undone.to_reopen()).with(undone.to_get_back());
     }
-    bail!(
-        failure
-            .hint(
-                format!("if {newest} no longer fits, reopen it"),
-                ["reject", newest.as_str(), "Trunk is red"]
-            )
-            .hint("and have the agent mend trunk", ["flow", newest.as_str(), "--repair"])
-    )
+    let id = newest.as_str();
+    refusal
+        .hint(format!("if {id} no longer fits, reopen it"), ["reject", id, "Trunk is red"])
+        .hint("and have the agent mend trunk", ["flow", id, "--repair"])
 }

@@ -15,7 +15,7 @@ use crate::guard::audit::Audit;
 use crate::guard::hooks;
 use crate::lifecycle::{Event, Step};
 use crate::pipeline;
-use crate::project::{Action, DroppedLanding, Invocation, Project, TicketView, lock_name};
+use crate::project::{Action, Invocation, Project, TicketView, UndoneLanding, lock_name};
 use crate::queue::may_carry_on;
 use crate::repo::local_files::INCLUDE_FILE;
 use crate::repo::{SandboxStatus, Settings};
@@ -151,8 +151,8 @@ pub fn status(project: &Project) -> Result<Status> {
         .map(Problem::from)
         .collect();
     warnings.extend(project.tracker.warning()?.map(|what| Problem { what, fix: None }));
-    let dropped = DroppedLanding::among(project, &settings, &tickets)?;
-    warnings.extend(dropped.iter().map(|one| Problem { what: one.message(), fix: Some(one.to_get_back()) }));
+    let undone = UndoneLanding::among(project, &settings, &tickets)?;
+    warnings.extend(undone.iter().map(|one| Problem { what: one.message(), fix: Some(one.to_get_back()) }));
 
     let mut counts = BTreeMap::new();
     for ticket in &tickets {
@@ -175,7 +175,7 @@ pub fn status(project: &Project) -> Result<Status> {
     };
     let next = None
         .or_else(|| problems.iter().find_map(|problem| problem.fix.clone()))
-        .or_else(|| dropped.first().map(DroppedLanding::to_get_back))
+        .or_else(|| undone.first().map(UndoneLanding::to_get_back))
         .or_else(|| runs.iter().find(|run| run.pid.is_none()).map(|run| run.next.clone()))
         .or_else(|| {
             first_in(State::Inbox)

@@ -1,4 +1,4 @@
-//! Finding a landing again after a rebase has replaced its commits.
+//! What has become of a landing after a rebase, a squash, a reset or a revert.
 
 use std::collections::HashSet;
 use std::slice::from_ref;
@@ -9,9 +9,10 @@ use super::{Candidate, Ledger};
 use crate::repo::{Headline, Oid};
 use crate::ticket::TicketId;
 
-/// Keys among the store's metadata: the last trunk that a push verified, and the newest landing at that time.
+/// The store's key for the last commit of trunk that `git tf push` verified.
 const VERIFIED_AGAIN: &str = "verified_again";
-const VERIFIED_AFTER: &str = "verified_after";
+/// The store's key for the landing that was the newest at that time.
+const NEWEST_LANDING_VERIFIED: &str = "newest_landing_verified";
 /// The bounds of a search: so many of the newest landings, among so many commits.
 const MOST_LANDINGS: u32 = 200;
 const MOST_COMMITS: usize = 5_000;
@@ -36,7 +37,7 @@ impl Ledger<'_> {
         let mut carried = Vec::new();
         let mut seen = HashSet::new();
         // Once `hidden` is found to have one landing, it has the older ones too.
-        let mut is_past_hidden = commits.is_empty();
+        let mut hidden_has_the_rest = commits.is_empty();
         for (landed, ticket) in landings {
             let landed: Oid = landed.parse()?;
             let Some(last) = self.last_own_commit(&landed)? else { continue };
@@ -52,10 +53,10 @@ impl Ledger<'_> {
                     commit: if is_whole { landed } else { copy },
                     is_rewritten: !is_whole,
                 });
-            } else if !is_past_hidden && is_newest_of_ticket && self.landed_on_trunk(&landed)? {
+            } else if !hidden_has_the_rest && is_newest_of_ticket && self.landed_on_trunk(&landed)? {
                 // After a squash or a new wording, only the files can tell.
-                is_past_hidden = self.any_keeps_change(hidden, &landed)?;
-                if !is_past_hidden && self.repo.keeps_change(tip, &landed)? {
+                hidden_has_the_rest = self.any_keeps_change(hidden, &landed)?;
+                if !hidden_has_the_rest && self.repo.keeps_change(tip, &landed)? {
                     carried.push(Carried { ticket, commit: tip.clone(), is_rewritten: true });
                 }
             }
@@ -83,20 +84,21 @@ impl Ledger<'_> {
 
     pub fn note_verified_again(&self, commit: &Oid) -> Result<()> {
         if let Some((landed, _)) = self.newest_on_trunk()? {
-            self.store.set_meta(VERIFIED_AFTER, landed.as_str())?;
+            self.store.set_meta(NEWEST_LANDING_VERIFIED, landed.as_str())?;
         }
         self.store.set_meta(VERIFIED_AGAIN, commit.as_str())
     }
 
-    /// The ticket of the newest landing, unless `pushed` have that or a push has verified trunk since.
-    /// Trunk may hold it in a form that `landings_in` cannot recognise.
-    pub fn unaccounted_for(&self, pushed: &[Oid]) -> Result<Option<TicketId>> {
+    /// The ticket of the newest landing, if the commits `pushed` lack it and no push has verified trunk since.
+    /// Trunk may then hold it in a form that `landings_in` cannot recognise.
+    pub fn maybe_unpushed(&self, pushed: &[Oid]) -> Result<Option<TicketId>> {
         let Some((landed, ticket)) = self.newest_on_trunk()? else { return Ok(None) };
-        let is_accounted_for = self.store.meta(VERIFIED_AFTER)?.is_some_and(|hex| hex == landed.as_str())
-            || !self.repo.has(&landed)?
-            || self.repo.rev_list(from_ref(&landed), pushed).arg("-1").oids()?.is_empty()
-            || self.any_keeps_change(pushed, &landed)?;
-        Ok((!is_accounted_for).then_some(ticket))
+        let needs_no_verification =
+            self.store.meta(NEWEST_LANDING_VERIFIED)?.is_some_and(|hex| hex == landed.as_str())
+                || !self.repo.has(&landed)?
+                || self.repo.rev_list(from_ref(&landed), pushed).arg("-1").oids()?.is_empty()
+                || self.any_keeps_change(pushed, &landed)?;
+        Ok((!needs_no_verification).then_some(ticket))
     }
 
     fn newest_on_trunk(&self) -> Result<Option<(Oid, TicketId)>> {
@@ -122,7 +124,7 @@ impl Ledger<'_> {
     }
 
     /// Whether the work of a landing is gone from `tip`, and not because later work replaced it.
-    pub fn is_dropped(&self, Candidate { trunk, merge, .. }: &Candidate, tip: &Oid) -> Result<bool> {
+    pub fn is_undone(&self, Candidate { trunk, merge, .. }: &Candidate, tip: &Oid) -> Result<bool> {
         let Some(last) = self.last_own_commit(merge)? else { return Ok(false) };
         // The landing itself, a copy, a squash that lists it and a revert all have one of these subjects in them.
         let subjects = [self.repo.headline(merge)?.subject, last.subject];

@@ -34,7 +34,8 @@ impl Repo {
     }
 }
 
-/// Whether at least half of the lines that came or went between `before` and `after` are so in `now` too.
+/// Whether `now` keeps at least half of the change from `before` to `after`. An added line is kept if `now` has it,
+/// and a removed line if `now` lacks it.
 fn keeps_lines(before: &[u8], after: &[u8], now: &[u8]) -> bool {
     let (before, after, now) = (lines(before), lines(after), lines(now));
     let changed: Vec<_> = before.symmetric_difference(&after).collect();
@@ -42,7 +43,7 @@ fn keeps_lines(before: &[u8], after: &[u8], now: &[u8]) -> bool {
     2 * kept >= changed.len()
 }
 
-/// Without spaces and punctuation, so that a formatter's work does not count as a change.
+/// The lines of a file without spaces and punctuation, so that a formatter's work does not count as a change.
 fn lines(content: &[u8]) -> HashSet<Vec<u8>> {
     let is_wording = |byte: &u8| !byte.is_ascii_whitespace() && !byte.is_ascii_punctuation();
     let wording = |line: &[u8]| line.iter().copied().filter(is_wording).collect::<Vec<_>>();

@@ -8,7 +8,7 @@ use super::decisions::{self, Decisions};
 use super::find;
 use crate::error::{Failure, Hint};
 use crate::lifecycle::PinnedSpec;
-use crate::project::{DroppedLanding, TicketView};
+use crate::project::{TicketView, UndoneLanding};
 use crate::ticket::{Criterion, State, Ticket, TicketId, Type};
 
 /// Refuses a ticket whose state, kind or dependencies keep it from starting.
@@ -27,38 +27,38 @@ pub fn check_ready(view: &TicketView, ticket: &Ticket) -> Result<()> {
         }
         State::Backlog | State::InProgress => {
             refuse_if_blocked(view, ticket, |_| true)?;
-            return refuse_if_a_need_was_dropped(view, ticket);
+            return refuse_if_a_need_was_undone(view, ticket);
         }
     };
     Err(failure.into())
 }
 
-fn refuse_if_a_need_was_dropped(view: &TicketView, ticket: &Ticket) -> Result<()> {
+fn refuse_if_a_need_was_undone(view: &TicketView, ticket: &Ticket) -> Result<()> {
     let id = ticket.id.as_str();
     for need in view.project.tracker.get_many(&ticket.needs)? {
         let without =
             Hint::tf("if that work is there in another form", ["dep", id, "--remove", need.id.as_str()]);
-        if let Some(dropped) = first_dropped(view, need)? {
-            let message = format!("{id} builds on {}; {}", dropped.ticket.id, dropped.message());
+        if let Some(undone) = first_undone(view, need)? {
+            let message = format!("{id} builds on {}; {}", undone.ticket.id, undone.message());
             bail!(
-                Failure::refused(message).with(without).with(dropped.to_reopen()).with(dropped.to_get_back())
+                Failure::refused(message).with(without).with(undone.to_reopen()).with(undone.to_get_back())
             );
         }
     }
     Ok(())
 }
 
-/// If the landing of `ticket` was dropped, the one to get back first: that, or a dropped one that it needs.
-fn first_dropped(view: &TicketView, ticket: Ticket) -> Result<Option<DroppedLanding>> {
+/// If the landing of `ticket` was undone, the one to get back first: that, or an undone one that it needs.
+fn first_undone(view: &TicketView, ticket: Ticket) -> Result<Option<UndoneLanding>> {
     let mut seen = HashSet::new();
     let mut deepest = None;
     let mut candidates = vec![ticket];
     while let Some(candidate) = candidates.pop() {
         if seen.insert(candidate.id.clone())
-            && let Some(dropped) = DroppedLanding::of(view.project, view.settings, &candidate)?
+            && let Some(undone) = UndoneLanding::of(view.project, view.settings, &candidate)?
         {
             candidates = view.project.tracker.get_many(&candidate.needs)?;
-            deepest = Some(dropped);
+            deepest = Some(undone);
         }
     }
     Ok(deepest)

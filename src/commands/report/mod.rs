@@ -16,7 +16,7 @@ use crate::exec::is_manifest;
 use crate::landing::trunk::present_commit;
 use crate::ledger::{Evidence, VerifiedMerge};
 use crate::lifecycle::Event;
-use crate::project::{DroppedLanding, Invocation, Project, TicketView};
+use crate::project::{Invocation, Project, TicketView, UndoneLanding};
 use crate::proof::outputs::{self, CheckOutput};
 use crate::repo::{Oid, Redactor, Settings};
 use crate::runs::waiting::{self, Waiting};
@@ -208,9 +208,9 @@ impl Landed {
 /// What is stuck comes before what only needs a look.
 fn needs_you(project: &Project, settings: &Settings, tickets: &[Ticket]) -> Result<Vec<Waiting>> {
     let mut all = Vec::new();
-    for dropped in DroppedLanding::among(project, settings, tickets)? {
-        let (why, next) = (dropped.message(), dropped.to_get_back());
-        let Ticket { id, title, .. } = dropped.ticket;
+    for undone in UndoneLanding::among(project, settings, tickets)? {
+        let (why, next) = (undone.message(), undone.to_get_back());
+        let Ticket { id, title, .. } = undone.ticket;
         all.push(Waiting { ticket: id, title, why, details: Vec::new(), next });
     }
     let with_history = project.store.tickets_in_journal()?;

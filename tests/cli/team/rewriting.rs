@@ -30,7 +30,7 @@ fn do_what_status_says(lab: &Lab) {
 }
 
 #[test]
-fn landings_that_a_reset_has_dropped_are_named_and_nothing_is_built_on_them() {
+fn landings_that_a_reset_has_undone_are_named_and_nothing_is_built_on_them() {
     for land in ["merge", "squash"] {
         let lab = two_landings(land);
         teammate(&lab, "echo news > NEWS");
@@ -75,7 +75,7 @@ fn a_landing_that_git_revert_has_undone_can_be_got_back_or_done_again() {
 }
 
 #[test]
-fn work_that_was_rewritten_or_replaced_later_is_not_taken_for_dropped() {
+fn work_that_was_rewritten_or_replaced_later_is_not_taken_for_undone() {
     let replace = "echo start > list; git commit -qam 'Start again'";
     for rewrite in [
         replace,
@@ -122,7 +122,7 @@ fn a_check_that_a_merge_has_broken_stops_the_push_and_its_ticket_is_named() {
 }
 
 #[test]
-fn a_push_after_that_of_the_squash_verifies_nothing() {
+fn once_a_squash_is_pushed_the_next_push_verifies_nothing() {
     let lab = two_landings("merge");
     lab.ok(&format!("{}; git tf push", SQUASHES[0])).says("verifying it again");
     lab.ok("echo mine >> list; git commit -qam Mine; git tf push").never_says("verif");
