@@ -96,10 +96,7 @@ pub fn warn_if_behind(project: &Project, options: &Options) -> Result<()> {
     }
     let behind = project.repo.rev_list(from_ref(&upstream), from_ref(&tip)).oids()?.len();
     if behind > 0 {
-        // By default git refuses to pull into a branch with commits of its own.
-        let rebase = (!project.repo.contains(&upstream, &tip)?).then_some("--rebase");
-        let purpose = format!("to verify tickets with that work, on {branch}");
-        let pull = Hint::git(purpose, ["pull"].into_iter().chain(rebase));
+        let pull = project.repo.pull_hint("to verify tickets with that work", branch)?;
         project.reporter.warn(format!("{branch} is {} behind {name}; {pull}", text::count(behind, "commit")));
     }
     Ok(())

@@ -113,7 +113,7 @@ impl Publisher<'_> {
         let mut theirs = server.refs().map_err(unseen)?;
         let absent = scanner.absent(&theirs);
         if !absent.is_empty() {
-            let fetch = || server.fetch_objects(absent);
+            let fetch = || self.fetch_objects(&server, absent);
             self.reporter
                 .while_busy(&format!("Fetching what only {} has", remote.shown()), fetch)
                 .map_err(unseen)?;

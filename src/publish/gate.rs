@@ -151,7 +151,7 @@ impl Publisher<'_> {
         // A finding may be in history that the remote has already, behind a tip that is not here yet.
         let absent = scanner.absent(theirs);
         if problems.is_some() && !absent.is_empty() {
-            let fetch = || push.server.fetch_objects(absent);
+            let fetch = || self.fetch_objects(&push.server, absent);
             if self.reporter.while_busy("Fetching what only the remote has", fetch).is_ok() {
                 published = Published::of(&scanner, push, theirs);
                 problems = self.examine(&scanner, push, &published)?;

@@ -44,10 +44,11 @@ use crate::error::Failure;
 use crate::process::Actor;
 use crate::repo::{Key, Repo, Settings, branch_ref};
 use crate::report::Reporter;
-use crate::store::Store;
+use crate::store::{Lock, Store};
 use rules::Rules;
 use scan::{Scanner, Tip};
 use search::Engine;
+use server::Server;
 
 pub struct Publisher<'a> {
     repo: &'a Repo,
@@ -71,6 +72,16 @@ impl<'a> Publisher<'a> {
 
     fn store_if_any(&self) -> Result<Option<&Store>> {
         Store::exists(&self.repo.common_dir).then(|| self.store()).transpose()
+    }
+
+    /// A fetch reads every branch and worktree, and two at once would fight over a ref.
+    fn lock_for_fetch(&self) -> Result<Option<Lock>> {
+        self.store_if_any()?.map(|store| store.lock_worktrees(self.reporter)).transpose()
+    }
+
+    fn fetch_objects<'n>(&self, server: &Server, names: impl IntoIterator<Item = &'n String>) -> Result<()> {
+        let _lock = self.lock_for_fetch()?;
+        server.fetch_objects(names)
     }
 
     /// For a scan of anything but a push, which explains the rules only if it refuses.

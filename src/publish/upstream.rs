@@ -11,7 +11,6 @@ use crate::error::{Failure, Hint};
 use crate::forge::{Forge, Head};
 use crate::repo::{Config, Key, Oid, Redactor, Repo, branch_ref};
 use crate::report::Reporter;
-use crate::store::Lock;
 use crate::text;
 use crate::ticket::TicketId;
 
@@ -112,14 +111,9 @@ impl<'a> Upstream<'a> {
         let (repo, tracking) = (self.publisher.repo, format!("refs/remotes/{}", self.trunk_name()));
         let flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
         let refspec = format!("+{}:{tracking}", branch_ref(&self.trunk));
-        let _lock = self.lock_for_fetch()?;
+        let _lock = self.publisher.lock_for_fetch()?;
         repo.git(["fetch"]).args(flags).args([&self.base_remote.name, &refspec]).at_terminal().run()?;
         repo.git(["rev-parse", "--verify", &tracking]).oid()
-    }
-
-    /// A fetch reads every branch and worktree, and two at once would fight over a ref.
-    fn lock_for_fetch(&self) -> Result<Lock> {
-        self.publisher.store()?.lock_worktrees(self.publisher.reporter)
     }
 
     fn server(&self) -> Server<'_> {
@@ -128,17 +122,15 @@ impl<'a> Upstream<'a> {
 
     /// Fetches the commits of a pull request, which the forge keeps when its branch is gone.
     pub fn fetch_pull(&self, number: u32) -> Result<()> {
-        let _lock = self.lock_for_fetch()?;
-        Server::at(self.publisher.repo, self.base_remote.fetch_url())
-            .fetch_objects([&format!("refs/pull/{number}/head")])
+        let server = Server::at(self.publisher.repo, self.base_remote.fetch_url());
+        self.publisher.fetch_objects(&server, [&format!("refs/pull/{number}/head")])
     }
 
     /// The tips of its branches and tags, with their commits fetched.
     pub fn fetch_tips(&self) -> Result<Vec<Oid>> {
         let tips = self.server().branches_and_tags()?;
         let absent = tips.iter().filter(|tip| !self.publisher.repo.has(&tip.oid).unwrap_or(false));
-        let _lock = self.lock_for_fetch()?;
-        self.server().fetch_objects(absent.map(|tip| &tip.name))?;
+        self.publisher.fetch_objects(&self.server(), absent.map(|tip| &tip.name))?;
         Ok(tips.into_iter().map(|tip| tip.oid).collect())
     }
 

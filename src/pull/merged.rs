@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::feedback::Ci;
 use super::state::{pull_state, record_pull, upstream};
-use crate::error::{Failure, Hint, Kind};
+use crate::error::{Failure, Kind};
 use crate::exec::Task;
 use crate::forge::{Pull, PullStage, PullStatus};
 use crate::guard::audit::Scope;
@@ -176,9 +176,7 @@ fn notice_merged_pull(
     }
     let branch = ticket.target().branch;
     if !repo.tip(&branch)?.map_or(Ok(true), |tip| repo.contains(&tip, &merge))? {
-        ticket
-            .reporter
-            .done(text::capitalized(&Hint::git(format!("to get it, on {branch}"), ["pull"]).to_string()));
+        ticket.reporter.done(text::capitalized(&repo.pull_hint("to get it", &branch)?.to_string()));
     }
     record_merge(ticket, verified, head.unwrap_or_else(|| merge.clone()), merge)
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
+use crate::error::Hint;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -122,6 +123,16 @@ impl Repo {
             self.objects.branch_remote_tracking_ref_name(name.as_ref(), gix::remote::Direction::Fetch);
         let Some(Ok(tracking)) = tracking else { return Ok(None) };
         Ok(self.resolve(&tracking.as_bstr().to_string())?.map(|tip| (tracking.shorten().to_string(), tip)))
+    }
+
+    /// The `git pull` that works on `branch`. By default git refuses to pull into a branch with commits of its own.
+    pub fn pull_hint(&self, purpose: &str, branch: &str) -> Result<Hint> {
+        let has_own_commits = match (self.upstream_of(branch)?, self.tip(branch)?) {
+            (Some((_, upstream)), Some(tip)) => !self.contains(&upstream, &tip)?,
+            _ => false,
+        };
+        let rebase = has_own_commits.then_some("--rebase");
+        Ok(Hint::git(format!("{purpose}, on {branch}"), ["pull"].into_iter().chain(rebase)))
     }
 
     /// The tips of the branches called `branch` on any remote, and of its upstream, as they were last fetched.

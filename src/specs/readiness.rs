@@ -78,7 +78,8 @@ pub fn refuse_if_blocked(view: &TicketView, ticket: &Ticket, counts: impl Fn(&Ti
             .hint("to read why", ["show", first_id])
             .hint("when that is settled", ["move", first_id, "done"])
     } else if first.state.has_landed() {
-        failure.with(Hint::git(format!("{first_id} landed in another clone; to get it, on trunk"), ["pull"]))
+        let purpose = format!("{first_id} landed in another clone; to get it");
+        failure.with(view.repo.pull_hint(&purpose, &view.settings.trunk)?)
     } else if first.kind == Type::Epic {
         failure.hint("when that epic is complete", ["move", first_id, "done"])
     } else {

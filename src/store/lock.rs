@@ -87,7 +87,7 @@ impl Store {
 
     /// Git's own commands trip over a worktree or a branch that is half added or half removed.
     pub fn lock_worktrees(&self, reporter: &dyn Reporter) -> Result<Lock> {
-        self.lock("worktrees", "another worktree or fetch", reporter)
+        self.lock("worktrees", "another worktree, fetch or rebase", reporter)
     }
 
     /// So that an older trunk is never deployed over a newer one.

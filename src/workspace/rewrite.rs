@@ -19,6 +19,7 @@ pub fn try_git_on_branch<I: IntoIterator<Item: AsRef<OsStr>>>(
 ) -> Result<Option<Vec<String>>> {
     let worktree = &view.claim()?.workspace.worktree;
     let git = Checkout::new(worktree).git_as_user(args).without_hooks();
+    let _worktrees = view.project.store.lock_worktrees(view.reporter)?;
     exec::watched(view.host(), &view.id, Scope::Repository, |runner| runner.run_git(git, worktree))
 }
 

@@ -307,6 +307,25 @@ impl Lab {
         assert_eq!(self.out("ls -A \"$REPO.worktrees\" | grep -v '^verification-' || true"), "");
     }
 
+    /// Runs `script` while a pickup of a new ticket has its worktree half added. It must wait, and then succeed.
+    #[track_caller]
+    pub fn ok_beside_a_half_added_worktree(&self, script: &str) {
+        let pause = "touch $LAB/waiting; until test -f $LAB/go; do sleep 0.05; done";
+        self.script(
+            ".git/hooks/post-checkout",
+            &format!("rm $0; {HALF_ADDED_WORKTREE}; {pause}; rm -r $half"),
+        );
+        let pickup = self.spawn("git tf pickup $(git tf new Next --check true)");
+        self.wait_for_file("../waiting");
+        self.write("../said", "");
+        let mut child = self.spawn(&format!("({script}) >> $LAB/said 2>&1"));
+        wait_until("a wait for the worktree", || {
+            self.read("../said").contains("Waiting for") || child.try_wait().unwrap().is_some()
+        });
+        self.write("../go", "");
+        assert_eq!((finish(pickup).code, finish(child).code), (0, 0), "{}", self.read("../said"));
+    }
+
     #[track_caller]
     pub fn wait_for_file(&self, path: &str) {
         wait_until(path, || self.has(path));
@@ -320,12 +339,12 @@ impl Lab {
     }
 }
 
-/// Signals the group of a spawned script, as a terminal does on Ctrl-C.
 /// A script that leaves `.git/worktrees/half` as `git worktree add` has it for a moment, before it sets HEAD.
 pub const HALF_ADDED_WORKTREE: &str =
     "half=$REPO/.git/worktrees/half; mkdir -p $half; echo ../.. > $half/commondir
     echo $LAB/half/.git > $half/gitdir; printf '%040d\n' 0 > $half/HEAD";
 
+/// Signals the group of a spawned script, as a terminal does on Ctrl-C.
 pub fn signal_group(child: &Child, signal: rustix::process::Signal) {
     let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(child), signal);
 }

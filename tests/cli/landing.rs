@@ -1,6 +1,6 @@
 //! Moving trunk around the user's own work.
 
-use crate::lab::{CLAIM, HALF_ADDED_WORKTREE, Lab, finish};
+use crate::lab::{CLAIM, HALF_ADDED_WORKTREE, Lab, finish, wait_until};
 
 #[test]
 fn the_users_staged_unstaged_and_untracked_edits_survive() {
@@ -258,6 +258,25 @@ fn a_worktree_that_someone_is_adding_does_not_stop_a_landing() {
     lab.ok("git-tf flow 1; test -f $LAB/tripped; mv ../git ../bin/git");
     assert_eq!(lab.landings(1), 1);
     lab.assert_nothing_left_behind();
+}
+
+#[test]
+fn no_worktree_is_added_during_a_rebase() {
+    let lab = Lab::with_ticket().without_sandbox();
+    lab.ok("git commit -q --allow-empty -m Base; git tf pickup 1; git tf implement 1; git tf new Next --check true");
+    lab.ok("git commit -q --allow-empty --amend -m Reworded; touch ../said; mv ../bin/git ../git");
+    lab.script(
+        "../bin/git",
+        r#"case " $* " in *" rebase "*) touch $LAB/waiting; until test -f $LAB/go; do sleep 0.05; done
+        esac; exec "$LAB/git" "$@""#,
+    );
+    let landing = lab.spawn("git-tf finish 1");
+    lab.wait_for_file("../waiting");
+    let mut pickup = lab.spawn("git-tf pickup 2 >> $LAB/said 2>&1");
+    let is_waiting = || lab.read("../said").contains("Waiting for");
+    wait_until("the pickup", || is_waiting() || pickup.try_wait().unwrap().is_some());
+    lab.write("../go", "");
+    assert_eq!((finish(landing).code, finish(pickup).code, is_waiting()), (0, 0, true));
 }
 
 #[test]

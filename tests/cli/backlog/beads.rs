@@ -297,8 +297,12 @@ fn a_blocker_that_landed_elsewhere_holds_until_it_is_pulled() {
     lab.exits(3, &format!("cd ../other; git tf pickup {next}"))
         .says("landed in another clone")
         .says("git pull");
-    lab.ok(&format!("cd ../other; git pull -q; git tf ready; test -f \"$(git tf pickup {next})/rain.txt\""))
-        .says("Next");
+    lab.exits(3, &format!("cd ../other; git commit -q --allow-empty -m Mine; git tf pickup {next}"))
+        .says("git pull --rebase");
+    lab.ok(&format!(
+        "cd ../other; git pull -q --rebase; git tf ready; test -f \"$(git tf pickup {next})/rain.txt\""
+    ))
+    .says("Next");
 }
 
 #[test]

@@ -40,9 +40,18 @@ fn a_squash_onto_a_trunk_that_moved_is_done_if_the_checks_pass_there() {
     let story = Story::ready();
     story.colleague("main", "echo news > NEWS");
     story.merge("git merge -q --squash");
-    story.flow(0).says("drip-1 is done").says("git pull");
+    story.flow(0).says("drip-1 is done").says("git pull").never_says("--rebase");
     story.assert_nothing_left_behind();
     story.ok("git pull -q --ff-only; test -e tests/rain.sh");
+}
+
+#[test]
+#[ignore = "needs gh in TEST_GH"]
+fn a_trunk_with_commits_of_its_own_is_told_to_pull_with_a_rebase() {
+    let story = Story::ready();
+    story.merge("git merge -q --squash");
+    story.ok("git commit -q --allow-empty -m Mine");
+    story.flow(0).says("drip-1 is done").says("git pull --rebase");
 }
 
 #[test]

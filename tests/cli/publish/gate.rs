@@ -118,6 +118,15 @@ fn what_lies_behind_a_tip_that_is_not_here_blocks_no_push() {
 }
 
 #[test]
+fn the_fetch_of_such_a_tip_waits_for_a_worktree_that_is_being_made() {
+    let lab = Lab::with_remote("private");
+    lab.commit_file("fixture", token(1));
+    lab.ok("git push -q; git config ticket-flow.visibility public; git clone -q ../remote.git ../theirs
+        cd ../theirs; git commit -q --allow-empty -m Theirs; git push -q");
+    lab.ok_beside_a_half_added_worktree("git push -q origin main:topic");
+}
+
+#[test]
 fn a_mirror_that_is_fetched_from_does_not_speak_for_the_remote() {
     let lab = Lab::with_remote("public");
     lab.commit_file("fixture", token(1));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{WORK, teammate};
 use crate::forge::Forge;
-use crate::lab::{CLAIM, HALF_ADDED_WORKTREE, Lab, finish, wait_until};
+use crate::lab::{CLAIM, Lab};
 
 const FLOW: &str = "git tf flow 1 --pr --yes";
 const BRANCH: &str = "tf/drip-1-skip-rain";
@@ -58,17 +58,7 @@ fn a_ticket_ends_in_a_ready_pull_request_and_its_dependant_waits_for_the_merge()
 fn a_fetch_waits_for_a_worktree_that_is_being_made() {
     let (lab, _forge) = on_github();
     teammate(&lab, "touch theirs");
-    let pause = "touch $LAB/waiting; until test -f $LAB/go; do sleep 0.05; done";
-    lab.script(".git/hooks/post-checkout", &format!("rm $0; {HALF_ADDED_WORKTREE}; {pause}; rm -r $half"));
-    let pickup = lab.spawn("git tf new Next --check true; git tf pickup 2");
-    lab.wait_for_file("../waiting");
-    lab.write("../said", "");
-    let mut flow = lab.spawn(&format!("{FLOW} >> $LAB/said 2>&1"));
-    wait_until("the fetch", || {
-        lab.read("../said").contains("Waiting for") || flow.try_wait().unwrap().is_some()
-    });
-    lab.write("../go", "");
-    assert_eq!((finish(pickup).code, finish(flow).code), (0, 0), "{}", lab.read("../said"));
+    lab.ok_beside_a_half_added_worktree(FLOW);
 }
 
 #[test]
