@@ -1,55 +1,127 @@
-//! Text with JSON's escapes, as in notebooks, recorded requests and the strings of most languages.
+//! Text with escapes, as in notebooks, logs, recorded requests and the strings of most languages.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+const ESC: u8 = 0x1b;
+const QUOTE_ENTITY: &[u8] = b"&quot;";
+/// The signs that stand around a name and its value in a URL. Any other `%` is mostly a format or an operator.
+const PERCENT_ENCODED: &[u8] = b" \"&'+,/:=?@";
+/// The numbers of `38;2;255;255;255`, and a few more.
+const LONGEST_COLOUR: usize = 24;
+
+/// A way to write escapes. They are undone one at a time, since a token in JSON can have a `%2B` of its own.
+#[derive(Clone, Copy)]
+pub enum Notation {
+    Json,
+    /// A terminal's colour codes, which stand for nothing.
+    Colours,
+    Xml,
+    Url,
+}
+
+struct Escape {
+    stands_for: Option<char>,
+    length: usize,
+}
+
 /// The lines of `text` that have an escape, without their line breaks.
 pub fn lines_with_escapes(text: &[u8]) -> Vec<Range<usize>> {
+    let entities = memchr::memmem::Finder::new(QUOTE_ENTITY);
+    let mut lines = lines_found_by(text, |rest| memchr::memchr3(b'\\', ESC, b'%', rest));
+    lines.extend(lines_found_by(text, |rest| entities.find(rest)));
+    lines.sort_by_key(|line| line.start);
+    lines.dedup();
+    lines
+}
+
+/// `find` gives the next place at which an escape may start.
+fn lines_found_by(text: &[u8], find: impl Fn(&[u8]) -> Option<usize>) -> Vec<Range<usize>> {
     let mut lines = Vec::new();
     let mut from = 0;
-    while let Some(offset) = memchr::memchr(b'\\', &text[from..]) {
-        let backslash = from + offset;
-        from = backslash + 1;
-        if escape(&text[backslash..]).is_some() {
-            let start = memchr::memrchr(b'\n', &text[..backslash]).map_or(0, |at| at + 1);
-            from = memchr::memchr(b'\n', &text[backslash..]).map_or(text.len(), |at| backslash + at);
+    while let Some(offset) = find(&text[from..]) {
+        let at = from + offset;
+        from = at + 1;
+        if Notation::OUTERMOST_FIRST.iter().any(|notation| notation.escape(&text[at..]).is_some()) {
+            let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
+            from = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |newline| at + newline);
             lines.push(start..from);
         }
     }
     lines
 }
 
-pub fn unescaped(mut line: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::with_capacity(line.len());
-    while let Some(backslash) = memchr::memchr(b'\\', line) {
-        let (c, length) = escape(&line[backslash..]).unwrap_or(('\\', 1));
-        plain.extend_from_slice(&line[..backslash]);
-        plain.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
-        line = &line[backslash + length..];
-    }
-    plain.extend_from_slice(line);
-    plain
-}
+impl Notation {
+    const OUTERMOST_FIRST: [Self; 4] = [Self::Json, Self::Colours, Self::Xml, Self::Url];
 
-/// For each of some offsets in `unescaped(line)`, the offset in `line` that it came from.
-pub fn original_offsets(line: &[u8], offsets: impl Iterator<Item = usize>) -> BTreeMap<usize, usize> {
-    let mut originals: BTreeMap<_, _> = offsets.map(|offset| (offset, 0)).collect();
-    let mut in_line = 0;
-    let mut in_plain = 0;
-    for (&offset, original) in &mut originals {
-        while in_plain < offset {
-            let (written, read) =
-                escape(&line[in_line..]).map_or((1, 1), |(c, length)| (c.len_utf8(), length));
-            in_plain += written;
-            in_line += read;
-        }
-        *original = in_line;
+    /// The one to undo first in `line`.
+    pub fn outermost(line: &[u8]) -> Option<Self> {
+        Self::OUTERMOST_FIRST.into_iter().find(|notation| {
+            memchr::memchr_iter(notation.first_byte(), line).any(|at| notation.escape(&line[at..]).is_some())
+        })
     }
-    originals
+
+    pub fn unescaped(self, mut line: &[u8]) -> Vec<u8> {
+        let mut plain = Vec::with_capacity(line.len());
+        while let Some(at) = memchr::memchr(self.first_byte(), line) {
+            let itself = Escape { stands_for: Some(char::from(line[at])), length: 1 };
+            let Escape { stands_for, length } = self.escape(&line[at..]).unwrap_or(itself);
+            plain.extend_from_slice(&line[..at]);
+            if let Some(c) = stands_for {
+                plain.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+            line = &line[at + length..];
+        }
+        plain.extend_from_slice(line);
+        plain
+    }
+
+    /// For each of some offsets in `unescaped(line)`, the offset in `line` that it came from.
+    pub fn original_offsets(
+        self,
+        line: &[u8],
+        offsets: impl Iterator<Item = usize>,
+    ) -> BTreeMap<usize, usize> {
+        let mut originals: BTreeMap<_, _> = offsets.map(|offset| (offset, 0)).collect();
+        let mut in_line = 0;
+        let mut in_plain = 0;
+        for (&offset, original) in &mut originals {
+            while in_plain < offset {
+                let (written, read) = match self.escape(&line[in_line..]) {
+                    Some(Escape { stands_for, length }) => (stands_for.map_or(0, char::len_utf8), length),
+                    None => (1, 1),
+                };
+                in_plain += written;
+                in_line += read;
+            }
+            *original = in_line;
+        }
+        originals
+    }
+
+    fn first_byte(self) -> u8 {
+        match self {
+            Self::Json => b'\\',
+            Self::Colours => ESC,
+            Self::Xml => b'&',
+            Self::Url => b'%',
+        }
+    }
+
+    /// The escape at the start of `text`.
+    fn escape(self, text: &[u8]) -> Option<Escape> {
+        let (c, length) = match self {
+            Self::Json => json_escape(text)?,
+            Self::Colours => return Some(Escape { stands_for: None, length: colour_code_length(text)? }),
+            Self::Xml => text.starts_with(QUOTE_ENTITY).then_some(('"', QUOTE_ENTITY.len()))?,
+            Self::Url => (percent_encoded(text)?, "%3D".len()),
+        };
+        Some(Escape { stands_for: Some(c), length })
+    }
 }
 
 /// The character that an escape at the start of `text` stands for, and the escape's length.
-fn escape(text: &[u8]) -> Option<(char, usize)> {
+fn json_escape(text: &[u8]) -> Option<(char, usize)> {
     match text {
         [b'\\', b'n', ..] => Some(('\n', 2)),
         [b'\\', b'r', ..] => Some(('\r', 2)),
@@ -62,6 +134,20 @@ fn escape(text: &[u8]) -> Option<(char, usize)> {
             Some((c, 6 * c.len_utf16()))
         }
     }
+}
+
+fn colour_code_length(text: &[u8]) -> Option<usize> {
+    let rest = text.strip_prefix(&[ESC, b'['])?;
+    let numbers =
+        rest.iter().take(LONGEST_COLOUR).take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
+    (rest.get(numbers) == Some(&b'm')).then_some(numbers + "\x1b[m".len())
+}
+
+/// The sign in `%3D`.
+fn percent_encoded(text: &[u8]) -> Option<char> {
+    let digits = text.strip_prefix(b"%")?.get(..2)?;
+    let byte = u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()?;
+    PERCENT_ENCODED.contains(&byte).then_some(char::from(byte))
 }
 
 /// The number in `\u00fc`.
@@ -77,10 +163,10 @@ mod tests {
     #[test]
     fn an_offset_in_the_plain_text_leads_back_to_its_escape() {
         let line = br#"\"M\u00fcller\" \ud83c\udf3e \d\\n\/x \ud83c"#;
-        let plain = String::from_utf8(unescaped(line)).unwrap();
+        let plain = String::from_utf8(Notation::Json.unescaped(line)).unwrap();
         assert_eq!(plain, r#""Müller" 🌾 \d\n/x \ud83c"#);
         let offsets = ['M', 'l', 'x'].map(|c| plain.find(c).unwrap());
-        let originals = original_offsets(line, offsets.into_iter());
+        let originals = Notation::Json.original_offsets(line, offsets.into_iter());
         assert_eq!(offsets.map(|offset| line[originals[&offset]]), *b"Mlx");
         assert_eq!(lines_with_escapes(b"a\\d\nb\\n\\t\nc\n\\\"\\"), [4..9, 12..15]);
     }

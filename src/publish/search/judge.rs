@@ -1,10 +1,10 @@
 //! Whether a match is a secret or a placeholder. One line recurs in many versions of a file, so answers are cached.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use gix::bstr::ByteSlice;
 use regex_automata::{Anchored, Input, PatternID};
 
@@ -42,7 +42,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(rules: &'a Rules) -> Self {
-        Self { rules, answers: HashMap::new(), bytes_cached: 0 }
+        Self { rules, answers: HashMap::default(), bytes_cached: 0 }
     }
 
     /// None if the match is no secret. The hit's line is left for the caller to count.

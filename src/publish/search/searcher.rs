@@ -1,11 +1,12 @@
 //! One thread's search of texts.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use foldhash::HashSet;
 
 use super::engine::Engine;
+use super::escapes::Notation;
 use super::hit::Hit;
 use super::judge::{Judge, Layout, Match};
 use super::keywords::{AHEAD, Candidate};
@@ -39,7 +40,7 @@ impl Engine {
             probe_states: self.rules.all.iter().map(|_| None).collect(),
             judge: Judge::new(&self.rules),
             bytes_searched: 0,
-            clean_lines: HashSet::new(),
+            clean_lines: HashSet::default(),
             bytes_of_clean_lines: 0,
         }
     }
@@ -143,17 +144,15 @@ impl Searcher<'_> {
 
     /// Undoes up to `levels` of escapes, and searches after each. The spans are within `line`.
     fn hits_when_unescaped(&mut self, line: &[u8], levels: usize) -> Result<Vec<Hit>> {
-        let plain = escapes::unescaped(line);
-        if plain.len() == line.len() {
-            return Ok(Vec::new());
-        }
+        let Some(notation) = Notation::outermost(line) else { return Ok(Vec::new()) };
+        let plain = notation.unescaped(line);
         let candidates = self.candidates(&plain)?;
         let mut hits = self.confirm(&plain, &candidates, Layout::OneLine)?;
         if levels > 1 {
             hits.extend(self.hits_when_unescaped(&plain, levels - 1)?);
         }
         let original =
-            escapes::original_offsets(line, hits.iter().flat_map(|hit| [hit.span.start, hit.span.end]));
+            notation.original_offsets(line, hits.iter().flat_map(|hit| [hit.span.start, hit.span.end]));
         for hit in &mut hits {
             hit.span = original[&hit.span.start]..original[&hit.span.end];
         }

@@ -2,6 +2,7 @@
 //!
 //! The weaker the name and the looser its link to the value, the more the value must look like a key.
 
+mod generated;
 mod name;
 mod nearby;
 mod syntax;
@@ -57,8 +58,10 @@ impl NamedValue {
             return true;
         }
         // Most names have no value at all, and that is the cheaper test.
-        let is_long_enough = reader.value().is_some_and(|value| self.has_length(value.span.len()));
-        (is_long_enough || reader.reached_end) && name::meaning_of_tail(tail).is_some()
+        let may_have_value = reader.value().is_some_and(|value| self.has_length(value.span.len()))
+            || reader.reached_end
+            || (self == Self::Secret && generated::may_follow(&start[tail.len()..]));
+        may_have_value && name::meaning_of_tail(tail).is_some()
     }
 
     /// The name with a keyword at `at` and its value, if that looks like a secret.
@@ -71,10 +74,15 @@ impl NamedValue {
         }
         let mut reader = Reader::new(text, at);
         let name_end = at + reader.rest_of_name().len();
-        let value = reader.value().filter(|value| self.has_length(value.span.len()))?;
         let name = Name::read(text, at, name_end)?;
-        let pair = Pair { whole: name.start..value.span.end, value: value.span.clone() };
-        is_secret(&name, &value, &text[value.span.clone()]).then_some(pair)
+        let is_a_secret = |value: &Value| {
+            self.has_length(value.span.len()) && is_secret(&name, value, &text[value.span.clone()])
+        };
+        let mut value = reader.value().filter(is_a_secret);
+        if value.is_none() && self == Self::Secret {
+            value = generated::read(text, name.start..name_end).filter(is_a_secret);
+        }
+        value.map(|value| Pair { whole: name.start..value.span.end, value: value.span })
     }
 
     fn has_length(self, length: usize) -> bool {

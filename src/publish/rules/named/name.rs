@@ -3,7 +3,7 @@
 use crate::publish::rules::random;
 
 /// The words that a telling name has, in lower case. The search starts from these.
-pub const PASSWORD_KEYWORDS: [&str; 3] = ["pass", "pw", "psk"];
+pub const PASSWORD_KEYWORDS: [&str; 4] = ["pass", "pw", "pswd", "psk"];
 pub const OTHER_KEYWORDS: [&str; 9] =
     ["secret", "token", "key", "auth", "cred", "bearer", "api", "pat", "pepper"];
 
@@ -123,7 +123,7 @@ pub fn meaning_of_tail(tail: &[u8]) -> Option<Meaning> {
     let mut later_words = words.peekable();
     let is_last = later_words.peek().is_none();
     let meaning = match word.as_slice() {
-        b"pass" | b"pwd" | b"pw" | b"psk" if is_last => Meaning::Password,
+        b"pass" | b"pwd" | b"pswd" | b"pw" | b"psk" if is_last => Meaning::Password,
         b"passphrase" | b"passcode" => Meaning::Password,
         b"bearer" | b"authorization" => Meaning::Secret,
         b"key" | b"keys" | b"auth" | b"credential" | b"credentials" | b"creds" => Meaning::Possible,

@@ -181,8 +181,10 @@ impl<'a> Reader<'a> {
             b'.' if !is_after_space && !is_before_space => passed.needs = Next::Quoted,
             b'(' | b'{' => passed.needs = if byte == b'(' { Next::Quoted } else { Next::ValueWord },
             b'[' | b']' | b')' | b'<' | b'"' | b'\'' | b'`' => {}
-            // Only after a quoted name does a comma lead to its value: `getenv("TOKEN", "…")`.
-            b',' if previous.is_some_and(is_quote) && !passed.assignment => passed.needs = Next::Quoted,
+            // A comma leads to the value only after a quoted name or a constant: `getenv("TOKEN", "…")`.
+            b',' if !passed.assignment && previous.map_or(self.is_after_capitals(), is_quote) => {
+                passed.needs = Next::Quoted;
+            }
             b'\r' | b'\n' => {
                 let is_wrapped =
                     matches!(previous, Some(b'=' | b':' | b'(' | b'[' | b'|' | b'?' | b',' | b'\r'));
@@ -252,6 +254,10 @@ impl<'a> Reader<'a> {
         })
     }
 
+    fn is_after_capitals(&self) -> bool {
+        self.text[..self.at].last().is_some_and(u8::is_ascii_uppercase)
+    }
+
     fn byte(&mut self, at: usize) -> Option<u8> {
         self.reached_end |= at >= self.text.len();
         self.text.get(at).copied()
@@ -274,7 +280,7 @@ fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }
 
-fn is_quote(byte: u8) -> bool {
+pub fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
 }
 

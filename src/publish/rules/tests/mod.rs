@@ -1,6 +1,7 @@
 //! Tests of the built-in rules, through the search.
 
 mod built_in;
+mod generated;
 mod providers;
 mod samples;
 mod syntax;

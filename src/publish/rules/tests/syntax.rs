@@ -36,6 +36,8 @@ const FORMS: &[&str] = &[
     r#"env::var("TOKEN").unwrap_or("§".into())"#,
     "define('DB_PASSWORD', '§');",
     r#"client.setApiKey("§");"#,
+    r#"curl_easy_setopt(curl, CURLOPT_PASSWORD, "§");"#,
+    r#"env.put(Context.SECURITY_CREDENTIALS, "§");"#,
     r#"def connect(host, password="§"):"#,
     r#"if token == "§":"#,
     "API_TOKEN ?= §",
@@ -74,6 +76,7 @@ const FORMS: &[&str] = &[
     r#""mapsKeyProd": "§""#,
     "key = '§'",
     "psk=§",
+    "DB_PSWD=§",
     "ado_pat = '§'",
     "spring.datasource.password=§",
     "**API key**: `§`",
@@ -140,4 +143,28 @@ fn a_password_that_a_person_chose_is_found_where_it_is_a_setting() {
 fn a_key_of_any_signs_is_found_in_quotes() {
     let text = filled("SECRET_KEY = 'django-insecure-{l6}({l9}$*{l8})#{l7}&^{l12}'");
     assert_eq!(engine().searcher().search(text.as_bytes()).unwrap().len(), 1);
+}
+
+#[test]
+fn colours_percent_signs_and_entities_hide_nothing() {
+    let engine = engine();
+    for (before, secret, after) in [
+        ("created \x1b[1;93m", "sk-ant-api03-{a93}AA", "\x1b[0m"),
+        (r#""text": "created \u001b[93m"#, "npm_{a36}", r#"\u001b[0m\n""#),
+        ("\x1b[34m\"token\"\x1b[0m: \x1b[32m\"", "{a32}", "\"\x1b[0m"),
+        ("next=%2Frain%3Fapi_key%3D", "{a32}", "%26units%3Dmetric"),
+        ("header=Bearer%20", "npm_{a36}", ""),
+        ("<body>{&quot;password&quot;:&quot;", "{a20}", "&quot;}</body>"),
+    ] {
+        let secret = filled(secret);
+        let text = format!("{before}{secret}{after}");
+        let hits = engine.searcher().search(text.as_bytes()).unwrap();
+        let alone = engine.searcher().search(format!("token={secret}").as_bytes()).unwrap();
+        assert_eq!(
+            hits.iter().map(|hit| &hit.secret.id).collect::<Vec<_>>(),
+            [&alone[0].secret.id],
+            "{text}"
+        );
+        assert!(text[hits[0].span.clone()].ends_with(&secret), "{text}");
+    }
 }
