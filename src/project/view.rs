@@ -26,6 +26,8 @@ pub struct Invocation {
     pub wants_pull_request: bool,
     /// A person has agreed that this command pushes the branches of its tickets.
     pub may_publish: bool,
+    /// A sweep has the ticket, and `flow` would not carry that on.
+    pub is_sweep: bool,
     /// The file of `--verdict`, which is no part of the work even if it lies in the worktree.
     pub verdict_file: Option<PathBuf>,
 }
@@ -161,6 +163,7 @@ impl<'a> TicketView<'a> {
     /// `git tf ACTION ID`, or what stands for that on the route of an issue.
     pub fn hint(&self, purpose: &str, action: Action) -> Hint {
         match (&self.state.issue, action) {
+            (_, Action::Flow) if self.invocation.is_sweep => return Hint::tf(purpose, ["sweep"]),
             (Some(issue), Action::Flow | Action::Finish | Action::Pickup) => return issue.hint(purpose, &[]),
             (Some(issue), Action::Implement) => return issue.hint(purpose, &["--resume", "debug"]),
             _ => {}

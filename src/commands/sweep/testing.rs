@@ -39,6 +39,8 @@ pub fn sweep(
 ) -> Result<Vec<Swept>> {
     project.actor.must_be_person("sweep")?;
     close_merged(project, options)?;
+    let mut options = options.clone();
+    options.invocation.is_sweep = true;
     let tickets = project.tracker.all()?;
     let mut swept = Vec::new();
     let wanted = match tickets.iter().find(|ticket| Some(&ticket.id) == epic) {
@@ -49,7 +51,7 @@ pub fn sweep(
         let parts = if ticket.kind == Type::Epic { epics::parts(ticket, &tickets) } else { Vec::new() };
         let result = match parts.iter().find(|part| part.state != State::Done) {
             Some(part) => Finding::Waiting { why: format!("its part {} is {}", part.id, part.state) },
-            None => match pipeline::try_lock(project, options, &ticket.id)? {
+            None => match pipeline::try_lock(project, &options, &ticket.id)? {
                 TicketLock::Acquired(mut locked) => {
                     sweep_one(&mut locked, &options.agents, ticket, most_calls)?
                 }
@@ -144,25 +146,26 @@ fn prove_again(
     let needs_agents_check =
         |criterion: &&Criterion| criterion.check.is_none() && criterion.status != Standing::Proven;
     let open: Vec<_> = ticket.criteria.iter().filter(needs_agents_check).collect();
-    if let Some(first) = open.first() {
+    if !open.is_empty() {
         // The implementer has said that only a person can judge it, and one such criterion keeps the ticket open.
         let is_by_hand = |criterion: &&Criterion| {
             judged(evidence, criterion).is_some_and(|judged| judged.manual.is_some() && judged.ran.is_none())
         };
-        let found = if may_ask && !open.iter().any(is_by_hand) {
+        claims = if may_ask && !open.iter().any(is_by_hand) {
             find_checks(locked, agents, landing, trunk, &open, claims)?
         } else {
-            None
+            Verdict::bare()
         };
-        let Some(found) = found else {
-            let reason = judged(evidence, first).and_then(|judged| judged.reason.as_deref());
+    }
+    for criterion in &open {
+        if claims.claim_about(criterion).is_none_or(|claim| claim.check.is_none()) {
+            let reason = judged(evidence, criterion).and_then(|judged| judged.reason.as_deref());
             return Ok(Retried::Waiting(format!(
                 "{}: {}",
-                first.id,
+                criterion.id,
                 reason.unwrap_or("no check decides it")
             )));
-        };
-        claims = found;
+        }
     }
 
     let tested = with_verifier(locked, agents, |verifier| {
@@ -193,7 +196,7 @@ fn prove_again(
     Ok(retried(decide(locked, &tested, Author::Agent, &claims, &reviews)))
 }
 
-/// `claims` with a check for each of the `open` criteria, or None if there is nothing new to try.
+/// `claims`, in which the `open` criteria have only checks that are worth a try.
 fn find_checks(
     locked: &mut LockedTicket,
     agents: &Agents,
@@ -201,7 +204,7 @@ fn find_checks(
     trunk: &Oid,
     open: &[&Criterion],
     mut claims: Verdict,
-) -> Result<Option<Verdict>> {
+) -> Result<Verdict> {
     let is_open = |claim: &Claim| open.iter().any(|criterion| criterion.is_called(&claim.id));
     let lacks_only_review =
         matches!(landing.evidence.review, Reviewed::Skipped { .. }) && locked.state.swept_at.is_none();
@@ -229,12 +232,10 @@ fn find_checks(
             claims = found.following(Some(&claims));
         }
     } else if !lacks_only_review {
-        return Ok(None);
+        return Ok(claims);
     }
     locked.record(Event::Swept { trunk: trunk.clone(), evidence: None })?;
-    let has_check =
-        |criterion: &&Criterion| claims.claim_about(criterion).is_some_and(|claim| claim.check.is_some());
-    Ok(open.iter().all(has_check).then_some(claims))
+    Ok(claims)
 }
 
 /// The checks that ran at the landing, as an agent's answer.

@@ -39,6 +39,19 @@ fn a_later_test_closes_it_if_it_fails_on_the_code_from_before() {
 }
 
 #[test]
+fn a_sweep_that_falls_short_says_what_is_missing_and_how_to_go_on() {
+    let lab = garden();
+    lab.agent(&format!("{FIX}; {CLAIM}"));
+    lab.ok(&format!(
+        "git tf edit 1 --ac 'No water in a storm'; git tf flow 1; {TEST}; git add .; git commit -qm Test"
+    ));
+    lab.role("sweep", "exit 9");
+    lab.exits(4, "git tf sweep").says("to carry on: git tf sweep");
+    lab.role("sweep", &claim(CHECK));
+    lab.ok("git tf sweep").says("AC2: no check decides it");
+}
+
+#[test]
 fn a_ticket_that_broke_old_tests_is_never_swept_to_done() {
     let lab = garden();
     lab.ok("git tf edit 1 --ac AC1 --check 'sh water.sh | grep 0'; cd $(git tf pickup 1)
