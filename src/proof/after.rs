@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::cache::{CachePolicy, Purpose};
 use super::flakes::{self, Settled};
+use super::missing_setup;
 use super::result::CommandResult;
 use super::session::{Opened, Session};
 use super::trial::Tested;
@@ -106,6 +107,7 @@ pub fn run(
                 // It may be the machine's, so it is not remembered.
                 return Ok(After::Stopped(Tested::TrunkFails(on_trunk)));
             }
+            missing_setup::refuse_if_it_is_the_cause(host, change, &result)?;
             failures.remember(&result)?;
             return Ok(After::Stopped(Tested::Failed(result)));
         }

@@ -1,20 +1,16 @@
 //! The experiment on the code without the change: trunk, plus only the ticket's test code.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 
+use super::before_tree::before_tree;
 use super::cache::Purpose;
 use super::commands;
-use super::embedded::{Embedded, Part, rust};
-use super::layout::Kind;
 use super::result::{CommandResult, limits_for_broken_code};
 use super::session::{Opened, Session};
 use super::trial::{BeforeRun, TriedCriterion};
 use super::verifier::{Change, Verifier};
 use crate::exec::Task;
 use crate::ledger::{Before, Exit};
-use crate::repo::{Edit, FileChange, Oid, Overlay, Repo};
 use crate::text;
 
 const LABEL: &str = "without the change";
@@ -76,46 +72,6 @@ pub fn run(
         tried.before = Some(before);
     }
     Ok(())
-}
-
-/// Trunk with the test code of `change` added. `scripts` are what the checks run. A new one is test code wherever it lies.
-fn before_tree(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result<Oid> {
-    let mut overlay = Overlay::on(repo, change.from)?;
-    let read = |commit, path: &Path| repo.read_text(commit, path);
-    let mut partly = Vec::new();
-    for FileChange { path, edit } in &change.files {
-        if change.layout.kind(path) == Kind::Test || *edit == Edit::Added && scripts.contains(path) {
-            overlay.take(change.to, path)?;
-        } else if let Some(embedded) = Embedded::of(path).filter(|_| *edit != Edit::Removed) {
-            let (old, new) = (read(change.from, path)?, read(change.to, path)?);
-            let grafted = embedded.graft(Part::TestCode, &old, &new);
-            partly.push((path, embedded, grafted, old, new));
-        }
-    }
-    // The tests of a new Rust module run only if its parent declares it.
-    let new_modules = partly.iter().filter(|(_, _, grafted, old, _)| grafted.is_some() && old.is_empty());
-    let new_modules: Vec<_> = new_modules.filter_map(|(path, ..)| module_name(path)).collect();
-    for (path, embedded, mut grafted, old, new) in partly {
-        if embedded == Embedded::Rust && !new_modules.is_empty() {
-            let known = rust::declared_modules(&old);
-            for name in rust::declared_modules(&new)
-                .iter()
-                .filter(|name| new_modules.contains(name) && !known.contains(name))
-            {
-                *grafted.get_or_insert_with(|| old.clone()) += &format!("\n#[cfg(test)]\nmod {name};\n");
-            }
-        }
-        if let Some(grafted) = grafted {
-            overlay.write(path, &grafted)?;
-            embedded.lock_files().try_for_each(|name| overlay.take(change.to, &path.with_file_name(name)))?;
-        }
-    }
-    overlay.tree()
-}
-
-fn module_name(file: &Path) -> Option<String> {
-    let named = if file.ends_with("mod.rs") { file.parent()? } else { file };
-    Some(named.file_stem()?.to_str()?.to_owned())
 }
 
 /// Runs an agent's check again if it failed. It must fail twice, and not merely for want of what the recipe builds.

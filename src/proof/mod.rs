@@ -6,6 +6,7 @@
 
 mod after;
 mod before;
+mod before_tree;
 mod cache;
 mod canary;
 mod commands;
@@ -16,6 +17,7 @@ mod flakes;
 mod hand_back;
 mod health;
 mod layout;
+mod missing_setup;
 pub mod outputs;
 mod prose;
 mod reach;

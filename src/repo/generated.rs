@@ -17,8 +17,13 @@ use super::{Checkout, disposable};
 /// In the worktree's git dir, so that it goes when the worktree does.
 const RECORD_FILE: &str = "tf-generated.json";
 /// Package managers write one of these into `node_modules` as an install ends.
-const INSTALL_MARKERS: [&str; 4] =
-    [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
+const INSTALL_MARKERS: [&str; 5] = [
+    ".package-lock.json",
+    ".modules.yaml",
+    ".pnpm-workspace-state-v1.json",
+    ".yarn-integrity",
+    ".yarn-state.yml",
+];
 
 /// Changes when a file is written.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -37,6 +37,8 @@ fn javascript_is_installed_from_its_lockfile_and_none_is_written() {
     assert_finds(&[PACKAGE, ("yarn.lock", ""), (".yarnrc.yml", "")], "yarn test", "yarn install --immutable");
     assert_finds(&[PACKAGE, ("bun.lock", "")], "bun run test", "bun install --frozen-lockfile");
     assert_finds(&[("package.json", "{}"), ("bunfig.toml", ""), ("a.test.ts", "")], "bun test", "");
+    let no_dependency_yet = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    assert_finds(&[no_dependency_yet, ("yarn.lock", "")], "yarn test", "yarn install --frozen-lockfile");
     let watcher = r#"{"scripts": {"test": "jest --watch", "test:ci": "jest"}}"#;
     assert_finds(&[("package.json", watcher)], "npm run test:ci", "");
     let tasks =

@@ -267,6 +267,14 @@ fn what_pickup_setup_and_an_install_wrote_is_not_archived() {
 }
 
 #[test]
+fn the_state_that_pnpm_writes_last_is_not_archived() {
+    let lab = with_output_folders();
+    let install = "echo 5 > node_modules/.modules.yaml; sleep 0.1; echo {} > node_modules/.pnpm-workspace-state-v1.json";
+    lab.agent(&format!("touch rain.txt; {install}; {CLAIM}"));
+    lab.ok("git tf flow 1").never_says("Archived");
+}
+
+#[test]
 fn what_was_written_between_two_tries_of_setup_is_archived() {
     let lab = with_output_folders();
     lab.exits(4, "git config ticket-flow.setup 'mkdir -p build; echo made > build/made; test -f $LAB/online'; git tf pickup 1");

@@ -8,6 +8,7 @@ use super::Part;
 #[derive(PartialEq)]
 pub struct Manifest {
     pub name: &'static str,
+    dependencies: &'static str,
     test_code: &'static str,
     yardstick: &'static str,
     lint_settings: &'static str,
@@ -17,20 +18,23 @@ pub struct Manifest {
 pub static ALL: [Manifest; 3] = [
     Manifest {
         name: "package.json",
+        dependencies: "/dependencies /optionalDependencies /peerDependencies",
         test_code: "/devDependencies",
         yardstick: "/scripts /jest /mocha /ava /vitest /workspaces",
         lint_settings: "/scripts/lint /eslintConfig /prettier",
-        lock_files: "package-lock.json yarn.lock pnpm-lock.yaml",
+        lock_files: "package-lock.json yarn.lock pnpm-lock.yaml bun.lock",
     },
     Manifest {
         name: "pyproject.toml",
-        test_code: "/dependency-groups /project/optional-dependencies /tool/poetry/group",
+        dependencies: "/project/dependencies /tool/poetry/dependencies",
+        test_code: "/dependency-groups /project/optional-dependencies /tool/poetry/group /tool/poetry/dev-dependencies",
         yardstick: "/tool/pytest /tool/tox",
         lint_settings: "/tool/ruff /tool/mypy /tool/black /tool/pylint",
-        lock_files: "uv.lock poetry.lock",
+        lock_files: "uv.lock poetry.lock pdm.lock",
     },
     Manifest {
         name: "Cargo.toml",
+        dependencies: "/dependencies /workspace/dependencies",
         test_code: "/dev-dependencies /test",
         yardstick: "/test /package/autotests /lib/test /lib/doctest /lib/harness /workspace/members
             /workspace/default-members /workspace/exclude",
@@ -49,6 +53,13 @@ impl Manifest {
         let mut grafted = host.clone();
         match part {
             Part::TestCode => copy(self.test_code, &donor, &mut grafted),
+            Part::AddedDependencies => {
+                for pointer in self.dependencies.split_whitespace() {
+                    if only_adds(host.pointer(pointer), donor.pointer(pointer)) {
+                        copy(pointer, &donor, &mut grafted);
+                    }
+                }
+            }
             Part::LintSettings => copy(self.lint_settings, &donor, &mut grafted),
             Part::Yardstick => {
                 copy(self.yardstick, &donor, &mut grafted);
@@ -57,6 +68,16 @@ impl Manifest {
         }
         (grafted != host)
             .then(|| if is_json { Some(format!("{grafted:#}\n")) } else { toml::to_string(&grafted).ok() })?
+    }
+}
+
+/// Whether the list or table `new` has all that `old` has.
+fn only_adds(old: Option<&Value>, new: Option<&Value>) -> bool {
+    match (old, new) {
+        (None, _) => true,
+        (Some(Value::Array(old)), Some(Value::Array(new))) => old.iter().all(|entry| new.contains(entry)),
+        (Some(Value::Object(old)), Some(new)) => old.iter().all(|(name, entry)| new.get(name) == Some(entry)),
+        _ => false,
     }
 }
 

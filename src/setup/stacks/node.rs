@@ -79,7 +79,9 @@ pub fn detect(survey: &Survey) -> Result<Option<Stack>> {
     };
     let has_dependencies = is_workspace
         || DEPENDENCY_KEYS.iter().any(|key| package[key].as_object().is_some_and(|names| !names.is_empty()));
-    let setup = has_dependencies.then(|| manager.install(survey, declared).into());
+    // With a lockfile and no dependency yet, a ticket may add the first.
+    let setup =
+        (has_dependencies || manager.has_lockfile(survey)).then(|| manager.install(survey, declared).into());
     Ok(Some(Stack { because: manifest.into(), tests, setup, ..Stack::default() }))
 }
 

@@ -116,3 +116,49 @@ fn check_jobs_keeps_verifications_apart() {
     set(&lab, "checkJobs", "0");
     lab.exits(4, "git tf verify --trunk").says("not a whole number above 0");
 }
+
+#[test]
+fn a_first_dependency_that_nothing_installs_is_not_the_agents_fault() {
+    let lab = Lab::project().initialized();
+    lab.write("package.json", "{}");
+    begin_tests_with(
+        &lab,
+        r#"test ! -f a || test -d node_modules/valve || { echo "Cannot find module 'valve'"; exit 1; }"#,
+    );
+    let adds = r#"test $CALL = 1 || echo '{"dependencies": {"valve": "1"}}' > package.json"#;
+    ticket_for(&lab, "a", adds);
+    lab.exits(2, "git tf flow 1").says("adds 'valve' to package.json").says("git config ticket-flow.setup");
+    assert_eq!(lab.calls(), 2, "only the import of what it had not declared went back");
+    set(&lab, "setup", "mkdir -p node_modules/valve");
+    lab.ok("git tf flow 1");
+    assert_eq!((lab.state(1), lab.calls()), ("done".into(), 2));
+}
+
+/// The setup command is as strict as pnpm's and poetry's: the lockfile must name just what the manifests do.
+#[test]
+fn the_code_from_before_can_be_set_up_when_a_ticket_adds_test_dependencies() {
+    let names = "cat package.json */package.json | grep -o 'pkg-[a-z]*' | sort";
+    let old = r#"{"dependencies": {"pkg-pipe": "1"}}"#;
+    let for_tests = r#"{"dependencies": {"pkg-pipe": "1"}, "devDependencies": {"pkg-gauge": "1"}}"#;
+    let for_source = r#"{"dependencies": {"pkg-pipe": "1", "pkg-valve": "1"}}"#;
+    let for_both =
+        r#"{"dependencies": {"pkg-pipe": "1", "pkg-valve": "1"}, "devDependencies": {"pkg-gauge": "1"}}"#;
+    let replaced = r#"{"dependencies": {"pkg-valve": "1"}, "devDependencies": {"pkg-gauge": "1"}}"#;
+    for (root, member, state) in [
+        (for_both, old, "done"),
+        (old, for_tests, "done"),
+        (for_tests, for_source, "done"),
+        // The old code would fail for want of its own dependency, which proves nothing.
+        (replaced, old, "testing"),
+    ] {
+        let lab = Lab::project().initialized();
+        lab.write("package.json", old);
+        lab.write("pump/package.json", old);
+        lab.ok(&format!("{names} > pnpm-lock.yaml; git add -A; git commit -qm Packages"));
+        set(&lab, "setup", &format!("{names} | cmp - pnpm-lock.yaml"));
+        let edits = format!("echo '{root}' > package.json; echo '{member}' > pump/package.json");
+        ticket_for(&lab, "a", &format!("{edits}; {names} > pnpm-lock.yaml"));
+        lab.ok("git tf flow 1");
+        assert_eq!(lab.state(1), state, "{edits}");
+    }
+}
