@@ -43,9 +43,9 @@ unset CDPATH
 cd "$(dirname "$0")/.."
 tour=$PWD/examples/tour
 
-run "cargo build --release --locked"
+run "cargo build --locked"
 # Cargo is asked where the binary went, since its config can move that too.
-binary=$(cargo build --release --locked --quiet --message-format=json |
+binary=$(cargo build --locked --quiet --message-format=json |
     sed -n 's/.*"executable":"\([^"]*\/git-tf\)".*/\1/p')
 [[ -x $binary ]] || fail "cannot find the git-tf that cargo built"
 
