@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::before_tree::before_tree;
+use super::before_tree::{BeforeTrees, before_trees};
 use super::cache::Purpose;
 use super::commands;
 use super::result::{CommandResult, limits_for_broken_code};
@@ -14,6 +14,7 @@ use crate::ledger::{Before, Exit};
 use crate::text;
 
 const LABEL: &str = "without the change";
+const SETUP_LINES_SHOWN: usize = 10;
 
 /// Fills in `before` for each criterion that has a check. `passes` are the merge's. `recipe` is None if the checks
 /// have passed without it.
@@ -27,9 +28,9 @@ pub fn run(
     let host = verifier.host();
     let checks = criteria.iter().filter_map(|tried| tried.after.as_ref());
     let scripts: Vec<_> = checks.flat_map(|check| commands::scripts_run_by(&check.task.command)).collect();
-    let tree = before_tree(host.repo, change, &scripts)?;
-    let changes_only_tests = tree == host.repo.tree_of(change.to)?;
-    let cache = verifier.cache(&tree, Purpose::BeforeChange);
+    let trees = before_trees(host.repo, change, &scripts)?;
+    let changes_only_tests = trees.with_tests == host.repo.tree_of(change.to)?;
+    let cache = verifier.cache(&trees.with_tests, Purpose::BeforeChange);
 
     let mut to_run = Vec::new();
     for tried in criteria {
@@ -49,7 +50,7 @@ pub fn run(
         return Ok(());
     }
 
-    let Opened::Ready(mut session) = Session::open_variant(verifier, &tree, change.to)? else {
+    let Some((mut session, setup)) = open(verifier, &trees, change)? else {
         for (tried, ..) in to_run {
             tried.before = Some(BeforeRun { outcome: Before::NotSetUp, result: None, needs_recipe: false });
         }
@@ -64,6 +65,9 @@ pub fn run(
         } else {
             confirm_failure(&mut session, first, &mut unrun_recipe)?
         };
+        if setup == Setup::WithoutTests && before.outcome != Before::FailedToBuild {
+            before.outcome = Before::NotSetUp;
+        }
         before.needs_recipe = before.outcome == Before::Passed && recipe.is_some() && unrun_recipe.is_none();
         host.reporter.done(format!("{} {}", text::capitalized(&task.label), before.outcome));
         if before.outcome != Before::NotSetUp {
@@ -72,6 +76,30 @@ pub fn run(
         tried.before = Some(before);
     }
     Ok(())
+}
+
+/// The tree that the setup command has run on.
+#[derive(PartialEq)]
+enum Setup {
+    WithTests,
+    /// What it built lacks the new tests, so a check shows something only if it fails to build them itself.
+    WithoutTests,
+}
+
+/// A setup command that also compiles fails on tests of code that is not there yet. It then runs without them.
+fn open<'a>(
+    verifier: Verifier<'a>,
+    trees: &BeforeTrees,
+    change: &Change,
+) -> Result<Option<(Session<'a>, Setup)>> {
+    let failure = match Session::open_variant(verifier, &trees.with_tests, change.to)? {
+        Opened::Ready(session) => return Ok(Some((*session, Setup::WithTests))),
+        Opened::SetupFails(failure) => failure,
+    };
+    let said = text::last_lines(&failure.output, SETUP_LINES_SHOWN).join("\n    ");
+    verifier.host().reporter.done(format!("The setup command fails {LABEL}:\n    {said}"));
+    let session = Session::open_set_up_on(verifier, &trees.with_tests, &trees.without_tests, change.to)?;
+    Ok(session.map(|session| (session, Setup::WithoutTests)))
 }
 
 /// Runs an agent's check again if it failed. It must fail twice, and not merely for want of what the recipe builds.

@@ -19,24 +19,53 @@ struct MixedFile<'a> {
     with_new_tests: Option<String>,
 }
 
+impl MixedFile<'_> {
+    /// The folder of the package, if this is the manifest of one that the ticket adds to a workspace.
+    fn new_member(&self) -> Option<&Path> {
+        let is_new_manifest = matches!(self.format, Embedded::Manifest(_)) && self.old.is_empty();
+        self.path.parent().filter(|folder| is_new_manifest && *folder != "")
+    }
+}
+
+pub struct BeforeTrees {
+    pub with_tests: Oid,
+    /// Trunk with only what the new tests depend on.
+    pub without_tests: Oid,
+}
+
 /// `scripts` are what the checks run. A new one is test code wherever it lies.
-pub fn before_tree(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result<Oid> {
-    let mut overlay = Overlay::on(repo, change.from)?;
+pub fn before_trees(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result<BeforeTrees> {
+    let mut tests = Vec::new();
     let mut mixed = Vec::new();
     for FileChange { path, edit } in &change.files {
         if change.layout.kind(path) == Kind::Test || *edit == Edit::Added && scripts.contains(path) {
-            overlay.take(change.to, path)?;
+            tests.push(path);
         } else if let Some(format) = Embedded::of(path).filter(|_| *edit != Edit::Removed) {
             let (old, new) = (repo.read_text(change.from, path)?, repo.read_text(change.to, path)?);
             let with_new_tests = format.graft(Part::TestCode, &old, &new);
             mixed.push(MixedFile { path, format, old, new, with_new_tests });
         }
     }
-    let (sources, manifests): (Vec<_>, Vec<_>) =
+    let (sources, mut manifests): (Vec<_>, Vec<_>) =
         mixed.into_iter().partition(|file| file.format == Embedded::Rust);
-    add_rust_tests(&mut overlay, &sources)?;
-    add_test_dependencies(&mut overlay, &manifests, change.to)?;
-    overlay.tree()
+    // The tests of a new package run only with its whole manifest.
+    for manifest in &mut manifests {
+        if let Some(folder) = manifest.new_member() {
+            let has_tests = tests.iter().any(|test| test.starts_with(folder))
+                || sources.iter().any(|file| file.with_new_tests.is_some() && file.path.starts_with(folder));
+            manifest.with_new_tests = has_tests.then(|| manifest.new.clone());
+        }
+    }
+
+    let mut without_tests = Overlay::on(repo, change.from)?;
+    add_test_dependencies(&mut without_tests, &manifests, change.to)?;
+    let mut with_tests = Overlay::on(repo, change.from)?;
+    for path in tests {
+        with_tests.take(change.to, path)?;
+    }
+    add_rust_tests(&mut with_tests, &sources)?;
+    add_test_dependencies(&mut with_tests, &manifests, change.to)?;
+    Ok(BeforeTrees { with_tests: with_tests.tree()?, without_tests: without_tests.tree()? })
 }
 
 fn add_rust_tests(overlay: &mut Overlay, sources: &[MixedFile]) -> Result<()> {
@@ -69,16 +98,16 @@ fn module_name(file: &Path) -> Option<String> {
 /// New test dependencies need the lockfile of `merge`, and a strict install wants every manifest to agree with that.
 /// So the dependencies that the ticket adds for its source come along. The old code does not use them.
 fn add_test_dependencies(overlay: &mut Overlay, manifests: &[MixedFile], merge: &Oid) -> Result<()> {
-    for file in manifests {
-        let needs_new_lockfile =
-            manifests.iter().any(|other| other.format == file.format && other.with_new_tests.is_some());
-        let is_new_package = file.old.is_empty() && file.with_new_tests.is_none();
-        if !needs_new_lockfile || is_new_package {
+    let is_left_out = |file: &MixedFile| file.old.is_empty() && file.with_new_tests.is_none();
+    // An added dependency may be the very package that is left out.
+    let can_add_dependencies = !manifests.iter().any(is_left_out);
+    for file in manifests.iter().filter(|file| !is_left_out(file)) {
+        if !manifests.iter().any(|other| other.format == file.format && other.with_new_tests.is_some()) {
             continue;
         }
         let manifest = file.with_new_tests.as_ref().unwrap_or(&file.old);
-        let with_all = file.format.graft(Part::AddedDependencies, manifest, &file.new);
-        overlay.write(file.path, with_all.as_ref().unwrap_or(manifest))?;
+        let with_added = file.format.graft(Part::AddedDependencies, manifest, &file.new);
+        overlay.write(file.path, with_added.as_ref().filter(|_| can_add_dependencies).unwrap_or(manifest))?;
         // A workspace has its lockfile at the top.
         for folder in file.path.ancestors().skip(1) {
             for name in file.format.lock_files() {

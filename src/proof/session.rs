@@ -10,6 +10,8 @@ use crate::error::Failure;
 use crate::exec::{self, Company, Execution, Installation, ResourceLimits, Reuse, Task, Turn};
 use crate::repo::{Key, Oid};
 
+const VARIANT_SUBJECT: &str = "A variant for git tf to test";
+
 pub struct Session<'a> {
     pub verifier: Verifier<'a>,
     commit: Oid,
@@ -35,13 +37,28 @@ impl<'a> Session<'a> {
 
     /// The same for `tree`, which is `sound` with some files replaced.
     pub fn open_variant(verifier: Verifier<'a>, tree: &Oid, sound: &Oid) -> Result<Opened<'a>> {
-        let commit = verifier.host().repo.private_commit(tree, &[sound], "A variant for git tf to test")?;
+        let commit = verifier.host().repo.private_commit(tree, &[sound], VARIANT_SUBJECT)?;
         let reuse =
             if verifier.place.is_installed.get() { Reuse::WithinVerification } else { Reuse::IfUntouched };
         Self::open_reusing(verifier, &commit, sound, reuse)
     }
 
-    /// The same for a commit that no ticket is to blame for, so that any failure of setup is an error.
+    /// Opens `tree` with what setup makes of the tree `other`. None if setup fails there.
+    pub fn open_set_up_on(
+        verifier: Verifier<'a>,
+        tree: &Oid,
+        other: &Oid,
+        sound: &Oid,
+    ) -> Result<Option<Self>> {
+        let variant = |tree| verifier.host().repo.private_commit(tree, &[sound], VARIANT_SUBJECT);
+        let Opened::Ready(session) = Self::try_open(verifier, &variant(other)?, Reuse::Nothing, &[])? else {
+            return Ok(None);
+        };
+        // Its files are put in place before the first command, as they are after any other.
+        Ok(Some(Self { commit: variant(tree)?, is_used: true, ..*session }))
+    }
+
+    /// As `open`, for a commit that no ticket is to blame for, so that any failure of setup is an error.
     pub fn open_trunk(verifier: Verifier<'a>, trunk: &Oid) -> Result<Self> {
         match Self::open(verifier, trunk, trunk)? {
             Opened::Ready(session) => Ok(*session),

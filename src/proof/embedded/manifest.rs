@@ -18,7 +18,7 @@ pub struct Manifest {
 pub static ALL: [Manifest; 3] = [
     Manifest {
         name: "package.json",
-        dependencies: "/dependencies /optionalDependencies /peerDependencies",
+        dependencies: "/dependencies /optionalDependencies /peerDependencies /workspaces",
         test_code: "/devDependencies",
         yardstick: "/scripts /jest /mocha /ava /vitest /workspaces",
         lint_settings: "/scripts/lint /eslintConfig /prettier",
@@ -34,7 +34,7 @@ pub static ALL: [Manifest; 3] = [
     },
     Manifest {
         name: "Cargo.toml",
-        dependencies: "/dependencies /workspace/dependencies",
+        dependencies: "/dependencies /workspace/dependencies /workspace/members",
         test_code: "/dev-dependencies /test",
         yardstick: "/test /package/autotests /lib/test /lib/doctest /lib/harness /workspace/members
             /workspace/default-members /workspace/exclude",

@@ -19,7 +19,7 @@ pub enum Embedded {
 pub enum Part {
     /// Tests, and what they depend on.
     TestCode,
-    /// The source's dependencies, if none of the old ones is changed or gone.
+    /// The source's dependencies and a workspace's members, if none of the old ones is changed or gone.
     AddedDependencies,
     /// Tests, and what decides which of them run.
     Yardstick,

@@ -136,11 +136,12 @@ fn json_escape(text: &[u8]) -> Option<(char, usize)> {
     }
 }
 
+/// Programs also clear the rest of the line, with `[K`, and reset the character set, with `(B`.
 fn colour_code_length(text: &[u8]) -> Option<usize> {
-    let rest = text.strip_prefix(&[ESC, b'['])?;
+    let [ESC, b'[' | b'(', rest @ ..] = text else { return None };
     let numbers =
         rest.iter().take(LONGEST_COLOUR).take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
-    (rest.get(numbers) == Some(&b'm')).then_some(numbers + "\x1b[m".len())
+    rest.get(numbers)?.is_ascii_alphabetic().then_some(numbers + "\x1b[m".len())
 }
 
 /// The sign in `%3D`.

@@ -162,3 +162,22 @@ fn the_code_from_before_can_be_set_up_when_a_ticket_adds_test_dependencies() {
         assert_eq!(lab.state(1), state, "{edits}");
     }
 }
+
+/// As with a `prepare` script that runs `tsc`.
+#[test]
+fn a_setup_that_compiles_the_new_test_does_not_keep_its_check_from_running_before() {
+    let compile = "test ! -f tests/new.sh || cat pump.sh || { echo 'error TS2307'; exit 2; }; mkdir -p node_modules; cp tests/* node_modules";
+    for (check, state) in
+        [("sh compile.sh && sh node_modules/new.sh", "done"), ("sh node_modules/new.sh", "testing")]
+    {
+        let lab = Lab::project().initialized();
+        lab.write("compile.sh", compile);
+        lab.write("tests/old.sh", "true");
+        lab.ok("git add -A; git commit -qm Compile; git tf new Water --ac 'It waters'");
+        set(&lab, "setup", "sh compile.sh");
+        let answer = serde_json::json!({"status": "complete", "criteria": [{"id": "AC1", "check": check}]});
+        lab.agent(&format!("echo 'echo 5' > pump.sh; echo 'sh pump.sh' > tests/new.sh; echo '{answer}'"));
+        lab.ok("git tf flow 1").says("error TS2307");
+        assert_eq!((lab.state(1), lab.calls()), (state.into(), 1), "{check}");
+    }
+}

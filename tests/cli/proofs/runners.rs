@@ -115,6 +115,33 @@ fn a_new_rust_module_fails_to_build_before_and_old_tests_that_do_not_build_go_to
 }
 
 #[test]
+fn a_new_member_of_a_cargo_workspace_fails_to_build_before() {
+    for (members, more_members) in
+        [(r#""crates/*""#, r#""crates/*""#), (r#""crates/pump""#, r#""crates/pump", "crates/rain""#)]
+    {
+        let lab = Lab::project();
+        cargo(&lab);
+        let workspace = |members| format!("[workspace]\nresolver = \"2\"\nmembers = [{members}]\n");
+        let package =
+            |name| format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
+        lab.write(".gitignore", "target\nCargo.lock\n");
+        lab.write("Cargo.toml", workspace(members));
+        lab.write("crates/pump/Cargo.toml", package("pump"));
+        lab.write("crates/pump/src/lib.rs", "#[test]\nfn pumps() {}\n");
+        lab.write("../new/Cargo.toml", workspace(more_members));
+        lab.write("../new/crates/rain/Cargo.toml", package("rain"));
+        lab.write("../new/crates/rain/src/lib.rs", "pub fn water() -> u8 { 0 }\n");
+        lab.write("../new/crates/rain/tests/wet.rs", "#[test]\nfn wet() { assert_eq!(rain::water(), 0); }\n");
+        lab.ok("git add .; git commit -qm Workspace");
+        let lab = lab.initialized();
+        lab.ok("git config ticket-flow.verify 'cargo test --offline --tests'; git tf new Rain --ac 'No water after rain'");
+        lab.agent(&format!("cp -R $LAB/new/. .; {}", claim("cargo test --offline -p rain --test wet")));
+        lab.ok("git tf flow 1").says("before: failed to build");
+        assert_eq!(lab.landings(1), 1);
+    }
+}
+
+#[test]
 fn a_shared_cargo_target_folder_gives_no_false_green() {
     let lab = CARGO.lab(cargo);
     let id = CARGO.ticket(&lab, "4", &[["dry", "water(0)", "5"]], "dry");

@@ -1,13 +1,12 @@
 //! A setting whose value was generated with signs, as Django's key and many passwords are.
 //!
 //! `syntax` ends a value at a bracket, an `&` or a backslash, since in code that is where it ends. Here the value is
-//! the whole rest of the line, or the whole string, and only its randomness tells it from code.
+//! the whole word, or the whole string, and only its randomness tells it from code.
 
 use std::ops::{Range, RangeInclusive};
 
 use gix::bstr::ByteSlice;
 
-use super::name::is_name_byte;
 use super::syntax::{Value, is_quote};
 use crate::publish::rules::random::is_random;
 
@@ -30,7 +29,7 @@ pub fn may_follow(after_name: &[u8]) -> bool {
 pub fn read(text: &[u8], name: Range<usize>) -> Option<Value> {
     let start = name.end + value_start(&text[name.end..])?;
     let is_quoted = is_quote(*text.get(start)?);
-    let span = if is_quoted { string(text, start)? } else { rest_of_line(text, &name, start)? };
+    let span = if is_quoted { string(text, start)? } else { word(text, &name, start)? };
     let value = &text[span.clone()];
     let is_generated =
         LENGTHS.contains(&value.len()) && is_random(value) && !is_regex(value) && !is_call(value);
@@ -66,14 +65,21 @@ fn string(text: &[u8], start: usize) -> Option<Range<usize>> {
     (rare_signs >= FEWEST_RARE_SIGNS).then_some(inside)
 }
 
-/// The word at `start`, if it and the name make a setting: a line of its own, with at most a comment after it.
-fn rest_of_line(text: &[u8], name: &Range<usize>, start: usize) -> Option<Range<usize>> {
+/// The word at `start`, if it and the name make a setting: a line of its own, or `NAME=VALUE` as one word or one string.
+fn word(text: &[u8], name: &Range<usize>, start: usize) -> Option<Range<usize>> {
     let is_inside = |byte: &&u8| byte.is_ascii_graphic() && !is_quote(**byte);
     let end = start + text[start..].iter().take(LENGTHS.end() + 1).take_while(is_inside).count();
-    let after = text[end..].iter().find(|byte| !b" \t".contains(byte));
-    let ends_line = matches!(after, None | Some(b'\r' | b'\n' | b'#'));
-    let starts_word = text[..name.start].last().is_none_or(u8::is_ascii_whitespace);
-    (starts_word && ends_line).then_some(start..end)
+    let before = text[..name.start].last().copied().unwrap_or(b'\n');
+    let after = text.get(end).copied().unwrap_or(b'\n');
+    let next_sign = text[end..].iter().find(|byte| !b" \t".contains(byte));
+    let ends_line = matches!(next_sign, None | Some(b'\r' | b'\n' | b'#'));
+    let is_variable = text[name.end..start] == *b"=";
+    let is_setting = if is_quote(before) {
+        is_variable && after == before
+    } else {
+        before.is_ascii_whitespace() && (ends_line || is_variable && after.is_ascii_whitespace())
+    };
+    is_setting.then_some(start..end)
 }
 
 /// The ranges in a character class look random.
@@ -83,7 +89,8 @@ fn is_regex(text: &[u8]) -> bool {
 
 /// It starts with a name and a bracket, and ends with one: `hash(x1)+b64(y2);`.
 fn is_call(text: &[u8]) -> bool {
-    let after_name = text.iter().find(|&&byte| !is_name_byte(byte) && byte != b'.' && byte != b':');
+    let after_name = text.iter().find(|byte| !byte.is_ascii_alphanumeric() && !b"_.:".contains(byte));
     let last = text.iter().rfind(|byte| !b",;".contains(byte));
     matches!((after_name, last), (Some(b'(' | b'['), Some(b')' | b']')))
+        && text.find_byteset(b"#@^").is_none()
 }

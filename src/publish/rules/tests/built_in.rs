@@ -101,6 +101,7 @@ fn placeholders_and_ordinary_code_are_no_findings() {
         "tokenChars: tokenChars$2",
         "token = /[a-zA-Z0-9]{8}-[a-fA-F0-9]{32}/",
         "token = sha256(x1)+b64(y2)+h3(z4)",
+        "sign(body, key=sha256(x1)+b64(y2)+h3(z4), fast=True)",
         &filled("password = lookup(\"{h32}\")"),
         &filled("password: $2b$12${a53}"),
         &filled("password: ENC[AES256_GCM,data:{a20},iv:{a43}=,tag:{a22}==,type:str]"),

@@ -3,7 +3,15 @@
 use super::samples::engine;
 
 const LETTERS_AND_DIGITS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-const BARE: [&str; 4] = ["DB_PASSWORD=§", "export APP_KEY=§ # prod", "  password: §\r", "app.jwt.secret = §"];
+const BARE: [&str; 7] = [
+    r#"- "SECRET_KEY=§""#,
+    "ENV SECRET_KEY=§ \\",
+    "docker run -e DB_PASSWORD=§ drip",
+    "DB_PASSWORD=§",
+    "export APP_KEY=§ # prod",
+    "  password: §\r",
+    "app.jwt.secret = §",
+];
 const QUOTED: [&str; 3] = ["SECRET_KEY = §", r#"{"password": §}"#, "define('AUTH_KEY',   §);"];
 
 fn values(alphabet: &str, length: usize) -> Vec<String> {

@@ -87,6 +87,10 @@ pub fn samples() -> Vec<(&'static str, String)> {
             "12:36:01 -----BEGIN EC PRIVATE KEY-----\n12:36:01 MHcCAQEEI{a55}\n12:36:01 {a64}",
         ),
         ("private-key-body", "MIGkAgEBBD{a200}"),
+        (
+            "private-key-body",
+            "b3BlbnNzaC1rZXktdjEAAAAA{}BG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW\n{a70}\n{a70}",
+        ),
         ("private-key-body", "MC4CAQAwBQYDK2VwBCIEI{a43}"),
         ("json-web-key", r#"{"kty": "EC", "crv": "P-256", "x": "{a43}", "y": "{a43}", "d": "{a43}"}"#),
         ("json-web-key", "{\n  \"kty\": \"oct\",\n  \"k\": \"{a43}\"\n}"),
