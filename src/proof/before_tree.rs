@@ -20,9 +20,9 @@ struct MixedFile<'a> {
 }
 
 impl MixedFile<'_> {
-    /// The folder of the package, if this is the manifest of one that the ticket adds to a workspace.
-    fn new_member(&self) -> Option<&Path> {
-        let is_new_manifest = matches!(self.format, Embedded::Manifest(_)) && self.old.is_empty();
+    /// The folder of the crate, if this is the manifest of one that the ticket adds to a workspace.
+    fn new_crate(&self) -> Option<&Path> {
+        let is_new_manifest = self.path.ends_with("Cargo.toml") && self.old.is_empty();
         self.path.parent().filter(|folder| is_new_manifest && *folder != "")
     }
 }
@@ -48,9 +48,9 @@ pub fn before_trees(repo: &Repo, change: &Change, scripts: &[PathBuf]) -> Result
     }
     let (sources, mut manifests): (Vec<_>, Vec<_>) =
         mixed.into_iter().partition(|file| file.format == Embedded::Rust);
-    // The tests of a new package run only with its whole manifest.
+    // The tests of a new crate run only with its whole manifest.
     for manifest in &mut manifests {
-        if let Some(folder) = manifest.new_member() {
+        if let Some(folder) = manifest.new_crate() {
             let has_tests = tests.iter().any(|test| test.starts_with(folder))
                 || sources.iter().any(|file| file.with_new_tests.is_some() && file.path.starts_with(folder));
             manifest.with_new_tests = has_tests.then(|| manifest.new.clone());
