@@ -99,6 +99,7 @@ fn placeholders_and_ordinary_code_are_no_findings() {
         &filled("import netlify from './assets/{a24}.js'"),
         "newClient('ProjectsLocationsKMSKeyRingsV2')",
         "tokenChars: tokenChars$2",
+        "token = f'x7Kq2-{id}-9fZ3-{n2}'",
         "token = /[a-zA-Z0-9]{8}-[a-fA-F0-9]{32}/",
         "token = sha256(x1)+b64(y2)+h3(z4)",
         "sign(body, key=sha256(x1)+b64(y2)+h3(z4), fast=True)",

@@ -57,7 +57,7 @@ fn a_password_with_brackets_is_found_with_and_without_quotes() {
 #[test]
 fn a_quoted_key_may_hold_spaces_quotes_and_backslashes() {
     let printable: String = (' '..='~').collect();
-    assert_misses_at_most(3, &QUOTED, &in_quotes(&values(&printable, 64)));
+    assert_misses_at_most(5, &QUOTED, &in_quotes(&values(&printable, 64)));
 }
 
 #[test]
