@@ -26,7 +26,7 @@ pub struct Invocation {
     pub wants_pull_request: bool,
     /// A person has agreed that this command pushes the branches of its tickets.
     pub may_publish: bool,
-    /// A sweep has the ticket, and `flow` would not carry that on.
+    /// The command is a sweep, so hints name `sweep` where they would name `flow`.
     pub is_sweep: bool,
     /// The file of `--verdict`, which is no part of the work even if it lies in the worktree.
     pub verdict_file: Option<PathBuf>,

@@ -107,7 +107,7 @@ pub fn run(
                 // It may be the machine's, so it is not remembered.
                 return Ok(After::Stopped(Tested::TrunkFails(on_trunk)));
             }
-            missing_setup::refuse_if_it_is_the_cause(host, change, &result)?;
+            missing_setup::refuse_if_a_new_dependency_is_not_installed(host, change, &result)?;
             failures.remember(&result)?;
             return Ok(After::Stopped(Tested::Failed(result)));
         }

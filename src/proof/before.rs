@@ -98,7 +98,8 @@ fn open<'a>(
     };
     let said = text::last_lines(&failure.output, SETUP_LINES_SHOWN).join("\n    ");
     verifier.host().reporter.done(format!("The setup command fails {LABEL}:\n    {said}"));
-    let session = Session::open_set_up_on(verifier, &trees.with_tests, &trees.without_tests, change.to)?;
+    let session =
+        Session::open_with_setup_from(verifier, &trees.with_tests, &trees.without_tests, change.to)?;
     Ok(session.map(|session| (session, Setup::WithoutTests)))
 }
 

@@ -17,8 +17,12 @@ const SIGNS: [&str; 5] = [
     "cannot load such file -- ",
 ];
 
-/// Stops for a person if `failure` is for want of a package that `change` has declared.
-pub fn refuse_if_it_is_the_cause(host: Host, change: &Change, failure: &CommandResult) -> Result<()> {
+/// Stops for a person if `failure` says that a package is missing which `change` has added to a manifest.
+pub fn refuse_if_a_new_dependency_is_not_installed(
+    host: Host,
+    change: &Change,
+    failure: &CommandResult,
+) -> Result<()> {
     if host.settings.setup.is_some() {
         return Ok(());
     }

@@ -43,18 +43,19 @@ impl<'a> Session<'a> {
         Self::open_reusing(verifier, &commit, sound, reuse)
     }
 
-    /// Opens `tree` with what setup makes of the tree `other`. None if setup fails there.
-    pub fn open_set_up_on(
+    /// Runs setup on `setup_tree`, and then has the commands run on `tree`. None if setup fails.
+    pub fn open_with_setup_from(
         verifier: Verifier<'a>,
         tree: &Oid,
-        other: &Oid,
+        setup_tree: &Oid,
         sound: &Oid,
     ) -> Result<Option<Self>> {
         let variant = |tree| verifier.host().repo.private_commit(tree, &[sound], VARIANT_SUBJECT);
-        let Opened::Ready(session) = Self::try_open(verifier, &variant(other)?, Reuse::Nothing, &[])? else {
+        let Opened::Ready(session) = Self::try_open(verifier, &variant(setup_tree)?, Reuse::Nothing, &[])?
+        else {
             return Ok(None);
         };
-        // Its files are put in place before the first command, as they are after any other.
+        // With `is_used`, the first command begins by checking out `commit`.
         Ok(Some(Self { commit: variant(tree)?, is_used: true, ..*session }))
     }
 

@@ -136,7 +136,8 @@ fn json_escape(text: &[u8]) -> Option<(char, usize)> {
     }
 }
 
-/// Programs also clear the rest of the line, with `[K`, and reset the character set, with `(B`.
+/// The length of the terminal code at the start of `text`: a colour such as `ESC[31m`, or the `ESC[K` and `ESC(B`
+/// that programs print beside one.
 fn colour_code_length(text: &[u8]) -> Option<usize> {
     let [ESC, b'[' | b'(', rest @ ..] = text else { return None };
     let numbers =

@@ -107,22 +107,25 @@ fn a_remote_tip_that_is_not_here_hides_nothing() {
     lab.ok("git reset -q --hard HEAD~; git commit -q --allow-empty -m Mine; git push -q --force");
 }
 
-#[test]
-fn what_lies_behind_a_tip_that_is_not_here_blocks_no_push() {
+/// The public remote has a secret already, and on top of that a commit that this clone has not fetched.
+fn behind_a_remote_that_has_a_secret() -> Lab {
     let lab = Lab::with_remote("private");
     lab.commit_file("fixture", token(1));
     lab.ok("git push -q; git config ticket-flow.visibility public; git clone -q ../remote.git ../theirs
         cd ../theirs; git commit -q --allow-empty -m Theirs; git push -q");
+    lab
+}
+
+#[test]
+fn what_lies_behind_a_tip_that_is_not_here_blocks_no_push() {
+    let lab = behind_a_remote_that_has_a_secret();
     lab.ok("git switch -qc topic; git commit -q --allow-empty -m Mine; git push -q origin topic");
     assert_eq!(lab.tip("origin/main"), lab.tip("main"));
 }
 
 #[test]
-fn the_fetch_of_such_a_tip_waits_for_a_worktree_that_is_being_made() {
-    let lab = Lab::with_remote("private");
-    lab.commit_file("fixture", token(1));
-    lab.ok("git push -q; git config ticket-flow.visibility public; git clone -q ../remote.git ../theirs
-        cd ../theirs; git commit -q --allow-empty -m Theirs; git push -q");
+fn the_fetch_before_a_push_waits_for_a_worktree_that_is_being_made() {
+    let lab = behind_a_remote_that_has_a_secret();
     lab.ok_beside_a_half_added_worktree("git push -q origin main:topic");
 }
 

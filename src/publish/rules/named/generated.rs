@@ -13,7 +13,7 @@ use crate::publish::rules::random::is_random;
 const LENGTHS: RangeInclusive<usize> = 12..=128;
 /// The most bytes from a name to its value. Some files line their values up.
 const LONGEST_GAP: usize = 24;
-/// A string that has fewer of these is more likely text, a path or JSON.
+/// Signs that are common in generated passwords, and rare in text, paths and JSON.
 const RARE_SIGNS: &[u8] = b"!#$%&*;<>?@^`|~";
 const FEWEST_RARE_SIGNS: usize = 3;
 
